@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.22)
+project(ncclbench VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Measures, verifies and diagnoses collectives on GPU clusters")
+
+set(NCCLBENCH_CUDA AUTO CACHE STRING "Build the CUDA code: ON, OFF, or AUTO where there is a toolkit")
+set(NCCLBENCH_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
+option(NCCLBENCH_TESTS "Build the tests" OFF)
+option(NCCLBENCH_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/toolchain.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(results)
+add_subdirectory(harness)
+add_subdirectory(bench)
+if(NCCLBENCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,23 @@
+#include "bench/command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+namespace ncclbench {
+
+bool parse_arguments(CLI::App& app, const Invocation& invocation) {
+  app.name(invocation.name);
+  app.set_version_flag("--version", "ncclbench " NCCLBENCH_VERSION);
+  app.get_formatter()->column_width(36);
+  try {
+    app.parse(std::vector<std::string>(invocation.arguments.rbegin(), invocation.arguments.rend()));
+    return true;
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{} (see {} --help)", error.what(), invocation.name));
+  }
+}
+
+}  // namespace ncclbench

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "results/support/error.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace ncclbench {
+
+struct Invocation {
+  std::vector<std::string> words;      // the whole command line
+  std::string name;                    // "ncclbench compare", or a link's name
+  std::vector<std::string> arguments;  // what follows the name
+};
+
+/// Parses the arguments into the options bound to `app`. Returns false where it has answered --help or
+/// --version, so that nothing is left to do. Throws InputError.
+bool parse_arguments(CLI::App& app, const Invocation& invocation);
+
+// One file each, in commands/.
+
+}  // namespace ncclbench

@@ -1,0 +1,43 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <string_view>
+
+#include "bench/command.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  ExitCode (*run)(const Invocation&);
+};
+
+const std::vector<Command> commands{};
+
+ExitCode dispatch(const std::vector<std::string>& words) {
+  const std::string program = std::filesystem::path(words[0]).filename();
+  for (const Command& command : commands) {
+    if (words.size() > 1 && words[1] == command.name) {
+      return command.run({words, program + " " + words[1], {words.begin() + 2, words.end()}});
+    }
+  }
+  throw InputError("no such command");
+}
+
+}  // namespace
+}  // namespace ncclbench
+
+int main(int argc, char** argv) {
+  using namespace ncclbench;
+  try {
+    return static_cast<int>(dispatch({argv, argv + argc}));
+  } catch (const std::exception& error) {
+    for (const std::string& line : split(error.what(), "\n"))
+      fmt::print(stderr, "ncclbench: {}\n", printable(line));
+    const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
+    return static_cast<int>(bad_input ? ExitCode::bad_input : ExitCode::unfinished);
+  }
+}

@@ -1,0 +1,43 @@
+# Adds every .cpp file of the given folders to a target, with the project's warnings.
+#
+# Each folder is compiled as one translation unit. That parses the large library headers once a folder and
+# not once a file, which keeps a clean build and clang-tidy within minutes on two cores. The price: names in
+# unnamed namespaces must be unique within a folder. -DCMAKE_UNITY_BUILD=OFF compiles file by file.
+function(ncclbench_sources target)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+  endif()
+
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
+  # Designated initialisers leave fields at their defaults on purpose, and GCC takes the files of a unity
+  # build for headers when it judges linkage.
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-Wno-missing-field-initializers>"
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+  if(NCCLBENCH_WERROR)
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+  endif()
+  # GCC 12 sees overlapping copies in plain string concatenation (GCC bug 105329).
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>")
+  endif()
+endfunction()
+
+# Sets `result` to this folder and all folders below it that hold .cpp files.
+function(ncclbench_folders result)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(TRANSFORM sources PREPEND ./)
+  list(TRANSFORM sources REPLACE "/[^/]+$" "")
+  list(TRANSFORM sources REPLACE "^\\./" "")
+  list(REMOVE_DUPLICATES sources)
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()

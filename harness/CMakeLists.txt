@@ -1,0 +1,5 @@
+find_package(Threads REQUIRED)
+
+add_library(ncclbench_harness STATIC)
+ncclbench_sources(ncclbench_harness probe)
+target_link_libraries(ncclbench_harness PUBLIC ncclbench_results Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "results/diagnose/rule.hpp"
+
+namespace ncclbench {
+
+const std::vector<Rule>& catalogue();
+
+/// What every rule makes of a report: the gravest first, and of those the root cause first.
+Findings diagnose(const Report& report);
+
+}  // namespace ncclbench

@@ -1,0 +1,56 @@
+#include "results/diagnose/cluster.hpp"
+
+namespace ncclbench {
+namespace {
+
+template <class Map>
+const typename Map::mapped_type& entry_or_empty(const Map& map, const typename Map::key_type& key) {
+  static const typename Map::mapped_type empty{};
+  const auto found = map.find(key);
+  return found == map.end() ? empty : found->second;
+}
+
+}  // namespace
+
+Cluster::Cluster(const Report& facts) : report(facts) {
+  for (const Host& host : report.hosts) {
+    hosts_[host.name] = &host;
+    for (const Interface& interface : host.interfaces) {
+      for (const InterfaceAddress& address : interface.addresses) {
+        auto& holders = addresses_[address.address];
+        if (holders.empty() || holders.back() != &host) holders.push_back(&host);
+      }
+    }
+  }
+  for (const Process& process : report.processes) processes_[process.host].push_back(&process);
+  for (const Rank& rank : report.ranks) {
+    if (rank.process) ranks_[*rank.process].push_back(rank.rank);
+  }
+  for (const Event& event : report.events) events_[event.kind].push_back(&event);
+}
+
+const Host* Cluster::host(const std::string& name) const { return entry_or_empty(hosts_, name); }
+
+const std::vector<const Process*>& Cluster::processes_on(const std::string& host) const {
+  return entry_or_empty(processes_, host);
+}
+
+const std::vector<int>& Cluster::ranks_of(const Process& process) const {
+  return entry_or_empty(ranks_, process.index);
+}
+
+const std::vector<const Host*>& Cluster::hosts_at(const std::string& address) const {
+  return entry_or_empty(addresses_, address);
+}
+
+const std::vector<const Event*>& Cluster::events(const std::string& kind) const {
+  return entry_or_empty(events_, kind);
+}
+
+void blame(Finding& finding, const Cluster& cluster, const Process& process) {
+  const std::vector<int>& ranks = cluster.ranks_of(process);
+  finding.ranks.insert(finding.ranks.end(), ranks.begin(), ranks.end());
+  if (!process.host.empty()) finding.hosts.push_back(process.host);
+}
+
+}  // namespace ncclbench

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "results/diagnose/cluster.hpp"
+
+namespace ncclbench {
+
+/// One kind of finding. Each is a file in rules/ and a line in rules.def.
+struct Rule {
+  std::string_view id;
+  std::string_view title;        // one line
+  std::string_view explanation;  // Markdown: what it means, how it is told, what to do
+
+  /// Stays silent on facts that it does not have. The catalogue fills in the id, and sorts the culprits.
+  Findings (*check)(const Cluster&) = nullptr;
+
+  /// Ids that follow from this one. Their findings are folded into this one's evidence.
+  std::vector<std::string_view> consequences;
+};
+
+namespace rules {
+#define RULE(function) Rule function();
+#include "results/diagnose/rules.def"
+#undef RULE
+}  // namespace rules
+
+}  // namespace ncclbench

@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/rule.hpp"
+#include "results/support/ranges.hpp"
+#include "results/support/text.hpp"
+#include "results/support/units.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+std::string describe_wrong_row(const Row& row) {
+  std::string text =
+      fmt::format("{} of {} {}{}, {}: {} wrong", row.collective.empty() ? "a call" : row.collective,
+                  format_size(row.bytes), row.datatype, row.op.empty() ? "" : " " + row.op,
+                  row.in_place ? "in place" : "out of place", count_of(*row.wrong, "element"));
+  if (!row.wrong_ranks.empty()) {
+    const WrongValues& first = row.wrong_ranks.front();
+    text += fmt::format(", the first on rank {} at index {}", first.rank, first.first_index);
+  }
+  return text;
+}
+
+Findings check_wrong_values(const Cluster& cluster) {
+  Finding finding{
+      .severity = Severity::error,
+      .fix =
+          "run the failing size again with -c 100. If one rank stays wrong, check its GPU and NIC "
+          "(nvidia-smi -q -d ECC); if all do, try NCCL_PROTO=Simple, then another library version"};
+  std::size_t rows = 0;
+  for (const Row& row : cluster.report.results) {
+    if (row.wrong.value_or(0) == 0) continue;
+    if (++rows <= 3) finding.evidence.push_back({Grade::observed, describe_wrong_row(row)});
+    for (const WrongValues& wrong : row.wrong_ranks) finding.ranks.push_back(wrong.rank);
+  }
+  if (rows == 0) return {};
+
+  finding.ranks = sorted_unique(std::move(finding.ranks));
+  for (const Rank& rank : cluster.report.ranks) {
+    const bool wrong = std::binary_search(finding.ranks.begin(), finding.ranks.end(), rank.rank);
+    if (wrong && !rank.host.empty()) finding.hosts.push_back(rank.host);
+  }
+  finding.summary = fmt::format("{} gave wrong values{}", count_of(rows, "check"),
+                                finding.ranks.empty() ? "" : " on " + format_ranks(finding.ranks));
+  return {finding};
+}
+
+}  // namespace
+
+Rule run_wrong_values() {
+  return {.id = "run.wrong-values",
+          .title = "A collective gave a wrong result",
+          .explanation =
+              "The test data is built so that no order of reduction can round or overflow. A difference is "
+              "therefore a fault in a GPU, a link or the library, and never rounding. The finding names the "
+              "ranks "
+              "whose output was wrong; a reduction spreads one rank's fault to all of them.",
+          .check = check_wrong_values};
+}
+
+}  // namespace ncclbench::rules

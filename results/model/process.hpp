@@ -1,0 +1,131 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "results/support/names.hpp"
+
+namespace ncclbench {
+
+using Settings = std::map<std::string, std::string>;
+
+struct Gpu {
+  std::optional<int> index;  // among those that the process can see
+  std::string name;
+  std::string uuid;
+  std::string pci_address;
+  std::optional<std::uint64_t> memory_bytes;
+  std::optional<int> compute_capability;  // 90 for sm_90
+};
+
+/// The interfaces that the libraries will pick, worked out from the settings.
+struct Prediction {
+  std::string nccl_bootstrap;  // empty where nothing matches
+  std::string nccl_bootstrap_address;
+  std::vector<std::string> nccl_socket;  // the candidates of NCCL's Socket transport
+  std::vector<std::string> mpi_tcp;      // those that Open MPI's TCP transport spreads its traffic over
+  bool mpi_needs_tcp = false;            // Open MPI has no other way to another host
+};
+
+/// What NCCL's own log says that it uses.
+struct NcclUse {
+  std::string network;  // IB, Socket or a plug-in's name
+  std::string bootstrap_interface;
+  std::string bootstrap_address;
+  std::vector<std::string> devices;       // that the network offers, in NCCL's order
+  std::vector<std::string> devices_used;  // that a channel names
+  std::vector<std::string> transports;    // P2P, SHM, NET, COLLNET
+  std::vector<std::string> plugins;
+  std::optional<bool> gpudirect;
+  std::optional<bool> nvls;
+  std::optional<bool> sharp;
+  std::optional<bool> pxn;
+  std::optional<int> channels;
+  std::optional<int> nodes;
+};
+
+/// How the processors were shared while the sweep ran.
+struct CpuUse {
+  double elapsed_s = 0;
+  double process_s = 0;                  // processor time of all its threads
+  std::map<std::string, double> busy_s;  // of each processor that it may run on, whoever used it
+  double throttled_s = 0;                // held back by a cgroup's quota
+  // The thread that makes the calls, within the timed rounds:
+  double timed_s = 0;
+  double running_s = 0;
+  double queued_s = 0;  // ready to run, with no processor free
+};
+
+/// One TCP connection, or the sum of those over one interface to one address.
+struct Connection {
+  std::string interface;  // that the route to the peer uses
+  std::string local_address;
+  std::string peer_address;
+  std::string state;  // established, connecting or closing
+  std::uint64_t sent_bytes = 0;
+  std::uint64_t received_bytes = 0;
+  std::uint64_t unacknowledged_bytes = 0;
+  std::uint64_t segments = 0;
+  std::uint64_t retransmits = 0;  // without those that the peer says were needless
+  int backoff = 0;                // retransmission time-outs in a row
+  double rtt_us = 0;
+};
+
+enum class Phase { starting, mpi_init, setup, communicator_init, measuring, probing, shutdown };
+
+constexpr std::array<std::string_view, 7> names_of(Phase /*tag*/) {
+  return {"start-up", "MPI_Init", "set-up", "communicator set-up", "measuring", "probing", "shutdown"};
+}
+
+/// What came of asking a process for its state.
+enum class Contact {
+  answered,
+  frozen,       // its kernel took the connection, but it said nothing
+  gone,         // its kernel refused the connection
+  unreachable,  // no network led to its host
+  not_asked,
+};
+
+constexpr std::array<std::string_view, 5> names_of(Contact /*tag*/) {
+  return {"answered", "frozen", "gone", "unreachable", "not-asked"};
+}
+
+/// Where a process stood when a run ended early.
+struct ProcessState {
+  Contact contact = Contact::not_asked;
+  Phase phase = Phase::starting;
+  std::string collective;
+  std::optional<std::uint64_t> bytes;
+  std::uint64_t sequence = 0;  // calls started
+  bool in_library = false;     // inside MPI or NCCL, and not waiting for the other processes' figures
+  double idle_s = 0;
+  std::string error;
+  std::string signal;
+  std::vector<std::string> interfaces_down;
+};
+
+struct Process {
+  int index = 0;
+  std::string host;  // a `Host::name`
+  std::optional<int> pid;
+  Settings options;   // those that every process must agree on
+  Settings settings;  // by allow-list, from the environment and from configuration files
+  Settings versions;  // under ncclbench, mpi, nccl, cuda_runtime, cuda_driver and nvidia_driver
+  std::string nccl_library;
+  std::vector<int> cpus;                       // that it may run on
+  std::optional<std::uint64_t> memlock_bytes;  // the largest value where there is no limit
+  std::vector<Gpu> gpus;
+  std::optional<Prediction> predicted;
+  std::optional<NcclUse> nccl;
+  std::optional<CpuUse> cpu_use;
+  std::optional<std::uint64_t> payload_bytes;  // the least that its calls had to send, timed or not
+  std::vector<Connection> connections;
+  std::optional<ProcessState> state;
+};
+
+}  // namespace ncclbench

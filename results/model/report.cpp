@@ -1,0 +1,25 @@
+#include "results/model/report.hpp"
+
+#include <algorithm>
+
+namespace ncclbench {
+
+const Interface* find_interface(const Host& host, std::string_view name) {
+  const auto found = std::find_if(host.interfaces.begin(), host.interfaces.end(),
+                                  [&](const Interface& interface) { return interface.name == name; });
+  return found == host.interfaces.end() ? nullptr : &*found;
+}
+
+bool has_severity(const Findings& findings, Severity at_least) {
+  return std::any_of(findings.begin(), findings.end(),
+                     [&](const Finding& finding) { return finding.severity <= at_least; });
+}
+
+ExitCode exit_code_of(const Report& report, bool strict) {
+  if (report.status == Status::incomplete || report.status == Status::running) return ExitCode::unfinished;
+  const bool failed = report.status == Status::failed ||
+                      has_severity(report.findings, strict ? Severity::warning : Severity::error);
+  return failed ? ExitCode::failed : ExitCode::passed;
+}
+
+}  // namespace ncclbench

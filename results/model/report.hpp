@@ -1,0 +1,120 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "results/model/finding.hpp"
+#include "results/model/host.hpp"
+#include "results/model/process.hpp"
+#include "results/model/row.hpp"
+#include "results/support/error.hpp"
+
+namespace ncclbench {
+
+// Throughout the model an empty string means "unknown", and is null in JSON.
+
+inline constexpr int report_schema_version = 1;
+
+enum class Status { running, ok, failed, incomplete };
+
+constexpr std::array<std::string_view, 4> names_of(Status /*tag*/) {
+  return {"running", "ok", "failed", "incomplete"};
+}
+
+struct Traffic {
+  std::string interface;
+  std::string transport;  // tcp, rdma, ...
+  std::uint64_t sent_bytes = 0;
+  std::uint64_t received_bytes = 0;
+  std::optional<std::uint64_t> retransmits;
+  std::optional<double> rtt_us;
+};
+
+/// One member of a communicator.
+struct Rank {
+  int rank = 0;
+  std::string host;  // a `Host::node`
+  std::optional<int> process;
+  int group = 0;
+  std::optional<int> gpu;        // a place in `Process::gpus`
+  std::vector<Traffic> traffic;  // a process's traffic stands on its first rank
+};
+
+/// One probe, from one host to another's address.
+struct Path {
+  std::string from;
+  std::string to;
+  std::string network;    // the subnet of the address
+  std::string interface;  // that the route uses
+  std::string peer_interface;
+  std::string address;
+  bool reachable = false;
+  std::string failure;             // why it is not
+  std::optional<int> passing_mtu;  // set only where full-size packets are lost: the largest size that passed
+  std::optional<double> rtt_us;
+  std::vector<double> rates_Gbps;  // one for each time that it was measured
+  std::uint64_t segments = 0;
+  std::uint64_t retransmits = 0;
+};
+
+/// Something that a probe saw or a log said.
+struct Event {
+  std::string kind;
+  std::string host;
+  std::optional<int> rank;
+  std::string text;
+  std::string file;
+  std::optional<std::uint64_t> line;
+};
+
+/// Why a run ended before its sweep did.
+enum class Ending { stall, error, peer_lost, signal, refused };
+
+constexpr std::array<std::string_view, 5> names_of(Ending /*tag*/) {
+  return {"stall", "error", "peer-lost", "signal", "refused"};
+}
+
+struct Report {
+  std::string schema = "ncclbench.report";
+  int schema_version = report_schema_version;
+  std::string label;
+  Status status = Status::running;
+  std::string kind = "run";  // the command that made it
+
+  std::string tool;  // what measured: ncclbench, nccl-tests, ...
+  std::string tool_version;
+  std::string run_id;
+  std::vector<std::string> command;
+  std::string started_at;
+  std::optional<double> duration_s;
+  std::string launcher;  // mpiexec, srun, mpijob, mpich or none
+  std::string job_id;
+
+  std::string backend;  // nccl or mpi
+  std::string buffers;  // cuda or host
+  std::string timing;   // pipelined or isolated
+  Settings options;     // every option that shapes the figures, by its long name
+  std::optional<int> rank_count;
+  std::optional<Ending> ending;
+
+  Summary summary;
+  Findings findings;
+  std::vector<std::string> notes;
+  std::vector<Rank> ranks;
+  std::vector<Process> processes;
+  std::vector<Host> hosts;
+  std::vector<Path> paths;
+  std::vector<Event> events;
+  std::vector<Row> results;
+};
+
+/// 3 for a run that did not finish, 1 for an error finding or, where `strict`, a warning.
+ExitCode exit_code_of(const Report& report, bool strict);
+
+bool has_severity(const Findings& findings, Severity at_least);
+
+}  // namespace ncclbench

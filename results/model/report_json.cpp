@@ -1,0 +1,47 @@
+#include "results/model/report_json.hpp"
+
+namespace ncclbench {
+
+// Fields are only ever added, here and in results/schema/report.schema.json.
+
+NCCLBENCH_DEFINE_JSON(Evidence, grade, text);
+NCCLBENCH_DEFINE_JSON(Finding, id, severity, summary, ranks, hosts, interfaces, evidence, fix);
+
+NCCLBENCH_DEFINE_JSON(Percentiles, min_us, p50_us, p90_us, p95_us, p99_us, max_us);
+NCCLBENCH_DEFINE_JSON(WrongValues, rank, count, first_index);
+NCCLBENCH_DEFINE_JSON(Row, collective, datatype, op, bytes, count, in_place, group, root, cycle, skipped,
+                      time_us, algbw_GBps, busbw_GBps, cpu_time_us, wrong, wrong_ranks, calls, sample_count,
+                      samples_us, percentiles, standard_error_percent, rank_times_us);
+NCCLBENCH_DEFINE_JSON(Summary, peak_busbw_GBps, sustained_busbw_GBps, latency_us);
+
+NCCLBENCH_DEFINE_JSON(InterfaceAddress, address, prefix_length, alias);
+NCCLBENCH_DEFINE_JSON(Interface, name, kind, up, running, addresses, mtu, speed_Mbps, master, uplink);
+NCCLBENCH_DEFINE_JSON(Container, runtime, network, pod);
+NCCLBENCH_DEFINE_JSON(Filesystem, size_bytes, free_bytes);
+NCCLBENCH_DEFINE_JSON(Host, name, node, hostname, machine, kernel, container, cpu_count, load_average, shm,
+                      tmp, interfaces);
+
+NCCLBENCH_DEFINE_JSON(Gpu, index, name, uuid, pci_address, memory_bytes, compute_capability);
+NCCLBENCH_DEFINE_JSON(Prediction, nccl_bootstrap, nccl_bootstrap_address, nccl_socket, mpi_tcp,
+                      mpi_needs_tcp);
+NCCLBENCH_DEFINE_JSON(NcclUse, network, bootstrap_interface, bootstrap_address, devices, devices_used,
+                      transports, plugins, gpudirect, nvls, sharp, pxn, channels, nodes);
+NCCLBENCH_DEFINE_JSON(CpuUse, elapsed_s, process_s, busy_s, throttled_s, timed_s, running_s, queued_s);
+NCCLBENCH_DEFINE_JSON(Connection, interface, local_address, peer_address, state, sent_bytes, received_bytes,
+                      unacknowledged_bytes, segments, retransmits, backoff, rtt_us);
+NCCLBENCH_DEFINE_JSON(ProcessState, contact, phase, collective, bytes, sequence, in_library, idle_s, error,
+                      signal, interfaces_down);
+NCCLBENCH_DEFINE_JSON(Process, index, host, pid, options, settings, versions, nccl_library, cpus,
+                      memlock_bytes, gpus, predicted, nccl, cpu_use, payload_bytes, connections, state);
+
+NCCLBENCH_DEFINE_JSON(Traffic, interface, transport, sent_bytes, received_bytes, retransmits, rtt_us);
+NCCLBENCH_DEFINE_JSON(Rank, rank, host, process, group, gpu, traffic);
+NCCLBENCH_DEFINE_JSON(Path, from, to, network, interface, peer_interface, address, reachable, failure,
+                      passing_mtu, rtt_us, rates_Gbps, segments, retransmits);
+NCCLBENCH_DEFINE_JSON(Event, kind, host, rank, text, file, line);
+NCCLBENCH_DEFINE_JSON(Report, schema, schema_version, label, status, kind, tool, tool_version, run_id,
+                      command, started_at, duration_s, launcher, job_id, backend, buffers, timing, options,
+                      rank_count, ending, summary, findings, notes, ranks, processes, hosts, paths, events,
+                      results);
+
+}  // namespace ncclbench

@@ -1,0 +1,20 @@
+#pragma once
+
+// JSON conversions for those parts of a report that other documents and messages hold. Like json_fields.hpp,
+// this header is for .cpp files only.
+
+#include "results/model/report.hpp"
+#include "results/support/json_fields.hpp"
+
+namespace ncclbench {
+
+NCCLBENCH_DECLARE_JSON(Event);
+NCCLBENCH_DECLARE_JSON(Finding);
+NCCLBENCH_DECLARE_JSON(Host);
+NCCLBENCH_DECLARE_JSON(Path);
+NCCLBENCH_DECLARE_JSON(Process);
+NCCLBENCH_DECLARE_JSON(Report);
+NCCLBENCH_DECLARE_JSON(Row);
+NCCLBENCH_DECLARE_JSON(WrongValues);
+
+}  // namespace ncclbench

@@ -1,0 +1,102 @@
+#include "results/support/files.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <memory>
+#include <random>
+
+#include "results/support/error.hpp"
+
+namespace ncclbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using OpenFile = std::unique_ptr<std::FILE, CloseFile>;
+
+[[noreturn]] void fail_to_write(const fs::path& path, int error) {
+  throw InputError(fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(error)));
+}
+
+bool put_all(std::FILE* file, std::string_view content) {
+  return file != nullptr && std::fwrite(content.data(), 1, content.size(), file) == content.size() &&
+         std::fflush(file) == 0;
+}
+
+bool is_standard_output(const fs::path& path) { return path == "-" || path == "/dev/stdout"; }
+
+fs::path behind_links(fs::path path) {
+  std::error_code ignored;
+  for (int depth = 0; depth < 16 && fs::is_symlink(path, ignored); ++depth) {
+    path = path.parent_path() / fs::read_symlink(path, ignored);
+  }
+  return path;
+}
+
+/// Writes the content to a new file beside the target, with the target's permissions.
+fs::path write_draft(const fs::path& path, const fs::path& target, std::string_view content) {
+  struct stat old {};
+  const bool exists = ::stat(target.c_str(), &old) == 0;
+  if (exists && S_ISDIR(old.st_mode)) fail_to_write(path, EISDIR);
+  if (exists ? ::access(target.c_str(), W_OK) != 0 : errno != ENOENT) fail_to_write(path, errno);
+  if (!target.has_filename()) fail_to_write(path, ENOENT);
+
+  // Random, since processes on several hosts may share the folder.
+  fs::path draft = target.parent_path() / fmt::format(".ncclbench-{:08x}", std::random_device{}());
+  const OpenFile file(std::fopen(draft.c_str(), "wxe"));
+  if (!put_all(file.get(), content)) {
+    const int error = errno;
+    if (file) ::unlink(draft.c_str());
+    fail_to_write(path, error);
+  }
+  if (exists) ::fchmod(fileno(file.get()), old.st_mode & 0777);
+  return draft;
+}
+
+}  // namespace
+
+std::optional<std::string> read_file(const fs::path& path) {
+  const OpenFile file(std::fopen(path.c_str(), "re"));
+  if (!file) return std::nullopt;
+  std::string content;
+  std::array<char, 16384> block{};
+  while (const std::size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
+    content.append(block.data(), size);
+  }
+  if (std::ferror(file.get()) != 0) return std::nullopt;
+  return content;
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return is_standard_output(path) || fs::is_other(path, ignored);
+}
+
+void write_file(const fs::path& path, std::string_view content) {
+  if (is_stream(path)) {
+    const OpenFile opened(is_standard_output(path) ? nullptr : std::fopen(path.c_str(), "we"));
+    if (!put_all(is_standard_output(path) ? stdout : opened.get(), content)) fail_to_write(path, errno);
+    return;
+  }
+  const fs::path target = behind_links(path);
+  const fs::path draft = write_draft(path, target, content);
+  if (::rename(draft.c_str(), target.c_str()) == 0) return;
+  const int error = errno;
+  ::unlink(draft.c_str());
+  // A file that is mounted into a container by itself cannot be replaced, only rewritten.
+  if (error == EBUSY && put_all(OpenFile(std::fopen(target.c_str(), "we")).get(), content)) return;
+  fail_to_write(path, error);
+}
+
+void require_writable(const fs::path& path) {
+  if (!is_stream(path)) ::unlink(write_draft(path, behind_links(path), "\n").c_str());
+}
+
+}  // namespace ncclbench

@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# The Debian and Ubuntu packages that each job needs, and how to get those that are missing. Sourced.
+
+# shellcheck disable=SC2034
+BUILD_PACKAGES=(
+  g++ make cmake ninja-build ccache pkg-config
+  openmpi-bin libopenmpi-dev libpmix-dev
+  libfmt-dev nlohmann-json3-dev libcli11-dev libbenchmark-dev
+)
+# shellcheck disable=SC2034
+TEST_PACKAGES=(
+  libgtest-dev libgmock-dev librapidcheck-dev
+  python3-pytest python3-jsonschema
+  iproute2 nftables ethtool iperf3 util-linux procps patchelf
+)
+# shellcheck disable=SC2034
+SLOW_TEST_PACKAGES=(
+)
+# shellcheck disable=SC2034
+LINT_PACKAGES=(git clang-tidy shellcheck python3-venv)
+
+install_missing() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed. Their names for what is needed: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  echo "Installing ${missing[*]}"
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "That needs root. Ask for: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# The interpreter that sees Debian's python3-* packages, whatever else is first on PATH.
+system_python() {
+  if command -v dpkg-query >/dev/null; then echo /usr/bin/python3; else echo python3; fi
+}

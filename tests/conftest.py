@@ -1,0 +1,29 @@
+"""The tiers: which tests run, and how often."""
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak", action="store_true", help="repeat cases and fuzz")
+    parser.addoption("--all", action="store_true", help="add the slow tier")
+
+
+@pytest.fixture
+def attempt():
+    """The number of this repetition. Only a test marked `repeated` has more than one."""
+    return 0
+
+
+def pytest_generate_tests(metafunc):
+    marker = metafunc.definition.get_closest_marker("repeated")
+    if marker and metafunc.config.getoption("--soak"):
+        if "attempt" not in metafunc.fixturenames:
+            metafunc.fixturenames.append("attempt")
+        metafunc.parametrize("attempt", range(marker.args[0]))
+
+
+def pytest_collection_modifyitems(config, items):
+    left_out = [tier for tier, flag in (("soak", "--soak"), ("slow", "--all")) if not config.getoption(flag)]
+    deselected = [item for item in items if any(item.get_closest_marker(tier) for tier in left_out)]
+    config.hook.pytest_deselected(items=deselected)
+    items[:] = [item for item in items if item not in deselected]
