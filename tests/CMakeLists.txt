@@ -1,1 +1,2 @@
+add_subdirectory(stand_in)
 add_subdirectory(unit)

@@ -1,0 +1,79 @@
+// NCCL's entry points for allocating and registering buffers.
+
+#include <sys/mman.h>
+
+#include "tests/stand_in/api.hpp"
+
+namespace stand_in {
+namespace {
+
+std::mutex allocations_mutex;
+std::map<void*, std::size_t> allocations;
+
+void* enrol(std::set<void*>& handles, const void* buffer, std::size_t size) {
+  require(buffer != nullptr && size > 0, Result::invalid_argument, "an empty buffer cannot be registered");
+  return *handles.insert(new_handle()).first;
+}
+
+void withdraw(std::set<void*>& handles, void* handle) {
+  require(handle == nullptr || handles.erase(handle) == 1, Result::invalid_usage,
+          "Deregister: Could not find handle ", handle);
+}
+
+}  // namespace
+
+NCCL_API Result ncclMemAlloc(void** pointer, std::size_t size) {
+  return guarded([&] {
+    require_version(21900, "ncclMemAlloc");
+    argument(pointer, "ptr") = nullptr;
+    if (size == 0) return;
+    void* memory =
+        ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    require(memory != MAP_FAILED, Result::cuda_error, "Cuda failure 'out of memory'");
+    const std::scoped_lock lock(allocations_mutex);
+    allocations[memory] = size;
+    *pointer = memory;
+  });
+}
+
+NCCL_API Result ncclMemFree(void* pointer) {
+  return guarded([&] {
+    require_version(21900, "ncclMemFree");
+    if (pointer == nullptr) return;
+    const std::scoped_lock lock(allocations_mutex);
+    const auto allocation = allocations.extract(pointer);
+    require(!allocation.empty(), Result::invalid_argument, pointer, " did not come from ncclMemAlloc");
+    ::munmap(pointer, allocation.mapped());
+  });
+}
+
+NCCL_API Result ncclCommRegister(void* comm, void* buffer, std::size_t size, void** handle) {
+  return guarded([&] {
+    require_version(21900, "ncclCommRegister");
+    argument(handle, "handle") = enrol(find_communicator(comm)->buffers, buffer, size);
+  });
+}
+
+NCCL_API Result ncclCommDeregister(void* comm, void* handle) {
+  return guarded([&] {
+    require_version(21900, "ncclCommDeregister");
+    withdraw(find_communicator(comm)->buffers, handle);
+  });
+}
+
+NCCL_API Result ncclCommWindowRegister(void* comm, void* buffer, std::size_t size, void** window,
+                                       int /*flags*/) {
+  return guarded([&] {
+    require_version(22700, "ncclCommWindowRegister");
+    argument(window, "win") = enrol(find_communicator(comm)->windows, buffer, size);
+  });
+}
+
+NCCL_API Result ncclCommWindowDeregister(void* comm, void* window) {
+  return guarded([&] {
+    require_version(22700, "ncclCommWindowDeregister");
+    withdraw(find_communicator(comm)->windows, window);
+  });
+}
+
+}  // namespace stand_in

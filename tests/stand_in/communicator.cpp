@@ -1,0 +1,71 @@
+#include "tests/stand_in/communicator.hpp"
+
+#include "tests/stand_in/log.hpp"
+
+namespace stand_in {
+namespace {
+
+std::mutex registry_mutex;
+std::map<void*, std::shared_ptr<Communicator>> registry;
+
+void log_channels(const Communicator& comm) {
+  log_info(text("comm ", comm.handle, " rank ", comm.rank, " nRanks ", comm.size, " nNodes ",
+                comm.mesh.host_count(), " MNNVL 0"));
+  log_info("1 coll channels, 0 collnet channels, 0 nvls channels, 1 p2p channels, 1 p2p channels per peer");
+  if (comm.size == 1) return;
+  log_info(text("Channel 00/0 : ", comm.after(-1), "[0] -> ", comm.rank, "[0] [receive] via NET/Socket/0"));
+  log_info(text("Channel 00/0 : ", comm.rank, "[0] -> ", comm.after(1), "[0] [send] via NET/Socket/0"));
+  log_info("Connected all rings, use ring PXN 0 GDR 0");
+}
+
+}  // namespace
+
+void* new_handle() {
+  static std::atomic<std::uintptr_t> last = 0x5000'0000;
+  return reinterpret_cast<void*>(last += 0x100);
+}
+
+std::shared_ptr<Communicator> create_communicator(int rank_count, int rank) {
+  require(rank >= 0 && rank < rank_count, Result::invalid_argument, "Invalid rank requested : ", rank, '/',
+          rank_count);
+  auto comm = std::make_shared<Communicator>();
+  comm->handle = new_handle();
+  comm->rank = rank;
+  comm->size = rank_count;
+  comm->fault = fault_for(rank);
+  comm->dry = variable("STAND_IN_DRY") == "1";
+  const std::scoped_lock lock(registry_mutex);
+  return registry[comm->handle] = comm;
+}
+
+std::shared_ptr<Communicator> find_communicator(void* handle) {
+  const std::scoped_lock lock(registry_mutex);
+  const auto found = registry.find(handle);
+  require(found != registry.end(), Result::invalid_argument, "comm ", handle,
+          " was destroyed, or never made");
+  return found->second;
+}
+
+void forget_communicator(void* handle) {
+  const std::scoped_lock lock(registry_mutex);
+  registry.erase(handle);
+}
+
+void initialise(Communicator& comm, const UniqueId& id) {
+  const Nic nic = choose_nic();
+  const std::string identity = text("ncclCommInitRankConfig comm ", comm.handle, " rank ", comm.rank,
+                                    " nranks ", comm.size, " cudaDev 0 nvmlDev 0 busId 0");
+  log_version();
+  log_info(text("Bootstrap: Using ", nic.name, ':', describe(nic.address)));
+  log_info(text("NET/Socket : Using [0]", nic.name, ':', describe(nic.address)));
+  log_info("Using network Socket");
+  log_info(identity + " - Init START");
+  if (comm.fault.kind == FaultKind::init_block) block_for_ever();
+
+  comm.mesh = Mesh(id, comm.rank, comm.size, nic);
+  comm.ready = true;
+  log_channels(comm);
+  log_info(identity + " - Init COMPLETE");
+}
+
+}  // namespace stand_in

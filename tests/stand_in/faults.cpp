@@ -1,0 +1,57 @@
+#include "tests/stand_in/faults.hpp"
+
+#include <algorithm>
+
+#include "tests/stand_in/log.hpp"
+
+namespace stand_in {
+namespace {
+
+constexpr std::size_t victim_index = 5;
+
+/// Swaps the first two neighbours that differ, since swapping equal ones would be no fault.
+void swap_neighbours(std::span<std::byte> output, std::size_t element_bytes) {
+  const std::size_t count = output.size() / element_bytes;
+  for (std::size_t i = 0; i + 1 < count; ++i) {
+    const auto pair = output.subspan((victim_index + i) % (count - 1) * element_bytes, 2 * element_bytes);
+    if (std::ranges::equal(pair.first(element_bytes), pair.last(element_bytes))) continue;
+    std::ranges::swap_ranges(pair.first(element_bytes), pair.last(element_bytes));
+    return;
+  }
+}
+
+void spoil_output(FaultKind kind, const Call& call, const std::function<void()>& work) {
+  const std::size_t element_bytes = size_of(call.signature.type);
+  const std::size_t offset = std::min(victim_index * element_bytes, call.output.size() - element_bytes);
+  const auto victim = call.output.subspan(offset, element_bytes);
+  const std::vector before(victim.begin(), victim.end());
+  work();
+  if (kind == FaultKind::corrupt) victim[0] ^= std::byte{1};
+  if (kind == FaultKind::stale) std::ranges::copy(before, victim.begin());
+  if (kind == FaultKind::swap) swap_neighbours(call.output, element_bytes);
+}
+
+}  // namespace
+
+void run_with_fault(Communicator& comm, const std::vector<Call>& calls, const std::function<void()>& work) {
+  const auto large_enough = [&](const Call& call) { return call.bytes >= comm.fault.from_bytes; };
+  switch (std::ranges::any_of(calls, large_enough) ? comm.fault.kind : FaultKind::none) {
+    case FaultKind::none:
+    case FaultKind::init_block: return work();
+    case FaultKind::block: block_for_ever();
+    case FaultKind::error:
+      throw Failure(Result::system_error,
+                    "socketProgress: Call to send failed : STAND_IN_FAULT asked for it");
+    case FaultKind::async:
+      if (comm.async_error == Result::success)
+        log_warning("Proxy thread failed : STAND_IN_FAULT asked for it");
+      comm.async_error = Result::remote_error;
+      return;
+    default:
+      const auto target = std::ranges::find_if(
+          calls, [&](const Call& call) { return large_enough(call) && !call.output.empty(); });
+      return target == calls.end() ? work() : spoil_output(comm.fault.kind, *target, work);
+  }
+}
+
+}  // namespace stand_in

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "tests/stand_in/call.hpp"
+
+namespace stand_in {
+
+/// Runs the work that carries out these calls, spoilt as the communicator's fault asks.
+void run_with_fault(Communicator& comm, const std::vector<Call>& calls, const std::function<void()>& work);
+
+}  // namespace stand_in

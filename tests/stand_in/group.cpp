@@ -1,0 +1,93 @@
+#include "tests/stand_in/group.hpp"
+
+#include <future>
+#include <optional>
+
+#include "tests/stand_in/algorithms.hpp"
+#include "tests/stand_in/faults.hpp"
+
+namespace stand_in {
+namespace {
+
+/// What one group asks of one communicator.
+struct Work {
+  std::optional<UniqueId> id;
+  std::vector<Call> collectives;
+  std::vector<Call> point_to_point;
+};
+
+struct Group {
+  int depth = 0;
+  std::optional<Failure> failure;
+  std::map<std::shared_ptr<Communicator>, Work> work;
+};
+
+thread_local Group open_group;
+
+void perform(Communicator& comm, const Work& work) {
+  const std::unique_lock lock(comm.in_use, std::try_to_lock);
+  require(lock.owns_lock(), Result::invalid_usage, "comm ", comm.handle, " is used by two threads at once");
+  try {
+    if (work.id) initialise(comm, *work.id);
+    for (const Call& call : work.collectives)
+      run_with_fault(comm, {call}, [&] { run_collective(comm, call); });
+    run_with_fault(comm, work.point_to_point, [&] { run_point_to_point(comm, work.point_to_point); });
+  } catch (const Failure& failure) {
+    comm.async_error = failure.result;
+    comm.mesh.shut_down();
+    throw;
+  }
+}
+
+/// The communicators wait for each other, so all but one get a thread.
+void perform_all(const Group& group) {
+  std::vector<std::future<void>> outcomes;
+  for (const auto& [comm, work] : group.work) {
+    const bool last = outcomes.size() + 1 == group.work.size();
+    outcomes.push_back(std::async(last ? std::launch::deferred : std::launch::async, perform, std::ref(*comm),
+                                  std::cref(work)));
+  }
+  std::optional<Failure> cause;
+  for (; !outcomes.empty(); outcomes.pop_back()) {
+    try {
+      outcomes.back().get();
+    } catch (const Failure& failure) {
+      if (!cause || cause->result == Result::remote_error) cause = failure;
+    }
+  }
+  if (cause) throw Failure(*cause);
+}
+
+}  // namespace
+
+void start_group() { ++open_group.depth; }
+
+void end_group() {
+  require(in_group(), Result::invalid_usage, "ncclGroupEnd: not in a group call.");
+  if (--open_group.depth > 0) return;
+  const Group group = std::exchange(open_group, {});
+  if (group.failure) throw Failure(*group.failure);
+  for (const auto& [comm, work] : group.work) find_communicator(comm->handle);
+  perform_all(group);
+}
+
+bool in_group() { return open_group.depth > 0; }
+
+void fail_group(const Failure& failure) {
+  if (in_group() && !open_group.failure) open_group.failure = failure;
+}
+
+void submit_initialisation(const std::shared_ptr<Communicator>& comm, const UniqueId& id) {
+  start_group();
+  open_group.work[comm].id = id;
+  end_group();
+}
+
+void submit(const std::shared_ptr<Communicator>& comm, const Call& call) {
+  start_group();
+  Work& work = open_group.work[comm];
+  (call.is_point_to_point() ? work.point_to_point : work.collectives).push_back(call);
+  end_group();
+}
+
+}  // namespace stand_in

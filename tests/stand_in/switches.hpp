@@ -1,0 +1,30 @@
+#pragma once
+
+// The environment variables that steer the stand-in. docs/stand-in.md lists them.
+
+#include <cstddef>
+#include <string>
+
+namespace stand_in {
+
+enum class FaultKind { none, corrupt, swap, stale, block, async, error, init_block };
+
+struct Fault {
+  FaultKind kind = FaultKind::none;
+  std::size_t from_bytes = 0;
+};
+
+std::string variable(const char* name);
+std::string host_name();
+
+/// What STAND_IN_FAULT asks of this rank.
+Fault fault_for(int rank);
+
+int reported_version();
+
+/// Fails where the reported version is older than the feature.
+void require_version(int version, const char* feature);
+
+[[noreturn]] void block_for_ever();
+
+}  // namespace stand_in
