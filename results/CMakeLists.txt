@@ -1,8 +1,11 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
+find_package(ZLIB REQUIRED)
 
 add_library(ncclbench_results STATIC)
 ncclbench_folders(folders)
 ncclbench_sources(ncclbench_results ${folders})
-target_link_libraries(ncclbench_results PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(ncclbench_results PUBLIC fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::RE2)
 target_compile_definitions(ncclbench_results PUBLIC NCCLBENCH_VERSION="${PROJECT_VERSION}")

@@ -5,7 +5,7 @@
 BUILD_PACKAGES=(
   g++ make cmake ninja-build ccache pkg-config
   openmpi-bin libopenmpi-dev libpmix-dev
-  libfmt-dev nlohmann-json3-dev libcli11-dev libbenchmark-dev
+  libfmt-dev nlohmann-json3-dev libcli11-dev libbenchmark-dev zlib1g-dev libre2-dev
 )
 # shellcheck disable=SC2034
 TEST_PACKAGES=(
