@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+namespace ncclbench {
+
+/// Whether a variable belongs in a report: it steers a communication library or the GPUs, it means the same
+/// in every job and on every rank, and it cannot hold a secret. MCA parameters are named as in the
+/// environment.
+bool is_recorded_setting(std::string_view name);
+
+}  // namespace ncclbench
