@@ -1,0 +1,45 @@
+"""Makes a plain mpiexec spread its ranks over the lab's hosts."""
+
+import os
+import shlex
+import sys
+
+from labkit.cluster import FOLDER, LAUNCHER_PORTS, SESSIONS, Cluster
+from labkit.system import write
+
+HOSTFILE = f"{FOLDER}/hostfile"
+AGENT = f"{FOLDER}/login"
+SCRIPT = os.path.join(os.path.dirname(os.path.dirname(os.path.realpath(__file__))), "lab")
+
+
+def prepare_launcher(cluster: Cluster) -> dict[str, str]:
+    """Writes the hostfile and the stand-in for ssh. Returns the environment of every host."""
+    write(HOSTFILE, "".join(f"{host.name} slots={cluster.slots}\n" for host in cluster.hosts))
+    write(AGENT, f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", SCRIPT])} login "$@"\n')
+    os.chmod(AGENT, 0o755)
+
+    first_network = cluster.networks[0].subnet
+    launcher = [  # the name in Open MPI 4, the name in PRRTE (Open MPI 5), and the value
+        ("orte_default_hostfile", "prte_default_hostfile", HOSTFILE),
+        ("orte_tmpdir_base", "prte_tmpdir_base", SESSIONS),
+        ("plm_rsh_agent", "plm_ssh_agent", AGENT),
+        ("plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn", "1"),
+        ("hwloc_base_binding_policy", "hwloc_default_binding_policy", "none"),
+        ("oob_tcp_if_include", "prte_if_include", first_network),
+        ("oob_tcp_dynamic_ipv4_ports", "oob_tcp_dynamic_ipv4_ports", LAUNCHER_PORTS),
+    ]
+    settings = {
+        "LAB_HOSTFILE": HOSTFILE,
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "self,vader,tcp",
+        "OMPI_MCA_mpi_yield_when_idle": "1",
+    }
+    for old_name, new_name, value in launcher:
+        settings |= {f"OMPI_MCA_{old_name}": value, f"PRTE_MCA_{new_name}": value}
+    # Inside an allocation, mpiexec would use the scheduler's hosts.
+    own = {
+        name: value for name, value in os.environ.items() if not name.startswith(("SLURM", "PBS_", "LSB_"))
+    }
+    return settings | own

@@ -1,0 +1,44 @@
+"""Limits the rate of cables and paths."""
+
+from labkit.cluster import SWITCH, Host, Network
+from labkit.system import batch, tool
+from labkit.values import bits_per_second
+
+# Long enough never to overflow: a slow link and a lossy one are different faults.
+QUEUE = "limit 32mb"
+
+
+def throttle_command(device: str, rate: str) -> str:
+    bits = bits_per_second(rate)
+    burst = max(bits // 8 // 400, 32 * 1024)  # 2.5 ms: enough for a late timer, too little to flatter a probe
+    return f"qdisc replace dev {device} root tbf rate {bits} burst {burst} {QUEUE}"
+
+
+def throttle(host: Host, network: Network, rate: str) -> None:
+    batch(host.pid, "tc", [throttle_command(host.nics[network.name], rate)])
+    batch(SWITCH, "tc", [throttle_command(host.port(network), rate)])
+
+
+def throttle_towards(host: Host, network: Network, receivers: list[Host], rate: str) -> None:
+    nic = f"dev {host.nics[network.name]}"
+
+    def lane(number: int, speed: str) -> list[str]:
+        return [
+            f"class replace {nic} parent 1: classid 1:{number} htb rate {bits_per_second(speed)} "
+            "burst 64k cburst 64k quantum 65536",
+            f"qdisc replace {nic} parent 1:{number} bfifo {QUEUE}",
+        ]
+
+    commands = []
+    if "htb" not in tool(host.pid, "tc", "qdisc", "show", *nic.split()):
+        commands.append(f"qdisc replace {nic} root handle 1: htb default 999 direct_qlen 10000")
+        commands += lane(999, network.rate) if network.rate else []
+    slow_lane = receivers[0].number
+    commands += lane(slow_lane, rate)
+    for peer in receivers:
+        matches = (
+            f"ip prio 1 u32 match ip dst {network.address(peer.number)}",
+            f"ipv6 prio 2 u32 match ip6 dst {network.address6(peer.number)}",
+        )
+        commands += [f"filter add {nic} parent 1: protocol {match} flowid 1:{slow_lane}" for match in matches]
+    batch(host.pid, "tc", commands)
