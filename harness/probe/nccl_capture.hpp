@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdio>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "harness/descriptor.hpp"
+#include "results/model/report.hpp"
+#include "results/read/nccl_log.hpp"
+
+namespace ncclbench {
+
+/// Turns NCCL's log on, into a private file, and passes on what the user's own NCCL_DEBUG asked for.
+/// NCCL reads its log settings once, so make one capture, before the first call other than ncclGetVersion.
+/// Making and destroying it changes the environment. Where there can be no private file, it captures nothing.
+class NcclLogCapture {
+ public:
+  /// `output` gets the user's lines unless they name a NCCL_DEBUG_FILE.
+  NcclLogCapture(const Settings& settings, std::FILE* output);
+  ~NcclLogCapture();
+
+  NcclUse use();
+
+  /// The first few distinct warnings, since the cause comes first. Their kind is "nccl.warn".
+  std::vector<Event> warnings();
+
+ private:
+  void redirect(const char* variable, const std::string& value);
+  void follow(const std::stop_token& stop);
+  void drain();
+  void take(std::string_view text);
+
+  std::optional<NcclLevel> wanted_;
+  std::FILE* output_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> users_file_{nullptr, std::fclose};
+  std::map<std::string, std::optional<std::string>> replaced_;
+
+  std::mutex mutex_;
+  Descriptor log_;
+  off_t read_bytes_ = 0;
+  std::string unfinished_line_;
+  NcclLogSummary summary_;
+  std::vector<Event> warnings_;
+  std::jthread follower_;
+};
+
+}  // namespace ncclbench
