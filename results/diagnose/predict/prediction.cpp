@@ -1,0 +1,23 @@
+#include "results/diagnose/predict/prediction.hpp"
+
+#include "results/diagnose/predict/nccl_sockets.hpp"
+#include "results/diagnose/predict/open_mpi.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench {
+
+Prediction predict(const Host& host, const Process& process) {
+  Prediction prediction;
+  if (const std::optional<Endpoint> bootstrap = nccl_bootstrap_endpoint(host, process)) {
+    prediction.nccl_bootstrap = bootstrap->interface->name;
+    prediction.nccl_bootstrap_address = bootstrap->address;
+  }
+  prediction.nccl_socket = devices_of(nccl_socket_endpoints(host, process));
+  if (value_of(process.versions, "mpi").starts_with("Open MPI")) {
+    prediction.mpi_tcp = devices_of(open_mpi_tcp_endpoints(host, process.settings));
+    prediction.mpi_needs_tcp = open_mpi_needs_tcp(host, process.settings);
+  }
+  return prediction;
+}
+
+}  // namespace ncclbench

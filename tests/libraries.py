@@ -1,0 +1,39 @@
+"""Real libraries for the oracle to load."""
+
+import ctypes.util
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from support import BUILD, run
+
+ORACLE = BUILD / "oracle"
+
+
+def installed_nccl():
+    toolkits = Path("/usr/local/cuda/lib64/libnccl.so.2")
+    found = toolkits if toolkits.exists() else ctypes.util.find_library("nccl")
+    return found or pytest.skip("NCCL is not installed")
+
+
+def released_nccl(version):
+    """The library of NVIDIA's own package, kept in the build folder."""
+    folder = BUILD / f"nccl-{version}"
+    library = folder / "nvidia/nccl/lib/libnccl.so.2"
+    if not library.exists():
+        assert run(sys.executable, "-m", "venv", folder / "venv").code == 0
+        pip = folder / "venv/bin/pip"
+        fetched = run(pip, "download", "--no-deps", "-d", folder, f"nvidia-nccl-cu12=={version}", timeout=900)
+        assert fetched.code == 0, fetched
+        (wheel,) = folder.glob("*.whl")
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extract(str(library.relative_to(folder)), folder)
+        wheel.unlink()
+    return library
+
+
+def open_mpi():
+    if "open-mpi.org" not in run("mpiexec", "--version").out:
+        pytest.skip("mpiexec is not Open MPI's")
+    return ctypes.util.find_library("mpi")
