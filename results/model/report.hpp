@@ -19,6 +19,11 @@ namespace ncclbench {
 
 inline constexpr int report_schema_version = 1;
 
+/// An entry of `Report::options` where `Row::bytes` is one rank's block, as in OSU, and not the larger
+/// buffer.
+inline constexpr std::string_view sizes_option = "sizes";
+inline constexpr std::string_view sizes_per_rank = "per rank";
+
 enum class Status { running, ok, failed, incomplete };
 
 constexpr std::array<std::string_view, 4> names_of(Status /*tag*/) {
@@ -99,6 +104,7 @@ struct Report {
   std::string timing;   // pipelined or isolated
   Settings options;     // every option that shapes the figures, by its long name
   std::optional<int> rank_count;
+  std::optional<int> host_count;  // only where a file counts its hosts without naming them
   std::optional<Ending> ending;
 
   Summary summary;

@@ -41,7 +41,7 @@ NCCLBENCH_DEFINE_JSON(Path, from, to, network, interface, peer_interface, addres
 NCCLBENCH_DEFINE_JSON(Event, kind, host, rank, text, file, line);
 NCCLBENCH_DEFINE_JSON(Report, schema, schema_version, label, status, kind, tool, tool_version, run_id,
                       command, started_at, duration_s, launcher, job_id, backend, buffers, timing, options,
-                      rank_count, ending, summary, findings, notes, ranks, processes, hosts, paths, events,
-                      results);
+                      rank_count, host_count, ending, summary, findings, notes, ranks, processes, hosts,
+                      paths, events, results);
 
 }  // namespace ncclbench

@@ -1,0 +1,59 @@
+#include "results/diagnose/outcome.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "results/diagnose/catalogue.hpp"
+#include "results/support/units.hpp"
+
+namespace ncclbench {
+namespace {
+
+std::string how_far_it_got(const Report& report) {
+  if (report.results.empty()) return "no size was measured";
+  return "the last size measured was " + format_size(report.results.back().bytes);
+}
+
+Finding failed_run(const Report& report) {
+  Finding finding{.id = "run.failed",
+                  .severity = Severity::error,
+                  .summary = "the run failed; " + how_far_it_got(report),
+                  .fix = "run it again with NCCL_DEBUG=INFO, and give the log to `ncclbench explain`"};
+  for (const Event& event : report.events) {
+    if (event.kind != failure_event || finding.evidence.size() >= 2) continue;
+    const std::string place = event.line ? fmt::format("line {}: ", *event.line) : "";
+    finding.evidence.push_back({Grade::declared, place + event.text});
+  }
+  return finding;
+}
+
+Finding incomplete_run(const Report& report) {
+  return {.id = "run.incomplete",
+          .severity = Severity::error,
+          .summary = "the run did not finish; " + how_far_it_got(report),
+          .fix =
+              "look for a time limit or a killed rank in the job's log; `ncclbench doctor` checks for what "
+              "hangs"};
+}
+
+}  // namespace
+
+bool has_wrong_values(const Report& report) {
+  return std::any_of(report.results.begin(), report.results.end(),
+                     [](const Row& row) { return row.wrong > 0U; });
+}
+
+bool is_sound(const Report& report) { return report.status == Status::ok && !has_wrong_values(report); }
+
+Findings findings_with_outcome(const Report& report) {
+  Findings findings = report.findings;
+  if (is_sound(report) || has_severity(findings, Severity::error)) return findings;
+  const Finding outcome = has_wrong_values(report)          ? diagnose({.results = report.results}).at(0)
+                          : report.status == Status::failed ? failed_run(report)
+                                                            : incomplete_run(report);
+  findings.insert(findings.begin(), outcome);
+  return findings;
+}
+
+}  // namespace ncclbench

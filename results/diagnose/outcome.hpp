@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "results/model/report.hpp"
+
+namespace ncclbench {
+
+/// The kind of event for a line in which another tool, or its launcher, says that the run failed.
+inline constexpr std::string_view failure_event = "run.failure";
+
+bool has_wrong_values(const Report& report);
+
+/// Whether the run finished with right values, so that its figures can be relied on.
+bool is_sound(const Report& report);
+
+/// A report's findings. Where the run is not sound and no error says why, one that says so comes first.
+Findings findings_with_outcome(const Report& report);
+
+}  // namespace ncclbench

@@ -1,0 +1,17 @@
+#include "results/diagnose/rule.hpp"
+
+namespace ncclbench::rules {
+
+// It takes two sets of reports, so results/compare raises it.
+Rule perf_regression() {
+  return {
+      .id = "perf.regression",
+      .title = "A configuration is slower than its baseline",
+      .explanation =
+          "Over the whole sweep or a band of four sizes, the time is higher than the noise between launches "
+          "explains, and higher by more than `--threshold`. With one launch a side the noise is unknown, and "
+          "it takes 20%. The evidence lists what differs between the two set-ups: undo one difference at a "
+          "time, other hosts first."};
+}
+
+}  // namespace ncclbench::rules
