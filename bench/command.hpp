@@ -22,5 +22,7 @@ struct Invocation {
 bool parse_arguments(CLI::App& app, const Invocation& invocation);
 
 // One file each, in commands/.
+ExitCode compare_command(const Invocation& invocation);
+ExitCode report_command(const Invocation& invocation);
 
 }  // namespace ncclbench

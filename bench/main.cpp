@@ -15,7 +15,10 @@ struct Command {
   ExitCode (*run)(const Invocation&);
 };
 
-const std::vector<Command> commands{};
+const std::vector<Command> commands{
+    {"compare", "What is faster, what differs, is it a regression", compare_command},
+    {"report", "Show or convert a report or the output of a peer", report_command},
+};
 
 ExitCode dispatch(const std::vector<std::string>& words) {
   const std::string program = std::filesystem::path(words[0]).filename();

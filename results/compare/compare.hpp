@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "results/compare/gate.hpp"
+
+namespace ncclbench {
+
+struct CompareOptions {
+  Gate gate;
+  bool force = false;  // compare even what measures different things
+};
+
+/// Holds each later configuration against the first. One that has an unsound run gets that run's error among
+/// the findings. Throws InputError for what is not comparable.
+Comparison compare(const std::vector<RunSet>& configurations, const CompareOptions& options);
+
+/// The errors of a configuration's runs, each once and under its label.
+Findings errors_of(const RunSet& runs);
+
+}  // namespace ncclbench

@@ -1,0 +1,118 @@
+#include "results/compare/history.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/file.h>
+#include <zlib.h>
+
+#include <cctype>
+#include <set>
+
+#include "results/compare/comparison_json.hpp"
+#include "results/diagnose/outcome.hpp"
+#include "results/read/read.hpp"
+#include "results/support/files.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int history_schema_version = 1;
+
+/// The options that say what is measured. Any other may change from night to night, and shows as a
+/// difference.
+constexpr std::array sweep_options{"collective", "datatype",  "op",        "minbytes",
+                                   "maxbytes",   "stepbytes", "stepfactor"};
+
+std::string checksum(const std::string& text) {
+  return fmt::format("{:08x}", crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
+}
+
+/// A name that stays within its folder, and that no other text gives.
+std::string file_name_for(const std::string& text) {
+  std::string name = text.substr(0, 64);
+  for (char& c : name) {
+    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '-' && c != '_' && c != '.') c = '_';
+  }
+  if (name.starts_with('.')) name.front() = '_';
+  return name == text ? name : name + "-" + checksum(text);
+}
+
+/// What was asked for where that is recorded, since a run that is slow or hangs measures fewer sizes.
+std::string describe_request(const Report& report) {
+  std::string text = fmt::format("{} {} {} {}", report.backend, report.buffers, report.timing,
+                                 report.rank_count.value_or(0));
+  for (const char* option : sweep_options) text += " " + value_of(report.options, option);
+  if (report.options.contains("minbytes")) return text;
+  std::set<std::string> cases;
+  for (const Row& row : report.results)
+    cases.insert(fmt::format("{} {} {} {}", row.collective, row.datatype, row.op, row.bytes));
+  return fmt::format("{} {}", text, fmt::join(cases, " "));
+}
+
+}  // namespace
+
+fs::path history_folder(const std::string& label, const std::vector<Report>& reports) {
+  auto typical = std::find_if(reports.begin(), reports.end(), is_sound);
+  if (typical == reports.end())
+    typical =
+        std::find_if(reports.begin(), reports.end(), [](const Report& report) { return report.rank_count; });
+  const Report& report = typical == reports.end() ? reports.at(0) : *typical;
+  std::string collective = value_of(report.options, "collective");
+  if (collective.empty() && !report.results.empty()) collective = report.results.front().collective;
+  collective = collective.substr(0, collective.find(','));
+  return fs::path(file_name_for(label)) /
+         fmt::format("{}-ranks-{}-{}", report.rank_count ? std::to_string(*report.rank_count) : "unknown",
+                     file_name_for(collective.empty() ? "sweep" : collective),
+                     checksum(describe_request(report)));
+}
+
+History::History(fs::path folder) : folder_(std::move(folder)) {
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  std::FILE* lock = error ? nullptr : std::fopen((folder_ / ".lock").c_str(), "ae");
+  if (lock == nullptr) {
+    throw InputError(fmt::format("cannot write {}: {}", folder_.string(),
+                                 error ? error.message() : std::generic_category().message(errno)));
+  }
+  lock_.reset(lock, [](std::FILE* file) { std::fclose(file); });
+  ::flock(fileno(lock), LOCK_EX);  // some shared file systems have no locks, which is no reason to stop
+
+  const fs::path index = folder_ / "history.json";
+  if (!fs::exists(index, error)) return;
+  try {
+    const Json json = Json::parse(read_file(index).value_or(""));
+    if (json.at("schema_version").get<int>() > history_schema_version)
+      throw InputError("a newer ncclbench wrote it");
+    json.at("nights").get_to(nights_);
+  } catch (const std::exception& reason) {
+    throw InputError(fmt::format("cannot read {}: {}", index.string(), reason.what()));
+  }
+}
+
+fs::path History::file_of(int night) const { return folder_ / fmt::format("night-{:05}.json", night); }
+
+RunSet History::load(std::string label, const std::vector<int>& numbers) const {
+  RunSet runs{.label = std::move(label)};
+  for (const int number : numbers) {
+    std::error_code ignored;
+    if (!fs::exists(file_of(number), ignored)) continue;
+    TextSource text(file_of(number));
+    for (Report& report : read_reports(text, Detail::without_samples))
+      runs.reports.push_back(std::move(report));
+    runs.nights.resize(runs.reports.size(), number);
+  }
+  return runs;
+}
+
+void History::add(const Night& night, const std::vector<Report>& reports) {
+  write_file(file_of(night.number), dump(reports) + "\n");
+  nights_.push_back(night);
+  const Json index{
+      {"schema", "ncclbench.history"}, {"schema_version", history_schema_version}, {"nights", nights_}};
+  write_file(folder_ / "history.json", dump(index, 1) + "\n");
+}
+
+}  // namespace ncclbench

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "results/compare/series.hpp"
+
+namespace ncclbench {
+
+/// The folder within a history for runs like these: "LABEL/16-ranks-all_reduce-5f3a91c2". Runs of another
+/// rank count, backend, timing method or sweep get another one.
+std::filesystem::path history_folder(const std::string& label, const std::vector<Report>& reports);
+
+/// The nights of one such folder. An index holds each night's verdict, so that only the nights that are
+/// compared need to be read. It is locked for as long as this lives. Throws InputError.
+class History {
+ public:
+  explicit History(std::filesystem::path folder);
+
+  const std::filesystem::path& folder() const { return folder_; }
+  const std::vector<Night>& nights() const { return nights_; }
+
+  /// The reports of these nights. Nights whose files have been deleted are left out.
+  RunSet load(std::string label, const std::vector<int>& numbers) const;
+
+  /// The index is written last, so that a night is there whole or not at all.
+  void add(const Night& night, const std::vector<Report>& reports);
+
+ private:
+  std::filesystem::path file_of(int night) const;
+
+  std::filesystem::path folder_;
+  std::shared_ptr<std::FILE> lock_;
+  std::vector<Night> nights_;
+};
+
+}  // namespace ncclbench

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/compare/comparison.hpp"
+#include "results/render/page.hpp"
+
+namespace ncclbench {
+
+// What the page of reports and that of a comparison share.
+
+/// "-" for what is unknown.
+Cell figure_cell(std::optional<double> value);
+Cell status_cell(Status status);
+
+/// The curves of several configurations that belong in one chart.
+struct CurveGroup {
+  SeriesKey series;
+  std::vector<std::pair<std::size_t, const Curve*>> curves;  // each with its configuration's place
+};
+
+/// Out of place first.
+std::vector<CurveGroup> group_curves(const std::vector<Configuration>& configurations);
+
+/// Bandwidth and time against size, and the ratio to the baseline where there is one.
+std::vector<Chart> charts_of(const CurveGroup& group, const std::vector<Configuration>& configurations);
+
+/// Which interface carried the bytes.
+Section traffic_section(const std::vector<Configuration>& configurations);
+
+}  // namespace ncclbench

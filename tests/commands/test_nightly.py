@@ -1,0 +1,100 @@
+"""The history behind `compare --history`, and the script that feeds it."""
+
+import itertools
+import json
+
+import pytest
+from samples import compare, ids, launches, report, save
+from support import NCCLBENCH, ROOT, run
+
+
+@pytest.fixture
+def night(tmp_path):
+    numbers = itertools.count(1)
+
+    def gate(scale=1.0, *options, **fields):
+        tonight = launches(tmp_path / f"night{next(numbers)}", 3, scale, **fields)
+        return compare("--history", tmp_path / "history", tonight, *options)
+
+    return gate
+
+
+def test_a_regression_never_becomes_the_baseline_and_its_first_night_is_named(night):
+    assert [night()[0] for _ in range(4)] == [0] * 4
+    assert night(1.2, hosts=("n1", "n9"), nccl="2.22.3")[0] == 1
+    for _ in range(8):
+        code, comparison = night(1.2, hosts=("n1", "n9"), nccl="2.23.4")
+        assert (code, comparison["first_bad_night"]) == (1, 5)
+    assert [evidence["text"] for evidence in comparison["findings"][0]["evidence"][1:3]] == [
+        "changed that night: hosts: n[1-2] -> n[1,9]",
+        "changed that night: nccl version: 2.21.5 -> 2.22.3",
+    ]
+    assert night()[0] == 0
+
+
+def test_slow_drift_is_caught_by_the_pinned_baseline(night):
+    outcomes = [night(1.007**number) for number in range(16)]
+    code, comparison = outcomes[-1]
+    assert [code for code, _ in outcomes[:5]] == [0] * 5
+    assert code == 1 and "against the pinned baseline (nights 1-3): slower" in comparison["notes"][1]
+    assert (
+        "against the recent good nights" in comparison["notes"][0]
+        and "slower" not in outcomes[11][1]["notes"][0]
+    )
+
+
+def test_rebaseline_moves_the_baseline_but_not_to_a_failed_night(night):
+    night()
+    assert night(1.5, "--rebaseline", "too early", status="failed")[0] == 1
+    assert night(1.5)[0] == 1
+    code, comparison = night(1.5, "--rebaseline", "smaller switch")
+    assert (code, comparison["nights"][-1]["rebaseline"]) == (0, "smaller switch")
+    assert [night(1.5)[0], night(2)[0]] == [0, 1]
+
+
+def test_each_label_rank_count_and_sweep_has_its_own_history(night, tmp_path):
+    night()
+    for fields in ({"label": "../ib"}, {"hosts": "abc"}, {"sizes": [8, 16]}):
+        code, comparison = night(3, **fields)
+        assert (code, len(comparison["nights"])) == (0, 1)
+    assert len(list((tmp_path / "history").glob("*/*/trend.html"))) == 4
+
+
+def test_a_night_that_stops_early_stays_in_its_history(night):
+    asked = {"minbytes": "8", "maxbytes": "4194304"}
+    night(options=asked)
+    assert ids(night(3, sizes=[8, 16, 32], options=asked)[1]) == ["perf.regression"]
+
+
+def test_a_damaged_history_is_an_error_and_is_left_as_it_is(night, tmp_path):
+    night()
+    [index] = (tmp_path / "history").glob("*/*/history.json")
+    index.write_text("{")
+    outcome = run(NCCLBENCH, "compare", "--history", tmp_path / "history", tmp_path / "night1")
+    assert (outcome.code, index.read_text()) == (2, "{") and str(index) in outcome.err
+
+
+def nightly(history, *arguments):
+    return run(ROOT / "scripts/nightly", history, *arguments, env={"NCCLBENCH": str(NCCLBENCH)})
+
+
+def test_the_script_launches_three_times_and_passes_the_verdict_on(tmp_path):
+    def launching(scale):
+        return "--", "sh", "-c", 'cp "$0" "$2"', save(tmp_path / "made up.json", report(scale))
+
+    history = tmp_path / "the history"
+    assert nightly(history, "--label", "ib", *launching(1)).code == 0
+    [stored] = history.glob("ib/*/night-00001.json")
+    assert len(json.loads(stored.read_text())) == 3
+    assert not list(history.glob("launches-*"))
+    outcome = nightly(history, "--label", "ib", *launching(2))
+    assert outcome.code == 1 and "perf.regression" in outcome.out
+    assert nightly(history, "--label", "ib", "--rebaseline", "meant", *launching(2)).code == 0
+
+
+def test_a_launch_that_never_started_exits_3(tmp_path):
+    outcome = nightly(tmp_path, "--", "no-such-launcher")
+    assert outcome.code == 3 and "never started" in outcome.out and "no-such-launcher" in outcome.err
+    one = save(tmp_path / "1.json", report())
+    assert compare("--history", tmp_path, one, tmp_path / "2.json")[0] == 3
+    assert nightly(tmp_path).code == 2
