@@ -10,7 +10,7 @@ FOLDER = "/run/lab"
 STATE = f"{FOLDER}/state"
 SESSIONS = f"{FOLDER}/sessions"  # Open MPI's files; each host has its own
 SWITCH = 1  # the process whose network namespace holds the switches
-LAUNCHER_PORTS = "20000-20999"
+LAUNCHER_PORTS = "20000-20003"  # behind a firewall; few, since mpiexec listens on every one
 
 
 @dataclass
@@ -56,6 +56,7 @@ class Cluster:
     hosts: list[Host]
     networks: list[Network]
     slots: int
+    has_firewall: bool = False
     environment: dict[str, str] = field(default_factory=dict)  # that a login to any host gives
 
     def host(self, name: str) -> Host:

@@ -109,6 +109,7 @@ def mtu(target: Target) -> None:
 @fault(host="n2", action="drop", direction="in")
 def firewall(target: Target) -> None:
     """a host takes no TCP connection but the launcher's; with direction=both it makes none"""
+    target.cluster.has_firewall = True
     verdict = "drop" if target.settings["action"] == "drop" else "reject with tcp reset"
     rule = f'!= "lo" tcp flags & (syn | ack) == syn tcp dport != {LAUNCHER_PORTS} {verdict}'
     for host in target.hosts:

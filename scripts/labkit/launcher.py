@@ -26,8 +26,9 @@ def prepare_launcher(cluster: Cluster) -> dict[str, str]:
         ("plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn", "1"),
         ("hwloc_base_binding_policy", "hwloc_default_binding_policy", "none"),
         ("oob_tcp_if_include", "prte_if_include", first_network),
-        ("oob_tcp_dynamic_ipv4_ports", "oob_tcp_dynamic_ipv4_ports", LAUNCHER_PORTS),
     ]
+    if cluster.has_firewall:
+        launcher.append(("oob_tcp_dynamic_ipv4_ports", "oob_tcp_dynamic_ipv4_ports", LAUNCHER_PORTS))
     settings = {
         "LAB_HOSTFILE": HOSTFILE,
         "OMPI_ALLOW_RUN_AS_ROOT": "1",

@@ -62,6 +62,13 @@ def test_a_plain_mpiexec_spreads_over_the_hosts():
     assert sorted(shell("mpiexec -np 6 hostname", hosts=3, slots=2).split()) == sorted(["n1", "n2", "n3"] * 2)
 
 
+def test_the_launcher_passes_the_firewalls():
+    assert sorted(shell("mpiexec hostname", faults=["firewall:host=all,direction=both"]).split()) == [
+        "n1",
+        "n2",
+    ]
+
+
 def test_a_login_gets_the_labs_environment_and_not_the_callers():
     script = "LATER=b mpiexec -np 2 sh -c 'echo $(hostname):$EARLY:$LATER'"
     assert sorted(shell(script, env={"EARLY": "a"}).split()) == ["n1:a:b", "n2:a:"]
