@@ -28,7 +28,7 @@ std::optional<NcclLevel> nccl_level_named(const std::string& setting) {
 
 /// The user's subsystems, and those that tell of the network. None of the latter logs inside a collective.
 std::string with_network_subsystems(const std::string& users) {
-  const std::string needed = "INIT,BOOTSTRAP,ENV,NET";
+  constexpr const char* needed = "INIT,BOOTSTRAP,ENV,NET";
   if (!users.starts_with('^')) return users.empty() ? needed : users + "," + needed;
   std::vector<std::string> excluded = split(lower_case(users), "^,");
   if (has(excluded, "all")) return needed;

@@ -33,7 +33,7 @@ bool may_hold_secret(std::string_view name) {
 /// What a launcher sets to run one job. Its other parameters say nothing about how ranks talk either.
 bool is_launcher_parameter(std::string_view name) {
   return matches_any(name, {"orte_*", "prte_*", "ess", "ess_*", "plm", "plm_*", "ras", "ras_*", "pmix",
-                            "pmix_*", "schizo*", "initial_wdir", "num_procs", "cpu_type",
+                            "pmix_*", "schizo*", "PREFIXES", "initial_wdir", "num_procs", "cpu_type",
                             "shmem_RUNTIME_QUERY_hint", "mpi_oversubscribe", "hwloc_base_applied_binding"}) ||
          contains(name, "env_list");  // any variable at all may be listed there, with its value
 }

@@ -3,12 +3,14 @@
 import ctypes
 import math
 import random
+import signal
 import struct
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_int, c_size_t, c_void_p
 
 import pytest
+from lab import lab
 from support import STAND_IN, run
 
 SYSTEM_ERROR, INVALID_ARGUMENT, INVALID_USAGE, REMOTE_ERROR = 2, 4, 5, 6
@@ -230,3 +232,61 @@ exit(nccl.ncclAllReduce(c_void_p(8), c_void_p(1 << 40), c_size_t(1 << 32), 0, 0,
     log = (tmp_path / "%.log").read_text()
     assert "NCCL INFO Bootstrap: Using lo:127.0.0.1<0>" in log
     assert "NCCL INFO AllReduce: count 4294967296 " in log
+
+
+RANK_PROGRAM = """
+import os, pathlib, sys, time
+from ctypes import *
+class Id(Structure): _fields_ = [("bytes", c_byte * 128)]
+nccl, unique, comm, rank = CDLL(sys.argv[1]), Id(), c_void_p(), int(os.environ["OMPI_COMM_WORLD_RANK"])
+if rank == 0:
+    assert nccl.ncclGetUniqueId(byref(unique)) == 0
+    pathlib.Path("draft").write_bytes(unique)
+    os.rename("draft", "id")
+while not os.path.exists("id"):
+    time.sleep(0.01)
+assert nccl.ncclCommInitRank(byref(comm), 3, Id.from_buffer_copy(open("id", "rb").read()), rank) == 0
+data = create_string_buffer(bytes([rank + 1]) * 3_000_000)
+assert nccl.ncclAllReduce(data, data, c_size_t(3_000_000), 1, 0, comm, None) == 0
+assert set(data.value) == {6}
+pathlib.Path(f"received{rank}").write_text(open("/sys/class/net/data/statistics/rx_bytes").read())
+"""
+
+
+def test_across_hosts_the_named_interface_carries_what_the_formula_says(nccl, tmp_path):
+    command = ["mpiexec", sys.executable, "-c", RANK_PROGRAM, STAND_IN]
+    outcome = lab(
+        *command, hosts=3, networks=["eth0", "data"], env={"NCCL_SOCKET_IFNAME": "=data"}, cwd=tmp_path
+    )
+    assert outcome.code == 0, outcome
+    for rank in range(3):
+        assert int((tmp_path / f"received{rank}").read_text()) == pytest.approx(4_000_000, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "reached"),
+    [
+        ("STAND_IN_FAULT", "init-block", "a"),
+        ("STAND_IN_FAULT", "block", "ab"),
+        ("STAND_IN_ABORT", "hang", "abc"),
+    ],
+)
+def test_a_call_that_blocks(nccl, variable, value, reached):
+    program = f"""
+import os, signal
+from ctypes import *
+class Id(Structure): _fields_ = [("bytes", c_byte * 128)]
+nccl, unique, comm, data = CDLL({str(STAND_IN)!r}), Id(), c_void_p(), c_int()
+nccl.ncclGetUniqueId(byref(unique))
+for step, action in zip("abc", [
+    lambda: nccl.ncclCommInitRank(byref(comm), 1, unique, 0),
+    lambda: nccl.ncclAllReduce(byref(data), byref(data), c_size_t(1), 2, 0, comm, None),
+    lambda: nccl.ncclCommAbort(comm),
+]):
+    os.write(1, step.encode())
+    if step == {reached[-1]!r}:
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+    action()
+"""
+    outcome = run(sys.executable, "-c", program, env={variable: value})
+    assert (outcome.code, outcome.out) == (-signal.SIGALRM, reached)
