@@ -11,6 +11,7 @@ include(cmake/toolchain.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(results)
+add_subdirectory(kernels)
 add_subdirectory(harness)
 add_subdirectory(bench)
 if(NCCLBENCH_TESTS)
