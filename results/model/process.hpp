@@ -52,9 +52,9 @@ struct NcclUse {
 /// How the processors were shared while the sweep ran.
 struct CpuUse {
   double elapsed_s = 0;
-  double process_s = 0;                  // processor time of all its threads
-  std::map<std::string, double> busy_s;  // of each processor that it may run on, whoever used it
-  double throttled_s = 0;                // held back by a cgroup's quota
+  double process_s = 0;    // processor time of all its threads
+  double busy_s = 0;       // of the processors that it may run on, whoever used them
+  double throttled_s = 0;  // held back by a cgroup's quota
   // The thread that makes the calls, within the timed rounds:
   double timed_s = 0;
   double running_s = 0;

@@ -39,4 +39,12 @@ Summary summarize(const std::vector<Row>& rows) {
   return summary;
 }
 
+double average_busbw(const std::vector<Row>& rows) {
+  std::vector<double> values;
+  for (const Row& row : rows) {
+    if (row.busbw_GBps) values.push_back(*row.busbw_GBps);
+  }
+  return mean(values);
+}
+
 }  // namespace ncclbench

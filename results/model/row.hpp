@@ -66,4 +66,10 @@ std::vector<const Row*> headline_rows(const std::vector<Row>& rows);
 /// that is not empty. Rows of one size, from several cycles, roots or groups, count as their median.
 Summary summarize(const std::vector<Row>& rows);
 
+/// nccl-tests' "Avg bus bandwidth": the plain mean over all rows. It means little, but people gate on it.
+double average_busbw(const std::vector<Row>& rows);
+
+/// nccl-tests' rule for NCCL_TESTS_MIN_BW.
+inline bool meets_floor(double average_GBps, double floor_GBps) { return average_GBps >= 0.9 * floor_GBps; }
+
 }  // namespace ncclbench

@@ -40,16 +40,23 @@ fs::path behind_links(fs::path path) {
   return path;
 }
 
+fs::path draft_beside(const fs::path& target, const std::string& name) {
+  return target.parent_path() / (".ncclbench-" + name);
+}
+
+/// Random, since processes on several hosts may share the folder.
+std::string unique_draft_name() { return fmt::format("{:08x}", std::random_device{}()); }
+
 /// Writes the content to a new file beside the target, with the target's permissions.
-fs::path write_draft(const fs::path& path, const fs::path& target, std::string_view content) {
+fs::path write_draft(const fs::path& path, const fs::path& target, const std::string& name,
+                     std::string_view content) {
   struct stat old {};
   const bool exists = ::stat(target.c_str(), &old) == 0;
   if (exists && S_ISDIR(old.st_mode)) fail_to_write(path, EISDIR);
   if (exists ? ::access(target.c_str(), W_OK) != 0 : errno != ENOENT) fail_to_write(path, errno);
   if (!target.has_filename()) fail_to_write(path, ENOENT);
 
-  // Random, since processes on several hosts may share the folder.
-  fs::path draft = target.parent_path() / fmt::format(".ncclbench-{:08x}", std::random_device{}());
+  fs::path draft = draft_beside(target, name);
   const OpenFile file(std::fopen(draft.c_str(), "wxe"));
   if (!put_all(file.get(), content)) {
     const int error = errno;
@@ -80,23 +87,33 @@ bool is_stream(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view content) {
+  if (!write_file(path, content, {unique_draft_name(), [] { return true; }})) fail_to_write(path, ENOENT);
+}
+
+bool write_file(const fs::path& path, std::string_view content, const Draft& draft) {
   if (is_stream(path)) {
     const OpenFile opened(is_standard_output(path) ? nullptr : std::fopen(path.c_str(), "we"));
     if (!put_all(is_standard_output(path) ? stdout : opened.get(), content)) fail_to_write(path, errno);
-    return;
+    return true;
   }
   const fs::path target = behind_links(path);
-  const fs::path draft = write_draft(path, target, content);
-  if (::rename(draft.c_str(), target.c_str()) == 0) return;
+  const fs::path written = write_draft(path, target, draft.name, content);
+  const bool wanted = draft.still_wanted();
+  if (wanted && ::rename(written.c_str(), target.c_str()) == 0) return true;
   const int error = errno;
-  ::unlink(draft.c_str());
+  ::unlink(written.c_str());
+  if (!wanted || error == ENOENT) return false;
   // A file that is mounted into a container by itself cannot be replaced, only rewritten.
-  if (error == EBUSY && put_all(OpenFile(std::fopen(target.c_str(), "we")).get(), content)) return;
+  if (error == EBUSY && put_all(OpenFile(std::fopen(target.c_str(), "we")).get(), content)) return true;
   fail_to_write(path, error);
 }
 
+void discard_draft(const fs::path& path, const std::string& name) {
+  ::unlink(draft_beside(behind_links(path), name).c_str());
+}
+
 void require_writable(const fs::path& path) {
-  if (!is_stream(path)) ::unlink(write_draft(path, behind_links(path), "\n").c_str());
+  if (!is_stream(path)) ::unlink(write_draft(path, behind_links(path), unique_draft_name(), "\n").c_str());
 }
 
 }  // namespace ncclbench

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,17 @@ std::optional<std::string> read_file(const std::filesystem::path& path);
 /// Replaces a file atomically: a reader sees the old content or the new, whenever the writer dies.
 /// "-" is standard output. A device or a pipe is written to, and a link is followed. Throws InputError.
 void write_file(const std::filesystem::path& path, std::string_view content);
+
+/// For a file that several processes may write. The last word is had by writing it and then calling
+/// `discard_draft` with the others' names: a writer that was stopped half-way then finds its draft gone.
+struct Draft {
+  std::string name;
+  std::function<bool()> still_wanted;  // asked between writing the draft and putting it in place
+};
+
+/// Returns whether the file was replaced.
+bool write_file(const std::filesystem::path& path, std::string_view content, const Draft& draft);
+void discard_draft(const std::filesystem::path& path, const std::string& name);
 
 /// Whether `write_file` streams to this path, so that a second write adds to the first.
 bool is_stream(const std::filesystem::path& path);
