@@ -1,0 +1,42 @@
+#include "results/diagnose/cpus.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace ncclbench {
+
+std::map<int, Neighbours> neighbours_of_each(const Cluster& cluster) {
+  // Containers on one machine share its processors. Processes are grouped by binding, of which there are few.
+  std::map<std::string, std::map<std::vector<int>, std::vector<const Process*>>> by_machine;
+  for (const Process& process : cluster.report.processes) {
+    const Host* host = cluster.host(process.host);
+    if (host == nullptr || process.cpus.empty()) continue;
+    by_machine[host->machine.empty() ? host->name : host->machine][process.cpus].push_back(&process);
+  }
+
+  std::map<int, Neighbours> all;
+  for (const auto& [machine, bindings] : by_machine) {
+    for (const auto& [cpus, bound] : bindings) {
+      Neighbours neighbours;
+      std::set<int> shared;
+      for (const auto& [other_cpus, others] : bindings) {
+        if (std::find_first_of(cpus.begin(), cpus.end(), other_cpus.begin(), other_cpus.end()) == cpus.end())
+          continue;
+        shared.insert(other_cpus.begin(), other_cpus.end());
+        neighbours.processes += others.size();
+        for (const Process* other : others)
+          neighbours.process_s += other->cpu_use ? other->cpu_use->process_s : 0;
+      }
+      neighbours.cpus = shared.size();
+      for (const Process* process : bound) all[process->index] = neighbours;
+    }
+  }
+  return all;
+}
+
+bool is_oversubscribed(const Cluster& cluster) {
+  const std::map<int, Neighbours> all = neighbours_of_each(cluster);
+  return std::any_of(all.begin(), all.end(), [](const auto& entry) { return entry.second.crowded(); });
+}
+
+}  // namespace ncclbench

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "results/diagnose/cluster.hpp"
+
+namespace ncclbench {
+
+/// The job's processes that may run on some of the same processors as one of them, that one included.
+struct Neighbours {
+  std::size_t processes = 0;
+  std::size_t cpus = 0;  // that they have between them
+  double process_s = 0;  // of processor time
+
+  bool crowded() const { return processes > cpus; }
+};
+
+/// By process index, for the processes whose binding is known.
+std::map<int, Neighbours> neighbours_of_each(const Cluster& cluster);
+
+/// Whether the job has more processes than processors anywhere. Its times then say little of any one rank.
+bool is_oversubscribed(const Cluster& cluster);
+
+}  // namespace ncclbench

@@ -1,0 +1,125 @@
+#include "results/diagnose/fixes.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "results/diagnose/networks.hpp"
+#include "results/diagnose/paths.hpp"
+#include "results/support/address.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench {
+namespace {
+
+std::string first_subnet(const Interface& interface) {
+  const std::vector<std::string> subnets = subnets_of({interface});
+  return subnets.empty() ? "" : subnets.front();
+}
+
+/// What the probes found of one host's interface.
+struct Merit {
+  bool failed = false;
+  std::set<std::string> peers;
+  double rate_Gbps = 0;
+};
+
+std::map<std::pair<std::string, std::string>, Merit> merits_of(const std::vector<Path>& paths) {
+  std::map<std::string, double> usual = usual_rates(paths);
+  std::map<std::pair<std::string, std::string>, Merit> merits;
+  for (const Path& path : paths) {
+    Merit& merit = merits[{path.to, path.peer_interface}];
+    merit.failed |= !path.reachable || path.passing_mtu.has_value();
+    if (path.reachable) merit.peers.insert(path.from);
+    merit.rate_Gbps = std::max(merit.rate_Gbps, usual[path.network]);
+  }
+  return merits;
+}
+
+std::string joined(const std::set<std::string>& items) { return fmt::format("{}", fmt::join(items, ",")); }
+
+}  // namespace
+
+std::string launch_with(const Report& report,
+                        const std::vector<std::pair<std::string, std::string>>& variables) {
+  constexpr std::string_view mca = "OMPI_MCA_";
+  const bool inherits = report.launcher == "srun" || report.launcher == "torchrun";
+  std::string words;
+  for (const auto& [variable, value] : variables) {
+    const bool is_mca = variable.starts_with(mca);
+    if (inherits) {
+      words += fmt::format("{}={} ", variable, shell_word(value));
+    } else if (report.launcher == "mpich") {
+      if (!is_mca) words += fmt::format("-genv {} {} ", variable, shell_word(value));
+    } else if (is_mca) {
+      words += fmt::format("--mca {} {} ", variable.substr(mca.size()), shell_word(value));
+    } else {
+      words += fmt::format("-x {} ", shell_word(fmt::format("{}={}", variable, value)));
+    }
+  }
+  return inherits ? fmt::format("{}{} ...", words, report.launcher) : fmt::format("mpiexec {}...", words);
+}
+
+NetworkChoice best_network(const Cluster& cluster) {
+  const Report& report = cluster.report;
+  auto merits = merits_of(report.paths);
+  std::map<std::string, int> hosts_in_subnet;
+  for (const Host& host : report.hosts) {
+    for (const std::string& subnet : sorted_unique(subnets_of(host.interfaces))) ++hosts_in_subnet[subnet];
+  }
+
+  NetworkChoice choice;
+  for (const Host& host : report.hosts) {
+    const auto rank_of = [&](const Interface& interface) {
+      const Merit& merit = merits[{host.name, interface.name}];
+      const std::string subnet = first_subnet(interface);
+      return std::tuple(merit.peers.size(), merit.rate_Gbps, hosts_in_subnet[subnet],
+                        !is_inner_bridge(interface), interface.speed_Mbps, subnet);
+    };
+    const Interface* best = nullptr;
+    for (const Interface& interface : host.interfaces) {
+      const std::vector<InterfaceAddress> addresses = usable_addresses(interface);
+      if (addresses.empty() || interface.kind == InterfaceKind::loopback) continue;
+      if (cluster.hosts_at(addresses.front().address).size() > 1 ||
+          merits[{host.name, interface.name}].failed)
+        continue;
+      if (is_inner_bridge(interface) && hosts_in_subnet[first_subnet(interface)] < 2) continue;
+      if (best == nullptr || rank_of(interface) > rank_of(*best)) best = &interface;
+    }
+    if (best == nullptr) return {};
+    choice[host.name] = best;
+  }
+  return choice;
+}
+
+std::string pin_to(const Cluster& cluster, const NetworkChoice& choice) {
+  std::set<std::string> names;
+  std::set<std::string> subnets;
+  std::set<std::string> other_subnets{"127.0.0.0/8"};
+  for (const auto& [host, chosen] : choice) {
+    names.insert(chosen->name);
+    subnets.insert(first_subnet(*chosen));
+    for (const Interface& interface : cluster.host(host)->interfaces) {
+      for (const InterfaceAddress& address : interface.addresses) {
+        if (&interface == chosen || contains(address.address, ":") || address.address.starts_with("127."))
+          continue;
+        other_subnets.insert(subnet_of(address.address, address.prefix_length.value_or(32)));
+      }
+    }
+  }
+  if (names.empty()) names = {"INTERFACE"};
+
+  // Open MPI refuses an include list beside an exclude list, which may stand in a file.
+  const auto& processes = cluster.report.processes;
+  const bool excludes = !choice.empty() && processes.front().settings.contains("OMPI_MCA_btl_tcp_if_exclude");
+  const bool by_subnet = names.size() > 1 && subnets.size() == 1 && !contains(*subnets.begin(), ":");
+  return launch_with(cluster.report,
+                     {{excludes ? "OMPI_MCA_btl_tcp_if_exclude" : "OMPI_MCA_btl_tcp_if_include",
+                       joined(excludes    ? other_subnets
+                              : by_subnet ? subnets
+                                          : names)},
+                      {"NCCL_SOCKET_IFNAME", "=" + joined(names)}});
+}
+
+}  // namespace ncclbench

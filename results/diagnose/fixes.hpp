@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "results/diagnose/cluster.hpp"
+
+namespace ncclbench {
+
+/// The start of a launch line that gives every rank these variables, in the syntax of the report's launcher.
+/// `OMPI_MCA_` names become `--mca` where that exists.
+std::string launch_with(const Report& report,
+                        const std::vector<std::pair<std::string, std::string>>& variables);
+
+/// One interface on each host, by host.
+using NetworkChoice = std::map<std::string, const Interface*>;
+
+/// The fastest interface of each host on which no probe failed. Without probes: the one in the subnet that
+/// most hosts share. Empty unless every host has one.
+NetworkChoice best_network(const Cluster& cluster);
+
+/// A launch line that pins NCCL and Open MPI to those interfaces, or to a placeholder where there are none.
+std::string pin_to(const Cluster& cluster, const NetworkChoice& choice);
+
+inline std::string pin_to_best_network(const Cluster& cluster) {
+  return pin_to(cluster, best_network(cluster));
+}
+
+}  // namespace ncclbench

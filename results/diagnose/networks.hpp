@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "results/model/host.hpp"
+#include "results/model/process.hpp"
+
+namespace ncclbench {
+
+/// The first few addresses by which another host might reach this interface, IPv4 first.
+std::vector<InterfaceAddress> usable_addresses(const Interface& interface);
+
+/// A bridge that, as far as its ports tell, only leads to the host's own containers.
+bool is_inner_bridge(const Interface& interface);
+
+/// Whether the address means the same interface to a host in another subnet.
+bool is_routable(const Interface& interface, const InterfaceAddress& address);
+
+/// One of the names that container engines give their bridges. A name only settles what the facts leave open.
+bool is_named_for_containers(std::string_view interface);
+
+std::vector<std::string> subnets_of(const std::vector<Interface>& interfaces);
+
+/// The host's interface in the same subnet as the address, or null.
+const Interface* interface_toward(const Host& host, const std::string& address);
+
+/// Still connecting, or sending the same bytes again and again.
+bool is_stuck(const Connection& connection);
+
+}  // namespace ncclbench

@@ -1,0 +1,26 @@
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_no_gpu(const Cluster& cluster) {
+  return from_events(
+      cluster, "container.no-gpu", "no GPU can be used",
+      "docker run --gpus all ..., srun --gpus-per-node=N ..., or nvidia.com/gpu in a pod's limits. Outside a "
+      "container, see that nvidia-smi works. To measure host memory instead, pass --backend mpi");
+}
+
+}  // namespace
+
+Rule container_no_gpu() {
+  return {.id = "container.no-gpu",
+          .title = "The process has no GPU",
+          .explanation =
+              "CUDA finds no driver or no device. In a container that means that it was started without the "
+              "GPUs; CUDA's own message for that is that the driver is insufficient. ncclbench does not fall "
+              "back to the processors, since their figures would pass for the GPUs'.",
+          .check = check_no_gpu};
+}
+
+}  // namespace ncclbench::rules

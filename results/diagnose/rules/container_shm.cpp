@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
+#include "results/support/units.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+std::uint64_t bytes_over_loopback(const std::vector<const Process*>& processes) {
+  std::uint64_t bytes = 0;
+  for (const Process* process : processes) {
+    for (const Connection& connection : process->connections)
+      bytes += connection.interface == "lo" ? connection.sent_bytes : 0;
+  }
+  return bytes;
+}
+
+Findings check_shm(const Cluster& cluster) {
+  const Report& report = cluster.report;
+  const bool nccl = report.backend == "nccl";
+  const bool finished = stage_of(report) == Stage::finished;
+  Finding finding{
+      .fix =
+          "docker run --shm-size=1g ... (or --ipc=host); in a pod, an emptyDir with medium: Memory on "
+          "/dev/shm; on a host, mount -o remount,size=1g /dev/shm. Clear or enlarge a full /tmp"};
+  for (const Host& host : report.hosts) {
+    const auto& processes = cluster.processes_on(host.name);
+    std::uint64_t ranks = 0;
+    for (const Process* process : processes) ranks += cluster.ranks_of(*process).size();
+    // The doctor, alone, cannot know how many ranks will come.
+    if (report.kind == "doctor" && report.processes.size() == 1) ranks = 2;
+    // Open MPI's segments are sparse and 4 MiB; NCCL allocates several times that at once for each rank.
+    const std::uint64_t needed = ranks * (nccl ? 40 : 4) * MiB;
+    const std::uint64_t looped = bytes_over_loopback(processes);
+    const bool coped = finished && (nccl || looped == 0);
+    if (host.shm && ranks > 1 && host.shm->free_bytes < needed && !coped) {
+      finding.hosts.push_back(host.name);
+      add_evidence(finding, Grade::observed,
+                   fmt::format("/dev/shm on {} has {} free of {}, and {} ranks need about {}", host.name,
+                               format_size(host.shm->free_bytes), format_size(host.shm->size_bytes), ranks,
+                               format_size(needed)));
+      if (looped > 0)
+        add_evidence(finding, Grade::observed,
+                     fmt::format("its ranks sent each other {} over TCP", format_traffic(looped)));
+    }
+    if (host.tmp && host.tmp->free_bytes < MiB && !finished) {
+      finding.hosts.push_back(host.name);
+      add_evidence(finding, Grade::observed,
+                   fmt::format("/tmp on {} has {} free", host.name, format_size(host.tmp->free_bytes)));
+    }
+  }
+  if (finding.hosts.empty()) return {};
+  finding.summary = "there is too little room for shared memory" + on_hosts(finding.hosts);
+  return {finding};
+}
+
+}  // namespace
+
+Rule container_shm() {
+  return {.id = "container.shm",
+          .title = "/dev/shm or /tmp is too small",
+          .explanation =
+              "Ranks on one host talk through files in /dev/shm, and Open MPI keeps its session files in "
+              "/tmp. With too little room Open MPI falls back to TCP with exit code 0, or a rank dies of "
+              "SIGBUS, and NCCL fails as it connects. Docker's default is 64 MB.",
+          .check = check_shm};
+}
+
+}  // namespace ncclbench::rules

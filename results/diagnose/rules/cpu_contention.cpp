@@ -1,0 +1,98 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/cpus.hpp"
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/support/ranges.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+enum class Rival { none, outsider, quota, binding, own_ranks };
+
+Rival rival_of(const Cluster& cluster, const Process& process, const Neighbours& neighbours) {
+  const Host& host = *cluster.host(process.host);
+  if (process.cpu_use) {
+    const CpuUse& use = *process.cpu_use;
+    // The kernel counts busy time in ticks of 10 ms, so a short run cannot be judged.
+    if (use.elapsed_s < 0.3 || use.queued_s < 0.2 * use.timed_s) return Rival::none;
+    if (use.throttled_s > 0.1 * use.elapsed_s) return Rival::quota;
+    if (use.busy_s - neighbours.process_s > 0.3 * use.elapsed_s) return Rival::outsider;
+  }
+  if (!neighbours.crowded()) return Rival::none;
+  return static_cast<int>(neighbours.processes) <= host.cpu_count.value_or(0) ? Rival::binding
+                                                                              : Rival::own_ranks;
+}
+
+Finding describe_rival(const Cluster& cluster, Rival rival, Finding finding) {
+  const std::string who = culprits_of(finding);
+  switch (rival) {
+    case Rival::outsider:
+      finding.summary = "programs outside the job took the processors of " + who;
+      finding.fix = fmt::format("find them{} (top -1), and stop them or reserve the host (srun --exclusive)",
+                                on_hosts(finding.hosts));
+      break;
+    case Rival::quota:
+      finding.summary = "a processor quota held back " + who;
+      finding.fix =
+          "allow two processors for each rank: docker run --cpus, a pod's limits.cpu, or srun "
+          "--cpus-per-task";
+      break;
+    case Rival::binding:
+      finding.summary = who + " are bound to the same processors, while the machine has enough";
+      finding.fix = cluster.report.launcher == "srun" ? "srun --cpus-per-task=2 --cpu-bind=cores ..."
+                                                      : "mpiexec --bind-to none ...";
+      break;
+    default:
+      finding.severity = Severity::info;
+      finding.summary =
+          fmt::format("there are more ranks than processors{}, so small messages time the scheduler",
+                      on_hosts(finding.hosts));
+      finding.ranks.clear();
+  }
+  return finding;
+}
+
+Findings check_contention(const Cluster& cluster) {
+  if (cluster.report.ending) return {};
+  const std::map<int, Neighbours> all = neighbours_of_each(cluster);
+  std::map<Rival, Finding> by_rival;
+  for (const Process& process : cluster.report.processes) {
+    const auto found = all.find(process.index);
+    const Rival rival = found == all.end() ? Rival::none : rival_of(cluster, process, found->second);
+    if (rival == Rival::none) continue;
+    Finding& finding = by_rival[rival];
+    blame(finding, cluster, process);
+    if (!finding.evidence.empty()) continue;
+    const Neighbours& neighbours = found->second;
+    std::string text = fmt::format("{} on {} ({})", count_of(neighbours.processes, "process"),
+                                   count_of(neighbours.cpus, "processor"), format_numbers(process.cpus));
+    if (const auto& use = process.cpu_use; use && rival != Rival::own_ranks) {
+      text += fmt::format(
+          "; process {} waited for {:.0f}% of the timed calls, and other programs used {:.1f} processors",
+          process.index, 100 * use->queued_s / use->timed_s,
+          std::max(use->busy_s - neighbours.process_s, 0.0) / use->elapsed_s);
+    }
+    add_evidence(finding, Grade::observed, text);
+  }
+  Findings findings;
+  for (const auto& [rival, finding] : by_rival) findings.push_back(describe_rival(cluster, rival, finding));
+  return findings;
+}
+
+}  // namespace
+
+Rule cpu_contention() {
+  return {.id = "cpu.contention",
+          .title = "The ranks had to wait for a processor",
+          .explanation =
+              "While it was timed, a rank was ready to run for over a fifth of the time with no processor "
+              "free. The finding tells apart programs outside the job, a cgroup's quota, and ranks that are "
+              "bound to the same processors while others idle. More ranks than the machine has processors is "
+              "taken to be deliberate, and only remarked on.",
+          .check = check_contention,
+          .consequences = {"run.straggler", "run.noisy"}};
+}
+
+}  // namespace ncclbench::rules

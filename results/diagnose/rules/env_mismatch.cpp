@@ -1,0 +1,54 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+bool must_agree(const std::string& key) {
+  constexpr std::array libraries{"NCCL_",        "UCX_",         "FI_",          "OMPI_MCA_btl",
+                                 "OMPI_MCA_pml", "OMPI_MCA_mtl", "OMPI_MCA_coll"};
+  constexpr std::array own_affairs{"IFNAME",       "_if_",        "IFACE",    "_HCA",       "DEVICES",
+                                   "GID_INDEX",    "HOSTID",      "DEBUG",    "LOG",        "verbose",
+                                   "_FILE",        "_PATH",       "_DIR",     "_HOME",      "_ROOT",
+                                   "NCCL_VERSION", "UCX_VERSION", "RAS_ADDR", "NCCL_TESTS_"};
+  return std::any_of(libraries.begin(), libraries.end(),
+                     [&](const char* prefix) { return key.starts_with(prefix); }) &&
+         std::none_of(own_affairs.begin(), own_affairs.end(),
+                      [&](const char* part) { return contains(key, part); });
+}
+
+Findings check_env_mismatch(const Cluster& cluster) {
+  Finding finding;
+  const std::vector<std::string> keys = blame_differences(finding, cluster, &Process::settings, must_agree);
+  if (keys.empty()) return {};
+  std::vector<std::pair<std::string, std::string>> wanted;
+  const auto& processes = cluster.report.processes;
+  for (const std::string& key : keys) {
+    const auto first = std::find_if(processes.begin(), processes.end(),
+                                    [&](const Process& process) { return process.settings.contains(key); });
+    wanted.emplace_back(key, first->settings.at(key));
+  }
+  finding.summary =
+      fmt::format("{} {} between the ranks", fmt::join(keys, ", "), keys.size() == 1 ? "differs" : "differ");
+  finding.fix = launch_with(cluster.report, wanted);
+  return {finding};
+}
+
+}  // namespace
+
+Rule env_mismatch() {
+  return {.id = "env.mismatch",
+          .title = "The ranks have different settings",
+          .explanation =
+              "A setting that must agree differs between ranks. `mpiexec` gives its own environment only to "
+              "the ranks on its own host, unless `-x` passes a variable on. Settings that name a host's own "
+              "devices or files, and those for logging, may differ.",
+          .check = check_env_mismatch};
+}
+
+}  // namespace ncclbench::rules

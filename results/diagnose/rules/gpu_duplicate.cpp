@@ -1,0 +1,48 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_duplicate_gpu(const Cluster& cluster) {
+  std::map<std::pair<std::string, std::string>, std::vector<const Process*>> users;
+  for (const Process& process : cluster.report.processes) {
+    for (const Gpu& gpu : process.gpus) {
+      if (!gpu.uuid.empty()) users[{gpu.uuid, value_of(process.settings, "NCCL_HOSTID")}].push_back(&process);
+    }
+  }
+  Finding finding{.severity = cluster.report.backend == "nccl" ? Severity::error : Severity::warning,
+                  .fix =
+                      "start one process for each GPU, and let each see either all of the host's GPUs or one "
+                      "of its own (CUDA_VISIBLE_DEVICES, NCCL_TESTS_DEVICE, srun --gpus-per-node)"};
+  for (const auto& [gpu, processes] : users) {
+    if (processes.size() < 2) continue;
+    Finding sharers;
+    for (const Process* process : processes) {
+      blame(sharers, cluster, *process);
+      blame(finding, cluster, *process);
+    }
+    add_evidence(finding, Grade::observed, fmt::format("{} is taken by {}", gpu.first, culprits_of(sharers)));
+  }
+  if (finding.evidence.empty()) return {};
+  finding.summary = culprits_of(finding) + " share GPUs";
+  return {finding};
+}
+
+}  // namespace
+
+Rule gpu_duplicate() {
+  return {.id = "gpu.duplicate",
+          .title = "Several ranks have the same GPU",
+          .explanation =
+              "NCCL refuses two ranks on one GPU. GPUs are told apart by UUID, since a launcher that binds "
+              "them shows each rank its own as device 0. Ranks that have different values of `NCCL_HOSTID` "
+              "count as different nodes, and may share one.",
+          .check = check_duplicate_gpu,
+          .consequences = {"run.hang", "run.error"}};
+}
+
+}  // namespace ncclbench::rules

@@ -1,0 +1,23 @@
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_fabric_manager(const Cluster& cluster) {
+  return from_events(cluster, "gpu.fabric-manager", "the NVSwitch fabric is not ready",
+                     "systemctl restart nvidia-fabricmanager, and see that its version is the driver's");
+}
+
+}  // namespace
+
+Rule gpu_fabric_manager() {
+  return {.id = "gpu.fabric-manager",
+          .title = "The NVSwitch fabric is not ready",
+          .explanation =
+              "On a machine with NVSwitches CUDA does not start, with error 802, until Fabric Manager has "
+              "set the switches up. Its version must be the driver's.",
+          .check = check_fabric_manager};
+}
+
+}  // namespace ncclbench::rules

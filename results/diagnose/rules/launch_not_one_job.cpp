@@ -1,0 +1,27 @@
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_not_one_job(const Cluster& cluster) {
+  return from_events(
+      cluster, "launch.not-one-job", "the processes were started as separate jobs of one rank each",
+      cluster.report.launcher == "srun" ? "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers)"
+                                        : "launch with the mpiexec of the MPI that ncclbench was built with "
+                                          "(ldd $(which ncclbench) | grep libmpi)");
+}
+
+}  // namespace
+
+Rule launch_not_one_job() {
+  return {.id = "launch.not-one-job",
+          .title = "The ranks were started as separate jobs",
+          .explanation =
+              "The launcher started several processes, but each one's MPI sees only itself, so every figure "
+              "would be that of one rank. The program and the launcher come from different MPIs, or the "
+              "launcher offers no process interface that this MPI speaks.",
+          .check = check_not_one_job};
+}
+
+}  // namespace ncclbench::rules

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/networks.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/diagnose/usage.hpp"
+#include "results/support/text.hpp"
+#include "results/support/units.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+/// The benchmark's sockets and the probes together, by pair of hosts.
+std::vector<Path> segments_by_pair(const Cluster& cluster) {
+  std::map<std::string, Carriers> carriers = carriers_by_host(cluster);
+  std::map<std::array<std::string, 3>, Path> sums;
+  const auto add = [&](const Path& path) {
+    if (!carriers[path.from].bytes.contains(path.interface)) return;
+    const auto [sum, is_new] = sums.try_emplace({path.from, path.to, path.interface}, path);
+    if (is_new) return;
+    sum->second.segments += path.segments;
+    sum->second.retransmits += path.retransmits;
+  };
+  for (const Path& path : cluster.report.paths) add(path);
+  for (const Process& process : cluster.report.processes) {
+    for (const Connection& connection : process.connections) {
+      const auto& peers = cluster.hosts_at(connection.peer_address);
+      const Interface* far_end =
+          peers.size() == 1 ? interface_toward(*peers[0], connection.peer_address) : nullptr;
+      if (far_end == nullptr) continue;
+      add({.from = process.host,
+           .to = peers[0]->name,
+           .interface = connection.interface,
+           .peer_interface = far_end->name,
+           .segments = connection.segments,
+           .retransmits = connection.retransmits});
+    }
+  }
+  std::vector<Path> paths;
+  paths.reserve(sums.size());
+  for (const auto& [pair, path] : sums) paths.push_back(path);
+  return paths;
+}
+
+Findings check_packet_loss(const Cluster& cluster) {
+  if (cluster.report.ending) return {};
+  const std::vector<Path> paths = segments_by_pair(cluster);
+  PathList lossy;
+  PathList clean;
+  Path total;
+  for (const Path& path : paths) {
+    if (path.retransmits >= 10 && path.retransmits * 200 >= path.segments) {
+      lossy.push_back(&path);
+      total.segments += path.segments;
+      total.retransmits += path.retransmits;
+    } else if (path.segments >= 1000) {
+      clean.push_back(&path);
+    }
+  }
+  // A few large segments lost together, as when a probe fills a queue, are no fault.
+  if (total.retransmits < 100) return {};
+
+  Finding finding;
+  blame_paths(finding, lossy, clean);
+  for (const Path* path : lossy) {
+    add_evidence(finding, Grade::observed,
+                 fmt::format("{} to {}: {} of {} segments were sent again", path->from, path->to,
+                             path->retransmits, path->segments));
+  }
+  finding.summary = fmt::format(
+      "{}{} loses packets: {}% are sent again", fmt::join(finding.interfaces, ","), on_hosts(finding.hosts),
+      format_figure(100.0 * static_cast<double>(total.retransmits) / static_cast<double>(total.segments)));
+  finding.fix = fmt::format(
+      "see where they are dropped{1}: ip -s link show {0}; ethtool -S {0} | grep -iE 'drop|err|disc'; then "
+      "the switch port's counters and the cable",
+      shell_word(finding.interfaces.front()), on_hosts(finding.hosts));
+  return {finding};
+}
+
+}  // namespace
+
+Rule net_packet_loss() {
+  return {.id = "net.packet-loss",
+          .title = "Packets are lost",
+          .explanation =
+              "TCP had to send at least one segment in 200 again on a path that carries the data. Each loss "
+              "halves the sender's window, and one at the end of a message costs a time-out of 200 ms. "
+              "Retransmissions that the receiver reports as needless are not counted.",
+          .check = check_packet_loss,
+          .consequences = {"net.slow-link", "run.straggler", "run.noisy"}};
+}
+
+}  // namespace ncclbench::rules

@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/fixes.hpp"
+#include "results/diagnose/networks.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
+#include "results/diagnose/usage.hpp"
+#include "results/support/ranges.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+/// Hosts of which no process could be reached, or that say that the link of a failed path is down.
+std::vector<std::string> self_evident_hosts(const Cluster& cluster, const PathList& bad) {
+  std::vector<std::string> hosts;
+  for (const Process* process : processes_with(cluster.report, Contact::unreachable))
+    hosts.push_back(process->host);
+  for (const Path* path : bad) {
+    for (const Process* process : cluster.processes_on(path->from)) {
+      if (process->state && has(process->state->interfaces_down, path->interface))
+        hosts.push_back(path->from);
+    }
+  }
+  return sorted_unique(std::move(hosts));
+}
+
+/// Where nothing could be probed, a socket that never connects is the only witness.
+std::vector<Path> paths_of_stuck_sockets(const Cluster& cluster) {
+  std::vector<Path> paths;
+  for (const Process& process : cluster.report.processes) {
+    for (const Connection& connection : process.connections) {
+      const auto& peers = cluster.hosts_at(connection.peer_address);
+      const Interface* far_end =
+          peers.size() == 1 ? interface_toward(*peers[0], connection.peer_address) : nullptr;
+      if (connection.state != "connecting" || far_end == nullptr || is_inner_bridge(*far_end)) continue;
+      paths.push_back({.from = process.host,
+                       .to = peers[0]->name,
+                       .interface = connection.interface,
+                       .peer_interface = far_end->name,
+                       .address = connection.peer_address,
+                       .failure = "no answer"});
+    }
+  }
+  return paths;
+}
+
+Finding describe_unreachable(const Cluster& cluster, Finding finding, const PathList& bad,
+                             const PathList& good) {
+  blame_paths(finding, bad, good);
+  std::map<std::string, std::vector<std::string>> callers;
+  for (const Path* path : bad) {
+    if (has(finding.hosts, path->to))
+      callers[fmt::format("{} at {} ({})", path->to, path->address, path->failure)].push_back(path->from);
+  }
+  for (const auto& [target, hosts] : callers)
+    add_evidence(finding, Grade::observed, fmt::format("{} cannot reach {}", format_hosts(hosts), target));
+
+  const std::string interfaces = fmt::format("{}", fmt::join(finding.interfaces, ","));
+  finding.summary = fmt::format("{} cannot be reached{}", format_hosts(finding.hosts),
+                                interfaces.empty() ? "" : " over " + interfaces);
+  if (finding.severity == Severity::info) finding.summary += ", which this job does not need";
+  finding.fix = fmt::format(
+      "check the link, switch port and firewall{}: ip -s link show {}; nft list ruleset",
+      on_hosts(finding.hosts), finding.interfaces.empty() ? "up" : shell_word(finding.interfaces.front()));
+  const NetworkChoice other = best_network(cluster);
+  if (finding.severity == Severity::error && !other.empty() && !cluster.report.paths.empty()) {
+    finding.fix += "\nor go round it: " + pin_to(cluster, other);
+  }
+  return finding;
+}
+
+Findings check_unreachable(const Cluster& cluster) {
+  const Report& report = cluster.report;
+  const Stage stage = stage_of(report);
+  const std::vector<Path> witnessed =
+      report.paths.empty() && stage == Stage::failed ? paths_of_stuck_sockets(cluster) : std::vector<Path>();
+  const NeededPaths needed(cluster);
+  std::array<PathList, 2> bad;  // by whether the job needs them
+  std::array<PathList, 2> good;
+  for (const Path& path : report.paths.empty() ? witnessed : report.paths) {
+    if (!path.reachable && is_named_for_containers(path.peer_interface)) continue;  // see nic.virtual-bridge
+    const bool matters = (stage == Stage::failed || stage == Stage::forecast) && needed.contains(path);
+    (path.reachable ? good : bad)[matters ? 1 : 0].push_back(&path);
+  }
+
+  Findings findings;
+  const std::vector<std::string> evident = self_evident_hosts(cluster, bad[1]);
+  if (!bad[1].empty() || !evident.empty()) {
+    findings.push_back(
+        describe_unreachable(cluster, {.severity = Severity::error, .hosts = evident}, bad[1], good[1]));
+    if (findings[0].evidence.empty())
+      add_evidence(findings[0], Grade::observed, "no process there answers on any network");
+  } else if (!bad[0].empty()) {
+    findings.push_back(describe_unreachable(cluster, {.severity = Severity::info}, bad[0], good[0]));
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule net_unreachable() {
+  return {.id = "net.unreachable",
+          .title = "A host cannot be reached",
+          .explanation =
+              "Small packets do not get from one host to another on a network that the collective needs: a "
+              "cable, a switch port, a route or a firewall. The finding names the fewest hosts that explain "
+              "the failed probes. With only two hosts either may be at fault. A dead network that the job "
+              "does not use is only remarked on.",
+          .check = check_unreachable,
+          .consequences = {"run.hang", "run.error", "nic.duplicate-address", "nic.virtual-bridge",
+                           "nic.mismatch"}};
+}
+
+}  // namespace ncclbench::rules

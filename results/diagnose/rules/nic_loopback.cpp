@@ -1,0 +1,73 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/support/address.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+/// How it is known that the process would meet the others on loopback.
+std::optional<Grade> meets_on_loopback(const Cluster& cluster, const Process& process) {
+  const auto is_loopback = [](const std::string& address) {
+    const std::optional<IpAddress> ip = IpAddress::parse(address);
+    return ip && ip->is_loopback();
+  };
+  if (process.nccl && !process.nccl->bootstrap_address.empty()) {
+    return is_loopback(process.nccl->bootstrap_address) ? std::optional(Grade::declared) : std::nullopt;
+  }
+  if (!process.predicted) return std::nullopt;
+  const Prediction& predicted = *process.predicted;
+  const bool only_loopback =
+      cluster.report.backend == "nccl"
+          ? is_loopback(predicted.nccl_bootstrap_address)
+          : predicted.mpi_needs_tcp && predicted.mpi_tcp == std::vector<std::string>{"lo"};
+  return only_loopback ? std::optional(Grade::predicted) : std::nullopt;
+}
+
+Findings check_loopback(const Cluster& cluster) {
+  if (!cluster.report.results.empty()) return {};
+  // Alone, the doctor cannot know whether the job will span hosts. It warns where a real interface was passed
+  // over.
+  const bool might_span = cluster.report.kind == "doctor" && !cluster.spans_hosts();
+  if (!cluster.spans_hosts() && !might_span) return {};
+
+  const bool nccl = cluster.report.backend != "mpi";
+  Finding finding{.severity = might_span ? Severity::warning : Severity::error, .interfaces = {"lo"}};
+  for (const Process& process : cluster.report.processes) {
+    const std::optional<Grade> grade = meets_on_loopback(cluster, process);
+    const std::string key = nccl ? "NCCL_SOCKET_IFNAME" : "OMPI_MCA_btl_tcp_if_include";
+    const std::string setting = value_of(process.settings, key);
+    if (!grade || (might_span && !setting.starts_with('^'))) continue;
+    blame(finding, cluster, process);
+    add_evidence(
+        finding, *grade,
+        setting.empty()
+            ? "no other interface is up with an address"
+            : fmt::format("{}={} selects lo{}", key, setting,
+                          setting.starts_with('^') ? ": a ^ list replaces the default exclusions" : ""));
+  }
+  if (finding.evidence.empty()) return {};
+  finding.summary = fmt::format("{} uses loopback{}, where no other host can reach it",
+                                nccl ? "NCCL" : "Open MPI", on_hosts(finding.hosts));
+  finding.fix = pin_to_best_network(cluster);
+  return {finding};
+}
+
+}  // namespace
+
+Rule nic_loopback() {
+  return {.id = "nic.loopback",
+          .title = "Hosts try to meet on loopback",
+          .explanation =
+              "A job that spans hosts would use 127.0.0.1, so each host calls itself. The usual cause is "
+              "`NCCL_SOCKET_IFNAME=^docker0`: any `^` list replaces NCCL's own exclusions, and `lo` then "
+              "comes first. On one host loopback is fine.",
+          .check = check_loopback,
+          .consequences = {"run.hang", "run.error", "nic.mismatch", "nic.duplicate-address",
+                           "nic.virtual-bridge"}};
+}
+
+}  // namespace ncclbench::rules

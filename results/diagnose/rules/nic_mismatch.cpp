@@ -1,0 +1,82 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/fixes.hpp"
+#include "results/diagnose/networks.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
+#include "results/diagnose/usage.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_nccl_networks(const Cluster& cluster) {
+  Finding finding{.severity = Severity::error};
+  const auto network_of = [](const Process& process) {
+    return process.nccl && !process.nccl->network.empty() ? std::optional(process.nccl->network)
+                                                          : std::nullopt;
+  };
+  if (stage_of(cluster.report) == Stage::finished ||
+      !blame_dissenters(finding, cluster, Grade::declared, "NCCL's network", network_of))
+    return {};
+  finding.summary =
+      fmt::format("NCCL chose another network{} than on the other hosts", on_hosts(finding.hosts));
+  finding.fix = fmt::format("mend RDMA where it is missing (ibv_devinfo), or use sockets everywhere: {}",
+                            launch_with(cluster.report, {{"NCCL_NET", "Socket"}}));
+  return {finding};
+}
+
+Findings check_network_mismatch(const Cluster& cluster) {
+  if (Findings declared = check_nccl_networks(cluster); !declared.empty()) return declared;
+
+  std::map<std::string, std::vector<std::string>> selected_subnets;  // by host
+  std::map<std::string, std::size_t> votes;
+  for (const Host& host : cluster.report.hosts) {
+    for (const std::string& name : selected_interfaces(cluster, host)) {
+      const Interface* interface = find_interface(host, name);
+      if (interface == nullptr) continue;
+      for (const std::string& subnet : sorted_unique(subnets_of({*interface}))) {
+        selected_subnets[host.name].push_back(subnet);
+        ++votes[subnet];
+      }
+    }
+  }
+  if (votes.empty()) return {};
+  const std::string common = std::max_element(votes.begin(), votes.end(), [](const auto& a, const auto& b) {
+                               return a.second < b.second;
+                             })->first;
+
+  // A host that has no interface in that subnet may well be routed to it.
+  Finding finding{.severity = severity_of_hazard(cluster.report)};
+  for (const auto& [name, subnets] : selected_subnets) {
+    const Host& host = *cluster.host(name);
+    if (has(subnets, common) || !has(subnets_of(host.interfaces), common)) continue;
+    finding.hosts.push_back(name);
+    for (const std::string& interface : selected_interfaces(cluster, host))
+      finding.interfaces.push_back(interface);
+    add_evidence(finding, Grade::predicted,
+                 fmt::format("{} selects {}, and the others {}", name, fmt::join(subnets, ", "), common));
+  }
+  if (finding.hosts.empty()) return {};
+  finding.summary =
+      fmt::format("the settings select another network{} than on the other hosts", on_hosts(finding.hosts));
+  finding.fix = pin_to_best_network(cluster);
+  return {finding};
+}
+
+}  // namespace
+
+Rule nic_mismatch() {
+  return {.id = "nic.mismatch",
+          .title = "The hosts choose different networks",
+          .explanation =
+              "Each process chooses alone. One name may mean different networks on different hosts, and a "
+              "host whose RDMA is broken takes sockets while the others take InfiniBand. They then fail when "
+              "they connect.",
+          .check = check_network_mismatch,
+          .consequences = {"run.hang", "run.error"}};
+}
+
+}  // namespace ncclbench::rules

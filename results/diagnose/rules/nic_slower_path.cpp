@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/fixes.hpp"
+#include "results/diagnose/paths.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/diagnose/usage.hpp"
+#include "results/support/units.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+struct ProbedInterface {
+  double rate_Gbps = 0;  // usual on its network, so that one slow host does not count here
+  std::string network;
+};
+
+bool is_much_faster(const ProbedInterface& better, const ProbedInterface& used, const Interface& better_nic,
+                    const Interface* used_nic) {
+  if (used.rate_Gbps <= 0 || better.rate_Gbps < 2 * used.rate_Gbps) return false;
+  if (used.rate_Gbps < probe_ceiling_Gbps / 2) return true;
+  return used_nic != nullptr && used_nic->speed_Mbps && better_nic.speed_Mbps >= 2 * *used_nic->speed_Mbps;
+}
+
+Findings check_slower_path(const Cluster& cluster) {
+  const std::map<std::string, double> usual = usual_rates(cluster.report.paths);
+  std::map<std::pair<std::string, std::string>, ProbedInterface> probed;
+  std::set<std::string> confirmed;
+  for (const Path& path : cluster.report.paths) {
+    if (path.rates_Gbps.empty()) continue;
+    ProbedInterface& own = probed[{path.from, path.interface}];
+    if (usual.at(path.network) > own.rate_Gbps) own = {usual.at(path.network), path.network};
+    if (path.rates_Gbps.size() > 1) confirmed.insert(path.network);
+  }
+  const NetworkChoice best = best_network(cluster);
+  if (best.empty()) return {};
+
+  Finding finding;
+  ProbedInterface slow;
+  ProbedInterface fast;
+  std::string fast_name;
+  Grade grade = Grade::observed;
+  std::uint64_t slow_bytes = 0;
+  std::uint64_t all_bytes = 0;
+  for (const auto& [host, carriers] : carriers_by_host(cluster)) {
+    const Interface& better = *best.at(host);
+    for (const auto& [name, bytes] : carriers.bytes) {
+      all_bytes += bytes;
+      const ProbedInterface used = probed[{host, name}];
+      const ProbedInterface other = probed[{host, better.name}];
+      if (!confirmed.contains(used.network) ||
+          !is_much_faster(other, used, better, find_interface(*cluster.host(host), name)))
+        continue;
+      slow_bytes += bytes;
+      if (finding.hosts.empty())
+        std::tie(slow, fast, fast_name, grade) = std::tie(used, other, better.name, carriers.grade);
+      finding.hosts.push_back(host);
+      finding.interfaces.push_back(name);
+    }
+  }
+  if (finding.hosts.empty()) return {};
+
+  const std::string& slow_name = finding.interfaces.front();
+  const bool striped = slow_bytes < all_bytes / 10 * 9;
+  finding.summary = fmt::format("the ranks {} over {}, but {} is {:.0f} times faster",
+                                grade != Grade::observed ? "would talk"
+                                : striped                ? "talk partly"
+                                                         : "talk",
+                                slow_name, fast_name, fast.rate_Gbps / slow.rate_Gbps);
+  const std::string where = fmt::format("{} ({}){}", slow_name, slow.network, on_hosts(finding.hosts));
+  add_evidence(finding, grade,
+               grade != Grade::observed
+                   ? "the settings select " + where
+                   : fmt::format("{}% of {} left through {}", slow_bytes * 100 / all_bytes,
+                                 format_traffic(all_bytes), where));
+  add_evidence(finding, Grade::observed,
+               fmt::format("probes reach {} on {} and {} on {}", format_rate(slow.rate_Gbps), slow_name,
+                           format_rate(fast.rate_Gbps), fast_name));
+  finding.fix = pin_to(cluster, best);
+  return {finding};
+}
+
+}  // namespace
+
+Rule nic_slower_path() {
+  return {.id = "nic.slower-path",
+          .title = "A faster network was there",
+          .explanation =
+              "The data went, wholly or in part, over a network on which the probes reach at most half of "
+              "what they reach on another that every host has. Open MPI stripes large messages evenly over "
+              "all its interfaces, so the slowest sets the pace. Nominal speeds are not trusted, since "
+              "virtual NICs claim any.",
+          .check = check_slower_path,
+          .consequences = {"run.noisy", "run.straggler"}};
+}
+
+}  // namespace ncclbench::rules

@@ -1,0 +1,43 @@
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_interrupted(const Cluster& cluster) {
+  if (cluster.report.ending != Ending::signal) return {};
+  const std::vector<const Process*> awake = processes_with(cluster.report, Contact::answered);
+  Finding finding{.severity = Severity::error,
+                  .evidence = whereabouts(cluster),
+                  .fix = "allow the job more time, or shorten the sweep with -e or -n"};
+  std::string signal = "a signal";
+  std::size_t signalled = 0;
+  for (const Process* process : awake) {
+    if (process->state->signal.empty()) continue;
+    signal = process->state->signal;
+    ++signalled;
+    blame(finding, cluster, *process);
+  }
+  finding.summary = signal + " ended the run";
+  if (signalled > 0 && signalled < awake.size()) {
+    finding.summary += ": it was sent to " + culprits_of(finding);
+  } else {
+    finding.ranks.clear();  // a signal to the whole job has no culprit
+    finding.hosts.clear();
+  }
+  return {finding};
+}
+
+}  // namespace
+
+Rule run_interrupted() {
+  return {.id = "run.interrupted",
+          .title = "A signal ended the run",
+          .explanation =
+              "The run was ended from outside: by Ctrl-C, or by a scheduler at its time limit. The report "
+              "holds what had been measured.",
+          .check = check_interrupted};
+}
+
+}  // namespace ncclbench::rules

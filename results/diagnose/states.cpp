@@ -1,0 +1,68 @@
+#include "results/diagnose/states.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "results/support/ranges.hpp"
+#include "results/support/units.hpp"
+
+namespace ncclbench {
+namespace {
+
+std::string place_of(const ProcessState& state) {
+  if (state.collective.empty()) return fmt::format("in {}", name(state.phase));
+  return fmt::format("{} call {}, {} of {}", state.in_library ? "in" : "after", state.sequence,
+                     state.collective, format_size(state.bytes.value_or(0)));
+}
+
+}  // namespace
+
+std::vector<const Process*> processes_with(const Report& report, Contact contact) {
+  std::vector<const Process*> found;
+  for (const Process& process : report.processes) {
+    if (process.state && process.state->contact == contact) found.push_back(&process);
+  }
+  return found;
+}
+
+Stage stage_of(const Report& report) {
+  if (!report.ending) return report.results.empty() ? Stage::forecast : Stage::finished;
+  if (report.ending == Ending::refused) return Stage::forecast;
+  const bool all_alive =
+      processes_with(report, Contact::frozen).empty() && processes_with(report, Contact::gone).empty();
+  return all_alive && (report.ending == Ending::stall || report.ending == Ending::error)
+             ? Stage::failed
+             : Stage::ended_otherwise;
+}
+
+Severity severity_of_hazard(const Report& report) {
+  const Stage stage = stage_of(report);
+  return stage == Stage::failed     ? Severity::error
+         : stage == Stage::forecast ? Severity::warning
+                                    : Severity::info;
+}
+
+std::string describe_state(const ProcessState& state) {
+  if (!state.error.empty()) return fmt::format("{} ({})", state.error, place_of(state));
+  if (!state.signal.empty()) return fmt::format("{} {}", state.signal, place_of(state));
+  return fmt::format("no progress for {:.0f} s {}", state.idle_s, place_of(state));
+}
+
+std::vector<Evidence> whereabouts(const Cluster& cluster) {
+  constexpr std::size_t most_lines = 4;
+  std::map<std::string, std::vector<int>> ranks_at;
+  for (const Process* process : processes_with(cluster.report, Contact::answered)) {
+    std::vector<int>& ranks = ranks_at[place_of(*process->state)];
+    ranks.insert(ranks.end(), cluster.ranks_of(*process).begin(), cluster.ranks_of(*process).end());
+  }
+  std::vector<Evidence> lines;
+  for (const auto& [place, ranks] : ranks_at) {
+    if (lines.size() == most_lines) break;
+    lines.push_back({Grade::observed, fmt::format("{} {} {}", format_ranks(ranks),
+                                                  ranks.size() == 1 ? "was" : "were", place)});
+  }
+  return lines;
+}
+
+}  // namespace ncclbench

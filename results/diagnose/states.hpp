@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "results/diagnose/cluster.hpp"
+
+namespace ncclbench {
+
+/// How a run stands, which decides how much a doubtful network setting matters.
+enum class Stage {
+  forecast,         // nothing was tried yet: a doctor's report, or a run before its sweep
+  finished,         // whatever the settings suggest, it worked
+  failed,           // a stall or an error with every process alive, so the network may be the cause
+  ended_otherwise,  // a signal, or a process that froze or died
+};
+
+Stage stage_of(const Report& report);
+
+/// For a setting that hangs most jobs: an error once this one has failed, a warning before, and else a
+/// remark.
+Severity severity_of_hazard(const Report& report);
+
+std::vector<const Process*> processes_with(const Report& report, Contact contact);
+
+/// "no progress for 5 s in all_reduce of 4 MiB, call 812".
+std::string describe_state(const ProcessState& state);
+
+/// One line for each place at which processes that answered were found.
+std::vector<Evidence> whereabouts(const Cluster& cluster);
+
+}  // namespace ncclbench
