@@ -1,0 +1,75 @@
+#include "results/render/traffic_text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "results/support/ranges.hpp"
+#include "results/support/text.hpp"
+#include "results/support/units.hpp"
+
+namespace ncclbench {
+namespace {
+
+std::string declared_line(const Report& report) {
+  std::vector<std::string> networks, devices, transports, features;
+  for (const Process& process : report.processes) {
+    if (!process.nccl) continue;
+    const NcclUse& use = *process.nccl;
+    if (!use.network.empty()) networks.push_back(use.network);
+    devices.insert(devices.end(), use.devices_used.begin(), use.devices_used.end());
+    transports.insert(transports.end(), use.transports.begin(), use.transports.end());
+    for (const auto& [on, feature] : {std::pair(use.gpudirect, "GPUDirect"),
+                                      {use.nvls, "NVLS"},
+                                      {use.sharp, "SHARP"},
+                                      {use.pxn, "PXN"}}) {
+      if (on.value_or(false)) features.emplace_back(feature);
+    }
+    if (use.channels) features.push_back(count_of(static_cast<std::size_t>(*use.channels), "channel"));
+  }
+  std::vector<std::string> parts;
+  for (const auto& [words, list] :
+       {std::pair("via ", &transports), {"network ", &networks}, {"on ", &devices}, {"", &features}}) {
+    if (!list->empty()) parts.push_back(fmt::format("{}{}", words, fmt::join(sorted_unique(*list), ", ")));
+  }
+  return parts.empty() ? ""
+                       : fmt::format("NCCL       {}\n", printable(fmt::format("{}", fmt::join(parts, "; "))));
+}
+
+}  // namespace
+
+std::string render_traffic(const Report& report) {
+  struct Total {
+    std::uint64_t bytes = 0;
+    std::vector<std::string> hosts;
+  };
+  std::map<std::pair<std::string, std::string>, Total> totals;
+  for (const Rank& rank : report.ranks) {
+    for (const Traffic& traffic : rank.traffic) {
+      Total& total = totals[{traffic.interface, traffic.transport}];
+      total.bytes += traffic.sent_bytes;
+      total.hosts.push_back(rank.host);
+    }
+  }
+
+  constexpr std::size_t most_lines = 16;
+  std::string text;
+  std::size_t lines = 0;
+  for (const auto& [path, total] : totals) {
+    if (++lines > most_lines) break;
+    const std::string line = fmt::format("{} over {} ({}) from {}", format_traffic(total.bytes), path.first,
+                                         path.second, format_hosts(total.hosts));
+    text += fmt::format("{:<10} {}\n", lines == 1 ? "traffic" : "", printable(line));
+  }
+  if (lines > most_lines)
+    text += fmt::format("{:<10} and {} more interfaces\n", "", totals.size() - most_lines);
+  const bool watched = !report.processes.empty() && report.processes.front().payload_bytes > 0U;
+  if (totals.empty() && watched) {
+    text = report.hosts.size() > 1 ? "traffic    none over TCP\n"
+                                   : "traffic    none over a network: the ranks share one host\n";
+  }
+  return text + declared_line(report);
+}
+
+}  // namespace ncclbench
