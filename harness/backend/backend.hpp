@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "harness/backend/choice.hpp"
+#include "harness/backend/device.hpp"
+#include "harness/backend/nccl_library.hpp"
+#include "results/model/process.hpp"
+
+namespace ncclbench {
+
+/// The libraries and GPUs that this process measures with.
+class Backend {
+ public:
+  Backend(BackendRequest asked, BackendChoice chosen) : request(std::move(asked)), choice(chosen) {}
+
+  const BackendRequest request;
+  const BackendChoice choice;
+
+  // Both add what they learn to `self`, and throw InputError where the choice cannot work here.
+  void load_library(Process& self);
+  void take_gpus(Process& self, int local_index);
+
+  const NcclLibrary& nccl() const { return nccl_.value(); }
+
+  /// The device of this process's `member`th rank.
+  std::unique_ptr<Device> make_device(std::size_t member) const;
+
+  /// The least free memory among this process's GPUs, or all that the host has free.
+  std::uint64_t free_memory() const;
+
+ private:
+  std::optional<NcclLibrary> nccl_;
+  std::vector<int> gpus_;
+};
+
+}  // namespace ncclbench

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "harness/backend/device.hpp"
+#include "results/model/collective.hpp"
+
+namespace ncclbench {
+
+/// A collective as a library is asked for it.
+struct Operation {
+  Collective collective;
+  Datatype datatype;
+  Op op;
+  std::uint64_t count;  // elements in one block
+  int root;
+  bool in_place;
+};
+
+/// One rank's pointers. In place, both point into one buffer, at NCCL's offsets.
+struct Operands {
+  std::byte* input;
+  std::byte* output;
+};
+
+enum class Registration { none, local, symmetric };
+
+/// Who moves the data, for the ranks that one thread drives.
+class Communicator {
+ public:
+  virtual ~Communicator() = default;
+
+  /// Why this operation cannot be run, or an empty string.
+  virtual std::string lack_for(const Operation& operation) const = 0;
+
+  /// Where a rank's result is found, or null where the library leaves it undefined.
+  virtual std::byte* result_of(const Operation& operation, Operands operands) const = 0;
+
+  /// A buffer for one of the thread's ranks, from the library's own allocator if it has one.
+  virtual Buffer allocate(std::size_t member, std::uint64_t bytes) = 0;
+
+  /// Registers one buffer for each of the thread's ranks, until `close`.
+  virtual void register_buffers(Registration how, std::span<std::byte* const> buffers,
+                                std::uint64_t bytes) = 0;
+
+  /// Starts the operation on each of the thread's ranks, `shift` bytes into their buffers.
+  virtual void start(const Operation& operation, std::span<const Operands> operands, std::uint64_t shift) = 0;
+
+  /// The operations started between these two may be fused into one.
+  virtual void begin_aggregate() = 0;
+  virtual void end_aggregate() = 0;
+
+  /// Returns once everything queued on the thread's devices is done.
+  virtual void wait() = 0;
+  virtual void barrier() = 0;
+
+  /// The clean end, which needs every rank. A destructor must not wait for others, so it does not do this.
+  virtual void close() = 0;
+
+  /// Gives up without the other ranks. Another thread may call it, and it may hang.
+  virtual void abort() = 0;
+};
+
+/// One step of the hypercube all-gather: two ranks swap what they have gathered so far.
+struct HypercubeStep {
+  int partner;
+  std::uint64_t first_block_sent;
+  std::uint64_t first_block_received;
+  std::uint64_t blocks;
+};
+
+inline HypercubeStep hypercube_step(int rank, int distance) {
+  const auto sent = static_cast<std::uint64_t>(rank / distance * distance);
+  const auto blocks = static_cast<std::uint64_t>(distance);
+  return {rank ^ distance, sent, sent ^ blocks, blocks};
+}
+
+}  // namespace ncclbench

@@ -1,0 +1,186 @@
+#include "harness/backend/nccl_communicator.hpp"
+
+#include <atomic>
+#include <stdexcept>
+#include <thread>
+
+namespace ncclbench {
+namespace {
+
+/// Throws the communicator's error, if it has one. Returns whether a call is still in progress, which only
+/// happens where NCCL_COMM_BLOCKING=0 overrules the blocking communicator that is asked for.
+bool poll_communicator(const NcclLibrary& nccl, const NcclRank& rank) {
+  NcclLibrary::Result state = NcclLibrary::success;
+  NCCLBENCH_NCCL(nccl, CommGetAsyncError, rank.comm, &state);
+  nccl.check(state, "an asynchronous NCCL operation");
+  return state == NcclLibrary::in_progress;
+}
+
+void settle(const NcclLibrary& nccl, std::span<const NcclRank> ranks) {
+  for (const NcclRank& rank : ranks) {
+    while (poll_communicator(nccl, rank)) std::this_thread::yield();
+  }
+}
+
+class NcclCommunicator final : public Communicator {
+ public:
+  NcclCommunicator(const NcclLibrary& nccl, std::vector<NcclRank> ranks, int compute_capability)
+      : nccl_(nccl), ranks_(std::move(ranks)), compute_capability_(compute_capability) {
+    for (const NcclRank& rank : ranks_) {
+      std::byte* token = barrier_tokens_.emplace_back(rank.device->allocate(sizeof(std::int32_t))).get();
+      barrier_operands_.push_back({token, token});
+    }
+  }
+
+  std::string lack_for(const Operation& operation) const override {
+    return nccl_lack_for(nccl_, operation, ranks_[0].ranks, compute_capability_);
+  }
+
+  std::byte* result_of(const Operation& operation, Operands operands) const override {
+    // These overwrite data that they have yet to send. nccl-tests times them all the same.
+    const bool races =
+        operation.collective == Collective::alltoall || operation.collective == Collective::sendrecv;
+    return operation.in_place && races ? nullptr : operands.output;
+  }
+
+  Buffer allocate(std::size_t member, std::uint64_t bytes) override {
+    Device& device = *ranks_[member].device;
+    if (nccl_.MemAlloc == nullptr) return device.allocate(bytes);
+    device.activate();
+    void* memory = nullptr;
+    NCCLBENCH_NCCL(nccl_, MemAlloc, &memory, bytes);
+    return {static_cast<std::byte*>(memory), [free = nccl_.MemFree](std::byte* start) { free(start); }};
+  }
+
+  void register_buffers(Registration how, std::span<std::byte* const> buffers, std::uint64_t bytes) override {
+    constexpr int symmetric_collectives = 1;
+    registration_ = how;
+    std::vector<void*>& handles = handles_.emplace_back(ranks_.size());
+    grouped([&](std::size_t i, const NcclRank& rank) {
+      rank.device->activate();
+      if (how == Registration::symmetric) {
+        NCCLBENCH_NCCL(nccl_, CommWindowRegister, rank.comm, buffers[i], bytes, &handles[i],
+                       symmetric_collectives);
+      } else {
+        NCCLBENCH_NCCL(nccl_, CommRegister, rank.comm, buffers[i], bytes, &handles[i]);
+      }
+    });
+  }
+
+  void start(const Operation& operation, std::span<const Operands> operands, std::uint64_t shift) override {
+    if (operation.collective == Collective::hypercube) return hypercube(operation, operands, shift);
+    const auto queue = [&](std::size_t i, const NcclRank& rank) {
+      queue_collective(nccl_, rank, operation, {operands[i].input + shift, operands[i].output + shift});
+    };
+    if (ranks_.size() > 1 || needs_nccl_group(nccl_, operation.collective)) return grouped(queue);
+    queue(0, ranks_[0]);
+    settle_unless_grouped();
+  }
+
+  void begin_aggregate() override {
+    nccl_.check(nccl_.GroupStart(), "ncclGroupStart");
+    ++open_groups_;
+  }
+
+  void end_aggregate() override {
+    nccl_.check(nccl_.GroupEnd(), "ncclGroupEnd");
+    --open_groups_;
+    settle_unless_grouped();
+  }
+
+  /// Polls, since cudaStreamSynchronize would wait for ever on a kernel whose network has failed.
+  void wait() override {
+    for (bool done = false; !done;) {
+      done = true;
+      for (const NcclRank& rank : ranks_) {
+        done &= rank.device->idle();
+        if (abandoned_) throw std::runtime_error("the communicator was aborted");
+        poll_communicator(nccl_, rank);
+      }
+      if (!done) std::this_thread::yield();  // NCCL's proxy thread may share this core
+    }
+  }
+
+  void barrier() override {
+    start({Collective::all_reduce, Datatype::int32, Op::max, 1, 0, true}, barrier_operands_, 0);
+    wait();
+  }
+
+  void close() override {
+    for (const std::vector<void*>& handles : handles_) {
+      for (std::size_t i = 0; i < ranks_.size(); ++i) deregister(ranks_[i], handles[i]);
+    }
+    if (nccl_.CommFinalize != nullptr) {
+      grouped(
+          [&](std::size_t /*i*/, const NcclRank& rank) { NCCLBENCH_NCCL(nccl_, CommFinalize, rank.comm); });
+    }
+    if (abandoned_.exchange(true)) return;
+    for (const NcclRank& rank : ranks_) NCCLBENCH_NCCL(nccl_, CommDestroy, rank.comm);
+  }
+
+  void abort() override {
+    if (abandoned_.exchange(true)) return;
+    for (const NcclRank& rank : ranks_) nccl_.CommAbort(rank.comm);
+  }
+
+ private:
+  template <class Queue>
+  void grouped(Queue&& queue) {
+    begin_aggregate();
+    for (std::size_t i = 0; i < ranks_.size(); ++i) queue(i, ranks_[i]);
+    end_aggregate();
+  }
+
+  void settle_unless_grouped() {
+    if (open_groups_ == 0) settle(nccl_, ranks_);
+  }
+
+  void deregister(const NcclRank& rank, void* handle) {
+    if (handle == nullptr) return;  // NCCL gives none where it cannot register
+    if (registration_ == Registration::symmetric)
+      return NCCLBENCH_NCCL(nccl_, CommWindowDeregister, rank.comm, handle);
+    NCCLBENCH_NCCL(nccl_, CommDeregister, rank.comm, handle);
+  }
+
+  void hypercube(const Operation& operation, std::span<const Operands> operands, std::uint64_t shift) {
+    const std::uint64_t block = operation.count * size_of(operation.datatype);
+    for (std::size_t i = 0; i < ranks_.size() && !operation.in_place; ++i) {
+      std::byte* own_block = operands[i].output + shift + static_cast<std::uint64_t>(ranks_[i].rank) * block;
+      ranks_[i].device->copy(own_block, operands[i].input + shift, block);
+    }
+    for (int distance = 1; distance < ranks_[0].ranks; distance *= 2) {
+      grouped([&](std::size_t i, const NcclRank& rank) {
+        queue_hypercube_step(nccl_, rank, operation, operands[i].output + shift, distance);
+      });
+    }
+  }
+
+  const NcclLibrary& nccl_;
+  std::vector<NcclRank> ranks_;
+  int compute_capability_;
+  int open_groups_ = 0;
+  std::atomic<bool> abandoned_ = false;
+  Registration registration_ = Registration::none;
+  std::vector<std::vector<void*>> handles_;
+  std::vector<Buffer> barrier_tokens_;
+  std::vector<Operands> barrier_operands_;
+};
+
+}  // namespace
+
+void connect_nccl_ranks(const NcclLibrary& nccl, const NcclId& id, std::span<NcclRank> ranks) {
+  nccl.check(nccl.GroupStart(), "ncclGroupStart");
+  for (NcclRank& rank : ranks) {
+    rank.device->activate();
+    NCCLBENCH_NCCL(nccl, CommInitRank, &rank.comm, rank.ranks, id, rank.rank);
+  }
+  nccl.check(nccl.GroupEnd(), "ncclCommInitRank");
+  settle(nccl, ranks);
+}
+
+std::unique_ptr<Communicator> make_nccl_communicator(const NcclLibrary& nccl, std::vector<NcclRank> ranks,
+                                                     int compute_capability) {
+  return std::make_unique<NcclCommunicator>(nccl, std::move(ranks), compute_capability);
+}
+
+}  // namespace ncclbench

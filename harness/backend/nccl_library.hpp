@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+
+#include "results/model/datatype.hpp"
+
+namespace ncclbench {
+
+struct NcclId {
+  std::array<char, 128> bytes;
+};
+
+/// NCCL, loaded at run time. Its C interface is declared here, since these types and values have stayed the
+/// same in every release and a build should not need the header. A function that a release lacks is null.
+///
+/// The library is never unloaded: it leaves threads running.
+struct NcclLibrary {
+  using Result = int;
+  using Comm = void*;
+  using Stream = void*;
+  static constexpr Result success = 0;
+  static constexpr Result in_progress = 7;
+
+  /// An empty path is the loader's libnccl.so.2. Throws InputError.
+  explicit NcclLibrary(const std::string& requested_path);
+
+  /// "2.28.9".
+  std::string version_text() const;
+  bool at_least(int minor, int patch = 0) const { return version >= 20000 + 100 * minor + patch; }
+
+  /// Throws unless the result is `success` or `in_progress`, with NCCL's last warning.
+  void check(Result result, const char* call) const;
+
+  std::string path;
+  int version = 0;         // 22809
+  bool needs_gpu = false;  // false only for an imitation, such as the one in the tests
+
+  const char* (*GetErrorString)(Result);
+  const char* (*GetLastError)(Comm);
+  Result (*GetUniqueId)(NcclId*);
+  Result (*CommInitRank)(Comm*, int ranks, NcclId, int rank);
+  Result (*CommGetAsyncError)(Comm, Result*);
+  Result (*CommFinalize)(Comm);
+  Result (*CommDestroy)(Comm);
+  Result (*CommAbort)(Comm);
+  Result (*GroupStart)();
+  Result (*GroupEnd)();
+
+  Result (*MemAlloc)(void**, std::size_t);
+  Result (*MemFree)(void*);
+  Result (*CommRegister)(Comm, void*, std::size_t, void** handle);
+  Result (*CommDeregister)(Comm, void* handle);
+  Result (*CommWindowRegister)(Comm, void*, std::size_t, void** window, int flags);
+  Result (*CommWindowDeregister)(Comm, void* window);
+  Result (*RedOpCreatePreMulSum)(int* op, void* scalar, Datatype, int residence, Comm);
+  Result (*RedOpDestroy)(int op, Comm);
+
+  Result (*AllReduce)(const void*, void*, std::size_t, Datatype, int op, Comm, Stream);
+  Result (*AllGather)(const void*, void*, std::size_t, Datatype, Comm, Stream);
+  Result (*ReduceScatter)(const void*, void*, std::size_t, Datatype, int op, Comm, Stream);
+  Result (*Broadcast)(const void*, void*, std::size_t, Datatype, int root, Comm, Stream);
+  Result (*Reduce)(const void*, void*, std::size_t, Datatype, int op, int root, Comm, Stream);
+  Result (*AlltoAll)(const void*, void*, std::size_t, Datatype, Comm, Stream);
+  Result (*Gather)(const void*, void*, std::size_t, Datatype, int root, Comm, Stream);
+  Result (*Scatter)(const void*, void*, std::size_t, Datatype, int root, Comm, Stream);
+  Result (*Send)(const void*, std::size_t, Datatype, int peer, Comm, Stream);
+  Result (*Recv)(void*, std::size_t, Datatype, int peer, Comm, Stream);
+};
+
+}  // namespace ncclbench
+
+/// Calls ncclFUNCTION, and throws with its name if it fails.
+#define NCCLBENCH_NCCL(library, function, ...) \
+  (library).check((library).function(__VA_ARGS__), "nccl" #function)

@@ -1,0 +1,138 @@
+#include <type_traits>
+
+#include "harness/backend/cuda.hpp"
+#include "harness/backend/with_cuda/checked.hpp"
+#include "kernels/cuda_kernels.hpp"
+
+namespace ncclbench {
+namespace {
+
+template <class Handle, cudaError_t (*destroy)(Handle)>
+struct Destroy {
+  void operator()(Handle handle) const { destroy(handle); }
+};
+
+template <class Handle, cudaError_t (*destroy)(Handle)>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Handle, destroy>>;
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(int index) : index_(index) {
+    activate();
+    NCCLBENCH_CUDA(cudaStreamCreateWithFlags, &launch_.stream, cudaStreamNonBlocking);
+    stream_.reset(launch_.stream);
+    NCCLBENCH_CUDA(cudaDeviceGetAttribute, &launch_.multiprocessors, cudaDevAttrMultiProcessorCount, index);
+    found_ = allocate(sizeof(Mismatches));
+    forget_mismatches();
+  }
+
+  void activate() override { NCCLBENCH_CUDA(cudaSetDevice, index_); }
+  void* stream() override { return launch_.stream; }
+
+  bool idle() override {
+    const cudaError_t state = cudaStreamQuery(launch_.stream);
+    if (state != cudaErrorNotReady) check_cuda(state, "cudaStreamQuery");
+    return state == cudaSuccess;
+  }
+
+  Buffer allocate(std::uint64_t bytes) override {
+    activate();
+    void* memory = nullptr;
+    NCCLBENCH_CUDA(cudaMalloc, &memory, bytes);
+    return {static_cast<std::byte*>(memory), [](std::byte* start) { cudaFree(start); }};
+  }
+
+  void copy(void* to, const void* from, std::uint64_t bytes) override {
+    activate();
+    NCCLBENCH_CUDA(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, launch_.stream);
+  }
+
+  void fill(const Pattern& pattern, Elements elements) override {
+    activate();
+    NCCLBENCH_CUDA(fill_on_gpu, pattern, elements, launch_);
+  }
+
+  void check(const Pattern& pattern, Elements elements, std::uint64_t first_place) override {
+    activate();
+    NCCLBENCH_CUDA(check_on_gpu, pattern, elements, first_place, reinterpret_cast<Mismatches*>(found_.get()),
+                   launch_);
+  }
+
+  Mismatches take_mismatches() override {
+    Mismatches found;
+    copy(&found, found_.get(), sizeof found);
+    forget_mismatches();
+    return found;
+  }
+
+  void reserve_marks(std::size_t count) override {
+    activate();
+    while (marks_.size() < count) {
+      cudaEvent_t event = nullptr;
+      NCCLBENCH_CUDA(cudaEventCreate, &event);
+      marks_.emplace_back(event);
+    }
+  }
+
+  void mark(std::size_t index) override {
+    activate();
+    NCCLBENCH_CUDA(cudaEventRecord, marks_[index].get(), launch_.stream);
+  }
+
+  Seconds time_between(std::size_t first, std::size_t second) override {
+    float milliseconds = 0;
+    NCCLBENCH_CUDA(cudaEventElapsedTime, &milliseconds, marks_[first].get(), marks_[second].get());
+    return std::chrono::duration<double, std::milli>(milliseconds);
+  }
+
+  void begin_graph() override {
+    activate();
+    // Thread-local, since NCCL may allocate memory while it connects and other threads capture too.
+    NCCLBENCH_CUDA(cudaStreamBeginCapture, launch_.stream, cudaStreamCaptureModeThreadLocal);
+  }
+
+  void end_graph() override {
+    activate();
+    cudaGraph_t recorded = nullptr;
+    NCCLBENCH_CUDA(cudaStreamEndCapture, launch_.stream, &recorded);
+    recorded_.reset(recorded);
+  }
+
+  void prepare_graph() override {
+    activate();
+    cudaGraphExec_t runnable = nullptr;
+    NCCLBENCH_CUDA(cudaGraphInstantiateWithFlags, &runnable, recorded_.get(), 0);
+    graph_.reset(runnable);
+  }
+
+  void launch_graph() override {
+    activate();
+    NCCLBENCH_CUDA(cudaGraphLaunch, graph_.get(), launch_.stream);
+  }
+
+  void discard_graph() override {
+    graph_.reset();
+    recorded_.reset();
+  }
+
+ private:
+  void forget_mismatches() {
+    const Mismatches none;
+    copy(found_.get(), &none, sizeof none);
+    NCCLBENCH_CUDA(cudaStreamSynchronize, launch_.stream);
+  }
+
+  int index_;
+  KernelLaunch launch_{};
+  Owned<cudaStream_t, cudaStreamDestroy> stream_;
+  Buffer found_;
+  std::vector<Owned<cudaEvent_t, cudaEventDestroy>> marks_;
+  Owned<cudaGraph_t, cudaGraphDestroy> recorded_;
+  Owned<cudaGraphExec_t, cudaGraphExecDestroy> graph_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_cuda_device(int index) { return std::make_unique<CudaDevice>(index); }
+
+}  // namespace ncclbench
