@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdio>
+#include <functional>
+#include <list>
+#include <mutex>
+
+#include "harness/backend/mpi_session.hpp"
+#include "harness/control/mpi_control.hpp"
+#include "harness/control/side_channel.hpp"
+#include "harness/launch/launcher.hpp"
+#include "harness/launch/roster.hpp"
+#include "harness/measure/group.hpp"
+#include "harness/probe/survey.hpp"
+#include "harness/watch/watchdog.hpp"
+
+namespace ncclbench {
+
+/// What every command that runs under a launcher is told.
+struct JobOptions {
+  Report heading;  // the fields that the command line decides: kind, label, command, timing, options
+  std::string json_path;
+  Seconds timeout{60};
+  bool strict = false;
+  BackendRequest backend;
+  BackendChoice choice{Mover::mpi, Memory::host};
+  bool measures =
+      true;  // false for a command that only looks, and so goes on where a GPU or a setting is wrong
+  std::string refusal;  // why the command line is no good: it is said once for the whole job
+
+  std::FILE* text() const { return json_path == "-" ? stderr : stdout; }
+};
+
+/// One process of a job, from before MPI_Init to its exit code. Its methods need every process unless they
+/// say not.
+class Job {
+ public:
+  using Show = std::function<void(const Report&)>;
+
+  /// Starts the job, does the work, and has one process write and show the report. Whatever goes wrong, it
+  /// either returns or the watchdog ends the process.
+  static ExitCode run(const JobOptions& options, const Show& show, const std::function<void(Job&)>& work);
+
+  /// Runs a check that may throw InputError. If it does on any process, the job ends with one message.
+  void agree(const std::function<void()>& check);
+
+  /// A group of these processes, which the job closes or aborts. It needs no other process until it connects.
+  Group& add_group(std::vector<int> processes, int id);
+
+  /// Enters each process's traffic, NCCL's log and the processors' use in the report.
+  void gather_observations();
+  void probe_networks(Survey depth);
+
+  /// Adds to the timeout for a phase that takes longer the larger the job is.
+  void allow_for_start_up();
+
+  const Team& everyone() const { return *everyone_; }
+  const Backend& backend() const { return backend_; }
+  const Placement& placement() const { return placement_; }
+  Record& record() { return record_; }
+  Observer& observer() { return observer_; }
+
+ private:
+  /// Thrown on every process at once.
+  struct Refusal {
+    ExitCode code;
+    std::string message;  // empty where the report's findings say it
+  };
+
+  Job(const JobOptions& options, Show show);
+
+  void start();
+  void connect_control();
+  void gather_facts();
+  void open_backend(Process& self, std::vector<Event>& faults);
+  void refuse_what_must_fail();
+  ExitCode finish();
+  ExitCode refuse(const Refusal& refusal);
+  ExitCode conclude(const Report& report);
+
+  const JobOptions& options_;
+  const Show show_;
+  const Launcher launcher_ = detect_launcher();
+  Progress progress_;
+  Observer observer_;
+  Record record_;
+  Backend backend_;
+  Placement placement_;
+
+  std::optional<MpiSession> mpi_;
+  std::unique_ptr<Pmix> pmix_;
+  MpiControl mpi_control_;
+  std::optional<Team> everyone_;
+  std::mutex groups_mutex_;
+  std::list<Group> groups_;
+
+  // The channel's threads call the watchdog, so `run` closes it before either is destroyed.
+  SideChannel channel_;
+  bool channel_works_ = false;
+  Watchdog watchdog_;
+};
+
+}  // namespace ncclbench

@@ -1,0 +1,83 @@
+// The part of `Job` that opens the backend, gathers the facts, and refuses a run that cannot work.
+
+#include "harness/control/exchange_json.hpp"
+#include "harness/launch/job.hpp"
+#include "harness/probe/host.hpp"
+#include "harness/probe/process.hpp"
+#include "results/diagnose/catalogue.hpp"
+#include "results/diagnose/predict/prediction.hpp"
+#include "results/model/report_json.hpp"
+#include "results/support/files.hpp"
+#include "results/support/ranges.hpp"
+
+namespace ncclbench {
+namespace {
+
+void require_one_backend(const std::vector<std::string>& choices) {
+  std::map<std::string, std::vector<int>> choosers;
+  for (std::size_t index = 0; index < choices.size(); ++index)
+    choosers[choices[index]].push_back(static_cast<int>(index));
+  if (choosers.size() == 1) return;
+  std::string message = "the ranks would measure different things:";
+  for (const auto& [choice, ranks] : choosers)
+    message += fmt::format(" {} on {};", choice, format_ranks(ranks));
+  throw InputError(message + " give every rank the same --backend and --buffers, or every host its GPUs");
+}
+
+}  // namespace
+
+void Job::gather_facts() {
+  agree([&] {
+    if (!options_.refusal.empty()) throw InputError(options_.refusal);
+    if (everyone().leads() && !options_.json_path.empty()) require_writable(options_.json_path);
+  });
+  const BackendChoice choice = backend_.choice;
+  const auto choices =
+      all_gather(everyone(), fmt::format("{} with {} buffers", name(choice.mover), name(choice.memory)));
+  agree([&] { require_one_backend(choices); });
+
+  Host host = describe_host();
+  placement_ = find_placement(everyone(), host);
+  host.name = placement_.host;
+  Process self = describe_process();
+  self.index = everyone().self();
+  self.host = host.name;
+  self.options = options_.heading.options;
+  self.options["command"] = options_.heading.kind;
+  self.versions["ncclbench"] = NCCLBENCH_VERSION;
+  self.versions["mpi"] = mpi_version();
+  observer_.watch_sockets();
+
+  std::vector<Event> faults;
+  agree([&] { open_backend(self, faults); });
+  self.predicted = predict(host, self);
+
+  Report report = record_.copy();
+  gather_roster(report, everyone(), self, placement_.first_on_host ? &host : nullptr);
+  report.events = concatenate(everyone(), std::move(faults));
+  record_.update([&](Report& kept) { kept = std::move(report); });
+}
+
+void Job::open_backend(Process& self, std::vector<Event>& faults) {
+  // Without a GPU in the machine, a command that only looks still judges NCCL's settings.
+  const bool needs_gpus = options_.measures || has_nvidia_hardware();
+  try {
+    if (options_.measures && backend_.choice.mover == Mover::nccl)
+      observer_.capture_nccl_log(self.settings, options_.text());
+    if (needs_gpus) backend_.take_gpus(self, placement_.local_index);
+    backend_.load_library(self);
+  } catch (const SetupError& fault) {
+    const int rank = self.index * backend_.request.ranks_per_process();
+    if (needs_gpus)
+      faults.push_back({.kind = fault.finding_id, .host = self.host, .rank = rank, .text = fault.what()});
+  }
+}
+
+void Job::refuse_what_must_fail() {
+  const Report report = record_.copy();
+  if (!report.events.empty()) throw Refusal{ExitCode::bad_input};
+  const bool doomed = everyone().leads() && has_severity(diagnose(report), Severity::error);
+  if (broadcast(everyone(), doomed)) throw Refusal{ExitCode::unfinished};
+}
+
+}  // namespace ncclbench

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+namespace ncclbench {
+
+/// What the environment says of the program that started this process. It is known before MPI_Init.
+struct Launcher {
+  std::string name = "none";  // mpiexec, mpijob, srun, mpich, torchrun or none
+  int rank = 0;
+  int size = 1;
+  std::string size_variable;
+  std::string job_id;
+};
+
+Launcher detect_launcher();
+
+}  // namespace ncclbench

@@ -1,0 +1,46 @@
+#include "harness/measure/plan.hpp"
+
+#include "results/support/error.hpp"
+
+namespace ncclbench {
+
+std::vector<std::uint64_t> Sizes::list() const {
+  constexpr std::size_t most = 100'000;
+  std::vector<std::uint64_t> sizes{smallest};
+  while (true) {
+    const std::uint64_t last = sizes.back();
+    const bool overflows = factor > 1 && last > largest / factor;
+    const std::uint64_t next = factor > 1 ? std::max<std::uint64_t>(last * factor, 1) : last + step;
+    if (overflows || next > largest) return sizes;
+    sizes.push_back(next);
+    if (sizes.size() > most) throw InputError("that step gives more than 100,000 sizes: raise -i, or use -f");
+  }
+}
+
+int Split::group_of(int process) const {
+  switch (operation) {
+    case '|': return process | operand;
+    case '%': return process % operand;
+    case '/': return process / operand;
+    default: return process & operand;
+  }
+}
+
+std::vector<Call> series_of(const Plan& plan, int ranks) {
+  std::vector<Call> series;
+  for (const Collective collective : plan.collectives) {
+    const Dataflow& flow = dataflow_of(collective);
+    const int first_root = flow.has_root() ? plan.root.value_or(0) : 0;
+    const int last_root = flow.has_root() ? plan.root.value_or(ranks - 1) : 0;
+    for (const Datatype datatype : plan.datatypes) {
+      for (const Op op : flow.reduces() ? plan.ops : std::vector{Op::sum}) {
+        for (int root = first_root; root <= last_root; ++root) {
+          series.push_back({collective, datatype, op, plan.sizes.smallest, root});
+        }
+      }
+    }
+  }
+  return series;
+}
+
+}  // namespace ncclbench

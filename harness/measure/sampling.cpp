@@ -1,0 +1,50 @@
+#include "harness/measure/sampling.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "results/support/statistics.hpp"
+
+namespace ncclbench {
+namespace {
+
+constexpr int most_samples_a_round = 1000;
+constexpr double steady_error = 0.01;
+constexpr Seconds round_time{0.008};
+constexpr Seconds usual_budget{0.03};
+constexpr Seconds largest_budget{1};
+
+/// How many times `each` fits into `span`, within limits.
+int fitting(Seconds span, Seconds each, int least, int most) {
+  return static_cast<int>(std::clamp<double>(std::round(span / std::max(each, Seconds(1e-9))), least, most));
+}
+
+}  // namespace
+
+std::optional<Round> next_round(const Method& method, Seconds pilot, std::span<const double> samples) {
+  const bool isolated = method.timing == Timing::isolated;
+  const int taken = static_cast<int>(samples.size());
+  if (method.iterations) {
+    const int left = (isolated ? *method.iterations : 1) - taken;
+    if (left == 0) return std::nullopt;
+    return Round{.samples = std::min(left, most_samples_a_round),
+                 .iterations = isolated ? 1 : *method.iterations};
+  }
+
+  // nccl-tests' batch of 20 shares out the cost of the first launch and the last wait in the same way.
+  const int calls = method.aggregate * std::max(method.graph_launches, 1);
+  const int iterations = isolated ? 1 : fitting(Seconds(0.5), pilot * calls, 4, 20);
+  const Seconds sample = (taken > 0 ? Seconds(mean(samples)) : pilot) * calls * iterations;
+  const int least = fitting(Seconds(0.1), sample, isolated ? 3 : 1, 10);
+  const Seconds budget = std::clamp(sample * 10, usual_budget, largest_budget);
+  const bool steady = taken > 1 && relative_error(samples) < steady_error;
+  if (taken >= least && (steady || sample * (taken + 1) > budget || taken >= 10 * most_samples_a_round)) {
+    return std::nullopt;
+  }
+  return Round{.samples = fitting(round_time, sample, std::max(least - taken, 1), most_samples_a_round),
+               .iterations = iterations,
+               // The thread has slept since the last round, and a short call would show it.
+               .lead_in = pilot < Seconds(0.001) ? 2 : 0};
+}
+
+}  // namespace ncclbench

@@ -1,0 +1,143 @@
+#include "harness/probe/path_probe.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+
+#include "harness/parallel.hpp"
+#include "harness/probe/interfaces.hpp"
+#include "harness/probe/sockets.hpp"
+
+namespace ncclbench {
+namespace {
+
+constexpr Seconds probe_patience{1};
+
+Dialed call_along(const Directory& directory, const Target& target, int segment_bytes = 0) {
+  // Three tries, so that a lost packet does not make a path look dead.
+  std::vector<Attempt> attempts;
+  for (const double delay : {0.0, 0.25, 0.5})
+    attempts.push_back({target.path.address, Seconds(delay), segment_bytes});
+  return directory.call(target.process, attempts, probe_patience);
+}
+
+bool carries_full_segments(Dialed& line) {
+  const std::string two_jumbo_frames(20 * KiB, 'x');
+  return line.stream && line.stream->ask(Request::echo, two_jumbo_frames, probe_patience);
+}
+
+/// The largest of the usual MTUs that passes. Nothing if none does, or if full-size packets pass on a second
+/// try.
+std::optional<int> find_passing_mtu(const Directory& directory, const Target& target) {
+  constexpr std::array mtus{0, 4092, 2044, 1500, 1450, 1400, 1280};
+  const int headers = target.path.address.find(':') == std::string::npos ? 40 : 60;
+  std::array<bool, mtus.size()> passed{};
+  in_parallel(mtus.size(), mtus.size(), [&](std::size_t i) {
+    Dialed line = call_along(directory, target, std::max(mtus[i] - headers, 0));
+    passed[i] = carries_full_segments(line);
+  });
+  const auto first = static_cast<std::size_t>(std::find(passed.begin(), passed.end(), true) - passed.begin());
+  return first == 0 || first == mtus.size() ? std::nullopt : std::optional(mtus[first]);
+}
+
+void probe_one_path(const Directory& directory, Target& target) {
+  Path& path = target.path;
+  Dialed line = call_along(directory, target);
+  path.reachable = line.contact == Contact::answered || line.contact == Contact::frozen;
+  path.failure = line.failure;
+  if (!line.stream) return;
+
+  for (int i = 0; i < 3; ++i) {
+    const auto start = Clock::now();
+    if (!line.stream->ask(Request::echo, "", probe_patience)) return;
+    const double rtt_us = Microseconds(Clock::now() - start).count();
+    path.rtt_us = std::min(path.rtt_us.value_or(rtt_us), rtt_us);
+  }
+  if (!carries_full_segments(line)) path.passing_mtu = find_passing_mtu(directory, target);
+}
+
+/// Counts from the first arrival after a third of the time, which leaves out TCP's slow start and a shaper's
+/// burst.
+std::string sink(Caller caller, const std::string& seconds) {
+  const Seconds duration(std::stod(seconds));
+  Stream& stream = caller.stream;
+  stream.send(Request::reply, "", probe_patience);
+  const auto discard = [&] {
+    return stream.await(POLLIN, probe_patience) != 0 ? ::recv(stream.fd(), nullptr, 4 * MiB, MSG_TRUNC) : 0;
+  };
+
+  const auto start = Clock::now();
+  std::optional<Clock::time_point> first;
+  auto last = start;
+  double bytes = 0;
+  for (int arrivals = 0; last - start < duration || (arrivals < 3 && last - start < probe_patience);) {
+    const ssize_t got = discard();
+    if (got <= 0) break;
+    last = Clock::now();
+    if (first) {
+      bytes += static_cast<double>(got);
+      ++arrivals;
+    } else if (last - start > duration / 3) {
+      first = last;
+    }
+  }
+  const double Gbps = bytes > 0 ? bytes * 8 / 1e9 / Seconds(last - *first).count() : 0;
+  stream.send(Request::reply, fmt::format("{}", Gbps), probe_patience);
+  while (discard() > 0) {  // closing on unread bytes could cost the sender its reply
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<Path> probe_reach(const Directory& directory, std::vector<Target> targets) {
+  const std::vector<Interface> interfaces = list_interfaces();
+  for (Target& target : targets) {
+    Path& path = target.path;
+    // A link that is down has lost its route, and the probe must not stray onto the default one.
+    const auto is_down = [&](const Interface& own) { return own.name == path.interface && !own.running; };
+    if (std::any_of(interfaces.begin(), interfaces.end(), is_down)) {
+      path.failure = "the link is down";
+    } else if (const std::string route = route_interface("", path.address); !route.empty()) {
+      path.interface = route;
+    }
+  }
+  std::erase_if(targets, [](const Target& target) { return target.path.interface.empty(); });
+  in_parallel(targets.size(), 64, [&](std::size_t i) {
+    if (targets[i].path.failure.empty()) probe_one_path(directory, targets[i]);
+  });
+
+  std::vector<Path> paths;
+  paths.reserve(targets.size());
+  for (Target& target : targets) paths.push_back(std::move(target.path));
+  return paths;
+}
+
+Path probe_rate(const Directory& directory, Target target, Seconds duration) {
+  Dialed line = call_along(directory, target);
+  if (!line.stream || !line.stream->ask(Request::sink, fmt::format("{}", duration.count()), probe_patience)) {
+    return target.path;
+  }
+  Stream& stream = *line.stream;
+  const std::string block(256 * KiB, 'x');
+  while (stream.await(POLLIN | POLLOUT, 2 * probe_patience) == POLLOUT) {
+    ::send(stream.fd(), block.data(), block.size(), MSG_NOSIGNAL);
+  }
+  const std::optional<Frame> rate = stream.receive(probe_patience);
+  if (rate && !rate->payload.empty()) target.path.rates_Gbps.push_back(std::stod(rate->payload));
+  if (const std::optional<Connection> counters = inspect_socket(stream.fd())) {
+    target.path.segments += counters->segments;
+    target.path.retransmits += counters->retransmits;
+  }
+  const linger drop_the_rest{1, 0};
+  ::setsockopt(stream.fd(), SOL_SOCKET, SO_LINGER, &drop_the_rest, sizeof drop_the_rest);
+  return target.path;
+}
+
+void answer_probes(Services& services) {
+  services.answers[Request::echo] = [](Caller /*caller*/, const std::string& payload) { return payload; };
+  services.answers[Request::sink] = sink;
+}
+
+}  // namespace ncclbench

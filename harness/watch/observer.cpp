@@ -1,0 +1,128 @@
+#include "harness/watch/observer.hpp"
+
+#include "harness/control/exchange_json.hpp"
+#include "harness/probe/interfaces.hpp"
+#include "harness/watch/signals.hpp"
+#include "results/model/report_json.hpp"
+
+namespace ncclbench {
+
+NCCLBENCH_DEFINE_JSON(Observation, state, stalled, ending, connections, nccl, cpu_use, payload_bytes, events);
+
+namespace {
+
+std::vector<Traffic> traffic_of(const std::vector<Connection>& connections) {
+  std::map<std::string, Connection> sums;
+  for (const Connection& connection : connections) {
+    if (connection.received_bytes + connection.sent_bytes > 1)
+      add_to(sums[connection.interface], connection);  // a SYN is 1
+  }
+  std::vector<Traffic> traffic;
+  traffic.reserve(sums.size());
+  for (const auto& [interface, sum] : sums) {
+    traffic.push_back({interface, "tcp", sum.sent_bytes, sum.received_bytes, sum.retransmits, sum.rtt_us});
+  }
+  return traffic;
+}
+
+}  // namespace
+
+std::string pack_observation(const Observation& observation) { return pack(observation); }
+Observation unpack_observation(const std::string& bytes) { return unpack<Observation>(bytes); }
+
+std::vector<Observation> exchange_observations(const Team& team, Observation own) {
+  return all_gather(team, std::move(own));
+}
+
+void enter_observations(Report& report, const std::vector<Observation>& by_process) {
+  const std::size_t ranks_each = report.ranks.size() / report.processes.size();
+  for (std::size_t index = 0; index < by_process.size(); ++index) {
+    const Observation& seen = by_process[index];
+    Process& process = report.processes.at(index);
+    process.state = seen.state;
+    if (seen.state && seen.state->contact != Contact::answered) continue;
+    process.connections = seen.connections;
+    process.nccl = seen.nccl;
+    process.cpu_use = seen.cpu_use;
+    process.payload_bytes = seen.payload_bytes;
+    Rank& first_rank = report.ranks.at(index * ranks_each);
+    first_rank.traffic = traffic_of(seen.connections);
+    for (Event event : seen.events) {
+      event.host = process.host;
+      event.rank = first_rank.rank;
+      report.events.push_back(std::move(event));
+    }
+  }
+}
+
+void Observer::capture_nccl_log(const Settings& settings, std::FILE* forward_to) {
+  const std::scoped_lock lock(mutex_);
+  nccl_log_.emplace(settings, forward_to);
+}
+
+void Observer::watch_sockets() {
+  const std::scoped_lock lock(mutex_);
+  sockets_.emplace();
+}
+
+void Observer::watch_cpus(const std::vector<int>& cpus) {
+  const std::scoped_lock lock(mutex_);
+  cpus_.emplace(cpus);
+}
+
+void Observer::restart_clock() {
+  const std::scoped_lock lock(mutex_);
+  last_progress_ = Clock::now();
+}
+
+Seconds Observer::idle() {
+  const std::scoped_lock lock(mutex_);
+  const auto now = Clock::now();
+  if (const std::uint64_t count = progress_.count(); std::exchange(last_count_, count) != count)
+    last_progress_ = now;
+
+  // Sockets are only looked at during a long call, so that short ones are never disturbed.
+  const Seconds interval = std::min(Seconds(1), timeout_ / 4);
+  if (sockets_ && timeout_.count() > 0 && now - std::max(last_progress_, last_look_) > interval) {
+    constexpr std::uint64_t more_than_keep_alives = 2 * KiB;  // NCCL's own monitor sends those
+    last_look_ = now;
+    if (sockets_->update() > more_than_keep_alives) last_progress_ = now;
+  }
+  return now - last_progress_;
+}
+
+bool Observer::stalled(double share) {
+  const Seconds waited = idle();
+  return timeout_.count() > 0 && waited > share * timeout_ + progress_.allowance();
+}
+
+Observation Observer::observe() {
+  const std::scoped_lock lock(mutex_);
+  Observation seen;
+  if (sockets_) {
+    sockets_->update();
+    seen.connections = sockets_->connections();
+    seen.payload_bytes = progress_.payload_bytes;
+  }
+  if (cpus_) seen.cpu_use = cpus_->read(progress_.timed());
+  if (nccl_log_) {
+    seen.nccl = nccl_log_->use();
+    seen.events = nccl_log_->warnings();
+  }
+  return seen;
+}
+
+Observation Observer::observe_with_state() {
+  const bool is_stalled = stalled(0.8);  // the ranks' clocks did not start at the same moment
+  Observation seen = observe();
+  seen.stalled = is_stalled;
+  seen.state = progress_.state();
+  seen.state->idle_s = idle().count();
+  seen.state->signal = caught_signal();
+  for (const Interface& interface : list_interfaces()) {
+    if (!interface.running) seen.state->interfaces_down.push_back(interface.name);
+  }
+  return seen;
+}
+
+}  // namespace ncclbench

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdio>
+#include <mutex>
+#include <optional>
+
+#include "harness/control/control.hpp"
+#include "harness/probe/nccl_capture.hpp"
+#include "harness/probe/sockets.hpp"
+#include "harness/watch/progress.hpp"
+#include "results/model/report.hpp"
+
+namespace ncclbench {
+
+/// What a process can tell of itself as the run goes.
+struct Observation {
+  std::optional<ProcessState> state;
+  bool stalled = false;
+  bool ending = false;  // it knows that a diagnosis is out
+  std::vector<Connection> connections;
+  std::optional<NcclUse> nccl;
+  std::optional<CpuUse> cpu_use;
+  std::optional<std::uint64_t> payload_bytes;
+  std::vector<Event> events;
+};
+
+std::string pack_observation(const Observation& observation);
+Observation unpack_observation(const std::string& bytes);
+std::vector<Observation> exchange_observations(const Team& team, Observation own);
+
+/// Enters each process's observation, and from it the ranks' traffic.
+void enter_observations(Report& report, const std::vector<Observation>& by_process);
+
+/// Watches one process. Any thread may use it.
+class Observer {
+ public:
+  /// A timeout of 0 never stalls.
+  Observer(const Progress& progress, Seconds timeout) : progress_(progress), timeout_(timeout) {}
+
+  /// Must come before the first NCCL call. What the user's own NCCL_DEBUG asks for still goes to
+  /// `forward_to`.
+  void capture_nccl_log(const Settings& settings, std::FILE* forward_to);
+
+  /// Traffic counts from the first, and the processors' use from the second.
+  void watch_sockets();
+  void watch_cpus(const std::vector<int>& cpus);
+
+  /// Whether nothing was completed, and no payload moved, for this share of the timeout.
+  bool stalled(double share = 1);
+
+  /// After the process itself was stopped, since that time says nothing about the job.
+  void restart_clock();
+
+  /// Without a state.
+  Observation observe();
+
+  /// For a run that is ending early.
+  Observation observe_with_state();
+
+ private:
+  Seconds idle();
+
+  const Progress& progress_;
+  const Seconds timeout_;
+  std::mutex mutex_;
+  std::uint64_t last_count_ = 0;
+  Clock::time_point last_progress_ = Clock::now();
+  Clock::time_point last_look_ = Clock::now();
+  std::optional<SocketLedger> sockets_;
+  std::optional<CpuMeter> cpus_;
+  std::optional<NcclLogCapture> nccl_log_;
+};
+
+}  // namespace ncclbench

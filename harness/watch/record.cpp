@@ -1,0 +1,69 @@
+#include "harness/watch/record.hpp"
+
+#include <fmt/format.h>
+
+#include "results/diagnose/catalogue.hpp"
+#include "results/render/json.hpp"
+#include "results/support/files.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench {
+
+void Record::update(const std::function<void(Report&)>& change) {
+  const std::scoped_lock lock(report_mutex_);
+  change(report_);
+}
+
+Report Record::copy() const {
+  const std::scoped_lock lock(report_mutex_);
+  return report_;
+}
+
+void Record::save_progress() {
+  const std::scoped_lock lock(file_mutex_);
+  const auto start = Clock::now();
+  if (path_.empty() || concluded_here_ || start < next_save_ || is_stream(path_)) return;
+  Report report = copy();
+  report.summary = summarize(report.results);
+  write_file(path_, render_json(report),
+             {report.run_id, [&] { return !concluded_elsewhere(report.run_id); }});
+  const auto took = Clock::now() - start;
+  if (took > std::chrono::milliseconds(20)) next_save_ = Clock::now() + 10 * took;
+}
+
+Report Record::judged(Report report) const {
+  report.duration_s = Seconds(Clock::now() - start_).count();
+  report.summary = summarize(report.results);
+  report.findings = diagnose(report);
+  const bool failed = has_severity(report.findings, Severity::error);
+  report.status = report.ending ? Status::incomplete : failed ? Status::failed : Status::ok;
+  return report;
+}
+
+bool Record::save_verdict(const Report& report, Verdict verdict) {
+  const std::scoped_lock lock(file_mutex_);
+  if (path_.empty() || (verdict == Verdict::provisional && is_stream(path_))) return true;
+  const auto wanted = [&] { return concluded_here_ || !concluded_elsewhere(report.run_id); };
+  const std::string name = fmt::format("{}-{:x}", report.run_id, start_.time_since_epoch().count());
+  const std::string text = render_json(report);
+  if (!write_file(path_, text, {name, wanted})) return false;
+  concluded_here_ = true;
+  // A first process that was stopped in the middle of `save_progress` will wake when the launcher ends the
+  // job.
+  discard_draft(path_, report.run_id);
+  return true;
+}
+
+bool Record::concluded_elsewhere(const std::string& run_id) const {
+  const std::string text = read_file(path_).value_or("");
+  return contains(text, fmt::format(R"("run_id": "{}")", run_id)) &&
+         !contains(text, R"("status": "running")");
+}
+
+bool Record::written_since_start() const {
+  std::error_code missing;
+  const auto written = std::filesystem::last_write_time(path_, missing);
+  return !missing && std::chrono::file_clock::to_sys(written) >= wall_start_;
+}
+
+}  // namespace ncclbench
