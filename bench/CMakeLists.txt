@@ -3,3 +3,14 @@ find_package(CLI11 REQUIRED)
 add_executable(ncclbench)
 ncclbench_sources(ncclbench . commands)
 target_link_libraries(ncclbench PRIVATE ncclbench_harness CLI11::CLI11)
+# Parsing a command line needs no speed, and optimising CLI11 takes longer than all of the harness.
+target_compile_options(ncclbench PRIVATE -O0)
+
+# Under nccl-tests' names the program keeps that program's defaults and table.
+set(links)
+foreach(collective all_reduce all_gather reduce_scatter broadcast reduce alltoall gather scatter sendrecv hypercube)
+  list(APPEND links ${collective}_perf ${collective}_perf_mpi)
+endforeach()
+foreach(link IN LISTS links)
+  file(CREATE_LINK ncclbench ${PROJECT_BINARY_DIR}/${link} SYMBOLIC)
+endforeach()

@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include "harness/launch/launcher.hpp"
+
 namespace ncclbench {
 
 bool parse_arguments(CLI::App& app, const Invocation& invocation) {
@@ -13,7 +15,7 @@ bool parse_arguments(CLI::App& app, const Invocation& invocation) {
     app.parse(std::vector<std::string>(invocation.arguments.rbegin(), invocation.arguments.rend()));
     return true;
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    if (detect_launcher().rank == 0) app.exit(request);
     return false;
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{} (see {} --help)", error.what(), invocation.name));

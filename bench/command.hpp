@@ -21,7 +21,11 @@ struct Invocation {
 /// --version, so that nothing is left to do. Throws InputError.
 bool parse_arguments(CLI::App& app, const Invocation& invocation);
 
+std::string list_commands();
+
 // One file each, in commands/.
+ExitCode run_command(const Invocation& invocation);
+ExitCode doctor_command(const Invocation& invocation);
 ExitCode compare_command(const Invocation& invocation);
 ExitCode report_command(const Invocation& invocation);
 

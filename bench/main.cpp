@@ -16,6 +16,8 @@ struct Command {
 };
 
 const std::vector<Command> commands{
+    {"run", "Sweep collectives, check them, and diagnose the run (the default)", run_command},
+    {"doctor", "Check the set-up in seconds, without a sweep", doctor_command},
     {"compare", "What is faster, what differs, is it a regression", compare_command},
     {"report", "Show or convert a report or the output of a peer", report_command},
 };
@@ -27,10 +29,17 @@ ExitCode dispatch(const std::vector<std::string>& words) {
       return command.run({words, program + " " + words[1], {words.begin() + 2, words.end()}});
     }
   }
-  throw InputError("no such command");
+  return run_command({words, program, {words.begin() + 1, words.end()}});
 }
 
 }  // namespace
+
+std::string list_commands() {
+  std::string text = "Commands, each with its own --help:\n";
+  for (const Command& command : commands) text += fmt::format("  {:<9} {}\n", command.name, command.summary);
+  return text;
+}
+
 }  // namespace ncclbench
 
 int main(int argc, char** argv) {

@@ -1,0 +1,55 @@
+#include "bench/run_display.hpp"
+
+#include <fmt/format.h>
+
+#include "bench/job_options.hpp"
+#include "results/render/nccl_tests_facts.hpp"
+#include "results/support/files.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench {
+
+RunDisplay::RunDisplay(std::FILE* stream, NcclTestsStyle style, std::string nccl_tests_json)
+    : stream_(stream), style_(std::move(style)), json_path_(std::move(nccl_tests_json)) {
+  style_.start_time = local_time_now();
+}
+
+// Like nccl-tests, -J never replaces a file: it adds a number to the name.
+void RunDisplay::name_json_file() {
+  std::call_once(json_named_, [&] {
+    const std::string asked = json_path_;
+    for (int n = 0; std::filesystem::is_regular_file(json_path_); ++n)
+      json_path_ = fmt::format("{}.{}", asked, n);
+    print(stream_, fmt::format("# Writing JSON output to {}\n", printable(json_path_)));
+  });
+}
+
+void RunDisplay::start(const Report& report) {
+  heading_ = report;
+  table_.emplace(report);
+  if (!json_path_.empty()) name_json_file();
+  print(stream_, imitates() ? render_nccl_tests_head(report, style_) : render_heading(report));
+}
+
+void RunDisplay::add(std::span<const Row> rows) {
+  print(stream_, imitates() ? render_nccl_tests_rows(heading_, rows, style_) : table_->add(rows));
+  const std::string& skipped = rows.front().skipped;
+  if (imitates() && !skipped.empty() && skipped != last_skipped_)
+    print(stderr, fmt::format("ncclbench: skipped: {}\n", skipped));
+  last_skipped_ = skipped;
+}
+
+void RunDisplay::finish(const Report& report) {
+  if (!json_path_.empty() && report.ending != Ending::refused) {
+    name_json_file();
+    write_file(json_path_, render_nccl_tests_json(report, style_));
+  }
+  if (report.ending == Ending::refused)
+    return print(stderr, render_findings(report.findings, colour_for(stderr)));
+  if (!imitates()) return print(stream_, render_closing(report, colour_for(stream_)));
+  // Without its closing lines, no script can take a run that broke off for one that passed.
+  if (!report.ending) print(stream_, render_nccl_tests_foot(report, style_));
+  print(stderr, render_findings(report.findings, colour_for(stderr)));
+}
+
+}  // namespace ncclbench
