@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t pinned_nights = 3;
 constexpr std::size_t recent_nights = 7;
+constexpr double suspect_level = 0.05;
 
 /// The good nights since the baseline was last moved.
 std::vector<int> good_nights(const std::vector<Night>& nights) {
@@ -44,12 +45,14 @@ std::vector<RunSet> baselines_of(const History& history) {
   return baselines;
 }
 
-/// Whether tonight looks slower by more than the threshold, proven or not.
+/// Whether tonight is probably slower, though perhaps not proven so. To turn away every night that looks slow
+/// would leave a noisy cluster with a baseline of lucky ones.
 bool is_suspect(const Comparison& comparison) {
   const std::vector<Change>& changes = comparison.configurations.back().changes;
   return std::any_of(changes.begin(), changes.end(), [&](const Change& change) {
-    return change.verdict == Verdict::slower ||
-           (change.whole_sweep && change.time_percent > comparison.threshold_percent);
+    const bool probably = change.whole_sweep && change.time_percent > comparison.threshold_percent &&
+                          change.p_value.value_or(0) < suspect_level;
+    return probably || change.verdict == Verdict::slower;
   });
 }
 

@@ -64,7 +64,8 @@ Finding regression_finding(const Configuration& configuration, const std::string
                   .summary = fmt::format("{} is slower than {}: {}", configuration.label, baseline,
                                          describe_change(configuration.changes.front()))};
   for (const Change& change : configuration.changes) {
-    if (change.verdict != Verdict::slower || finding.evidence.size() == most_changes) break;
+    const bool decided = change.verdict == Verdict::slower || change.verdict == Verdict::faster;
+    if (!decided || finding.evidence.size() == most_changes) break;
     const std::string chance = !change.p_value         ? ""
                                : change.p_value < 1e-6 ? ", p < 1e-06"
                                                        : fmt::format(", p = {:.1g}", *change.p_value);

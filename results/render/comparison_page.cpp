@@ -41,8 +41,11 @@ std::string overall_verdict(const Comparison& comparison) {
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [verdict, count] : counts) parts.push_back(fmt::format("{} {}", count, name(verdict)));
+  const std::string tally = fmt::format("{}", fmt::join(parts, ", "));
+  if (comparison.best == all.front().label)
+    return fmt::format("{} is best; against it: {}", comparison.best, tally);
   return fmt::format("{}against {}: {}", comparison.best.empty() ? "" : comparison.best + " is best; ",
-                     all.front().label, fmt::join(parts, ", "));
+                     all.front().label, tally);
 }
 
 Section comparison_overview(const Comparison& comparison) {
@@ -59,13 +62,14 @@ Section comparison_overview(const Comparison& comparison) {
                                   figure_cell(own.sustained_busbw_GBps),
                                   figure_cell(own.latency_us)});
     const auto tell = [&](const std::string& text) { section.paragraphs.push_back(own.label + ": " + text); };
-    if (!own.reason.empty()) tell(own.reason);
+    if (!own.reason.empty() && own.verdict != Verdict::slower)
+      tell(own.reason);  // or else a finding tells it
     if (!own.findings_gained.empty())
       tell(fmt::format("new findings: {}", fmt::join(own.findings_gained, ", ")));
     if (!own.findings_lost.empty())
       tell(fmt::format("findings that are gone: {}", fmt::join(own.findings_lost, ", ")));
   }
-  if (!comparison.best.empty() && comparison.nights.empty())
+  if (!comparison.best.empty() && comparison.nights.empty() && comparison.configurations.size() == 2)
     section.paragraphs.push_back("best at the largest sizes: " + comparison.best);
   section.paragraphs.insert(section.paragraphs.end(), comparison.notes.begin(), comparison.notes.end());
   return section;
