@@ -15,7 +15,7 @@ TEST_PACKAGES=(
 )
 # shellcheck disable=SC2034
 SLOW_TEST_PACKAGES=(
-  libxml2-utils prometheus libbenchmark-tools python3-scipy chromium fonts-dejavu-core
+  libxml2-utils prometheus libbenchmark-tools python3-scipy chromium fonts-dejavu-core clang libclang-rt-dev
 )
 # shellcheck disable=SC2034
 LINT_PACKAGES=(git clang-tidy shellcheck python3-venv)

@@ -1,3 +1,6 @@
 add_subdirectory(oracle)
 add_subdirectory(stand_in)
 add_subdirectory(unit)
+if(NCCLBENCH_SANITIZE MATCHES "fuzzer")
+  add_subdirectory(fuzz)
+endif()

@@ -67,7 +67,7 @@ std::string plain_reason(const std::exception& error) {
 
 Report read_own_report(const Json& json) {
   const Json version = json.value("schema_version", Json());
-  if (!version.is_number()) throw InputError("the report has no schema_version");
+  if (!version.is_number()) throw InputError("the report has no number as its schema_version");
   if (version.get<double>() >= report_schema_version + 1) {
     throw InputError(fmt::format(
         "the report is of format version {}, and this ncclbench reads version {}: use a newer one",

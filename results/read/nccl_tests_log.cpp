@@ -102,6 +102,10 @@ bool NcclTestsLog::read_announcement(std::string_view text) {
   } else if (contains(text, "rccl-tests: Version")) {
     run_.report.tool = "rccl-tests";
     run_.report.tool_version = word_after(text, "Version");
+  } else if (contains(text, "RCCL version") && part_ != Part::footer) {
+    const std::string_view version =
+        word_after(text, contains(text, "version :") ? "version :" : "RCCL version");
+    run_.versions["rccl"] = version.substr(0, version.find_first_of("-+"));
   } else if (contains(text, "Blocking Enabled")) {
     const bool barrier = contains(text, "barrier after each") && !contains(text, "inner");
     run_.report.timing = barrier && contains(text, "excludes barrier") ? "isolated" : "blocking";

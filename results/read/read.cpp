@@ -67,7 +67,7 @@ std::vector<Report> read_reports(TextSource& text, Detail detail) {
   if (!starts_as_json(text.peek())) return read_log(text);
   const std::string json = text.read_all(largest_json_bytes);
   try {
-    return read_json_documents(trim(json), detail);
+    return read_json_documents(json, detail);
   } catch (const NoRunsError& reason) {
     throw NoRunsError(fmt::format("{}: {}", text.name(), reason.what()));
   } catch (const InputError& error) {

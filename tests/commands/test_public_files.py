@@ -6,7 +6,7 @@ import re
 
 import pytest
 from samples import runs_in, save
-from support import PUBLIC, needs_public_files, validate
+from support import PUBLIC, alarms, needs_public_files, validate
 
 pytestmark = needs_public_files
 
@@ -43,6 +43,7 @@ def facts_of(run):
 
 
 def check(run, expected, name):
+    assert (run["status"] == "ok") == (not alarms(run)), name
     for key, value in facts_of(run).items():
         # Where the file does not name these, they may have been worked out.
         if key in expected and (expected[key] is not None or key not in ("collective", "ranks")):

@@ -128,6 +128,13 @@ def test_only_what_is_unambiguous_is_worked_out(row, collective, ranks):
     assert (one["results"][0]["collective"], one["rank_count"]) == (collective, ranks)
 
 
+def test_rccl_tests_keeps_its_versions():
+    said = "rccl-tests: Version develop:33cc4df\nRCCL version : 2.27.7-develop:29e1567\n"
+    [one] = read(BANNER + said + HEADER + ROWS + FOOTER)
+    assert (one["tool"], one["tool_version"]) == ("rccl-tests", "develop:33cc4df")
+    assert one["processes"][0]["versions"] == {"rccl": "2.27.7"}
+
+
 def test_cpu_time_is_not_taken_for_the_time_of_the_call():
     [one] = read(HEADER.replace("time", "cputime") + ROWS.replace("50.00", " 4.00"))
     assert figures(one, "cpu_time_us", "time_us")[0] == (4, pytest.approx(50, rel=1e-3))

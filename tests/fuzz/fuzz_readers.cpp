@@ -1,0 +1,29 @@
+// libFuzzer's entry: any bytes are refused with an InputError, or give runs that every later step can take.
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "results/compare/compare.hpp"
+#include "results/read/read.hpp"
+#include "results/render/formats.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace ncclbench;
+  std::vector<Report> reports;
+  try {
+    TextSource text("input", {reinterpret_cast<const char*>(data), size});
+    reports = read_reports(text);
+  } catch (const InputError&) {
+    return 0;
+  }
+  if (reports.empty()) std::abort();
+
+  // One step an input, so that most of the time goes to the readers.
+  const Format& format = formats()[size % formats().size()];
+  if (size / formats().size() % 4 == 0) format.of_reports(reports, Colour::off);
+  if (size / formats().size() % 4 == 1) {
+    format.of_comparison(compare({{"all", reports}, {"last", {reports.back()}}}, {.force = true}),
+                         Colour::off);
+  }
+  return 0;
+}
