@@ -1,8 +1,10 @@
 #include "results/render/formats.hpp"
 
 #include "results/compare/comparison_json.hpp"
+#include "results/diagnose/outcome.hpp"
 #include "results/render/comparison_page.hpp"
 #include "results/render/csv.hpp"
+#include "results/render/doctor_table.hpp"
 #include "results/render/gbench.hpp"
 #include "results/render/html.hpp"
 #include "results/render/json.hpp"
@@ -10,6 +12,7 @@
 #include "results/render/page_text.hpp"
 #include "results/render/prometheus.hpp"
 #include "results/render/report_page.hpp"
+#include "results/render/run_table.hpp"
 #include "results/support/text.hpp"
 
 namespace ncclbench {
@@ -18,10 +21,21 @@ namespace {
 Page page_of(const std::vector<Report>& reports) { return report_page(reports); }
 Page page_of(const Comparison& comparison) { return comparison_page(comparison); }
 
+/// Each run as it showed itself when it ran; after several, a line for each.
 std::string text_of(const std::vector<Report>& reports, Colour colour) {
-  Page page = report_page(reports);
-  for (Section& section : page.sections) section.is_detail = false;
-  return render_text(page, colour);
+  std::string text;
+  for (Report report : reports) {
+    report.findings = findings_with_outcome(report);
+    text += text.empty() ? "" : "\n";
+    text += report.kind == "doctor"
+                ? render_heading(report) + render_set_up(report) + render_closing(report, colour)
+                : render_text(report, colour);
+  }
+  if (reports.size() == 1) return text;
+  Page overview = report_page(reports);
+  overview.sections.clear();
+  overview.findings.clear();
+  return text + "\n" + render_text(overview, colour);
 }
 
 std::string text_of(const Comparison& comparison, Colour colour) {

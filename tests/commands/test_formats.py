@@ -85,3 +85,9 @@ def test_gbench_has_a_row_for_each_launch(tmp_path):
     first, second = json.loads(run(NCCLBENCH, "report", runs, "--format", "gbench").out)["benchmarks"][:2]
     assert first["name"] == second["name"] == "all_reduce/float/sum/out_of_place/8"
     assert second["real_time"] == 2 * first["real_time"]
+
+
+def test_a_stored_run_is_shown_as_it_showed_itself(tmp_path):
+    live = run(NCCLBENCH, "--backend", "mpi", "-b", 8, "-e", 64, "--json", tmp_path / "run.json")
+    assert live.code == 0 and "out of place" in live.out, live
+    assert run(NCCLBENCH, "report", tmp_path / "run.json").out == live.out
