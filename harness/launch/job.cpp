@@ -46,6 +46,7 @@ ExitCode Job::run(const JobOptions& options, const Show& show, const std::functi
     } catch (const Refusal& refusal) {
       code = job.refuse(refusal);
     }
+    job.watchdog_.settle(code);
     if (job.pmix_) job.pmix_->leave();
     job.mpi_->finalize();
     job.channel_.close();

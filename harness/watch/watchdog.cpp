@@ -127,6 +127,7 @@ void Watchdog::watch(const std::stop_token& stop) {
       since = now;
       wait = head_start(self_, cause.value_or(Ending::stall));
     }
+    if (settled_code_ >= 0 && (cause == Ending::signal || cause == Ending::peer_lost)) ::_exit(settled_code_);
     const Clock::time_point questioned = questioned_;
     const bool in_others_hands = questioned > since && now - questioned < time_for_inquiry;
     if (!cause || now - since < wait || in_others_hands) continue;

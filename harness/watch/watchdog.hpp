@@ -37,6 +37,10 @@ class Watchdog {
   /// For a launcher whose variables are not known, so that only MPI can tell.
   void renumber(int self) { self_ = self; }
 
+  /// The verdict is out, and only MPI_Finalize is left. A launcher signals the last processes as soon as the
+  /// first has exited with a failure, which must not change that verdict.
+  void settle(ExitCode code) { settled_code_ = static_cast<int>(code); }
+
   /// Hands an error to the watchdog, which ends the process.
   [[noreturn]] void fail(const std::string& error);
 
@@ -55,6 +59,7 @@ class Watchdog {
   const Hooks hooks_;
   std::atomic<const Directory*> directory_ = nullptr;
   std::atomic<Pmix*> launcher_ = nullptr;
+  std::atomic<int> settled_code_ = -1;
 
   // Set by the threads that answer other processes.
   std::atomic<bool> asked_about_stall_ = false;

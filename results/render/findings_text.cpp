@@ -31,7 +31,9 @@ std::string labelled_lines(std::string_view label, std::string_view text) {
 Colour colour_for(std::FILE* stream) {
   const char* refusal = std::getenv("NO_COLOR");
   const bool refused = refusal != nullptr && *refusal != '\0';
-  return !refused && ::isatty(fileno(stream)) != 0 ? Colour::on : Colour::off;
+  // Open MPI gives each rank a terminal, wherever mpiexec's own output goes.
+  const bool relayed = std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr;
+  return !refused && !relayed && ::isatty(fileno(stream)) != 0 ? Colour::on : Colour::off;
 }
 
 std::string render_findings(const Findings& findings, Colour colour) {
