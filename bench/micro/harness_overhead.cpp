@@ -1,0 +1,93 @@
+// The harness against a bare loop of MPI_Allreduce. Launches differ far more than the two do, so they take
+// turns within one launch. The watchdog and the observer exist only during the harness's turns.
+
+#include <mpi.h>
+
+#include "bench/micro/micro.hpp"
+#include "harness/control/mpi_control.hpp"
+#include "harness/control/side_channel.hpp"
+#include "harness/measure/measure.hpp"
+#include "harness/watch/watchdog.hpp"
+#include "results/support/statistics.hpp"
+
+namespace ncclbench {
+namespace {
+
+constexpr Seconds turn_time{0.04};  // two of the watchdog's ticks
+
+double bare_microseconds(const Member& buffers, const Call& call, const Method& method) {
+  const auto all_reduce = [&] {
+    MPI_Allreduce(buffers.input.get(), buffers.output.get(), static_cast<int>(call.bytes / sizeof(float)),
+                  MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  };
+  const int samples = method.timing == Timing::isolated ? *method.iterations : 1;
+  const int calls_each = *method.iterations / samples;
+  for (int i = 0; i < method.warmups; ++i) all_reduce();
+  Microseconds total{0};
+  for (int sample = 0; sample < samples; ++sample) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    const auto start = Clock::now();
+    for (int i = 0; i < calls_each; ++i) all_reduce();
+    total += Clock::now() - start;
+  }
+  double own = total.count() / *method.iterations;
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  return own / ranks;
+}
+
+double watched_microseconds(Group& group, const Call& call, const Method& method) {
+  Observer observer(group.progress, Seconds(60));
+  observer.watch_sockets();
+  Record record({}, "");
+  const Watchdog watchdog(0, group.progress, observer, record, {});
+  return measure(group, call, method).time_us.value();
+}
+
+void time_overhead(benchmark::State& state, const Team& everyone, Timing timing) {
+  const Call call{.bytes = static_cast<std::uint64_t>(state.range(0))};
+  const Backend backend({}, {Mover::mpi, Memory::host});
+  Progress progress;
+  Group group(everyone, 0, backend, progress);
+  group.connect(false, 0);
+  group.allocate(call.bytes, 0, Registration::none);
+  const Member& buffers = group.lanes()[0].members[0];
+
+  Method method{.timing = timing, .iterations = 5, .warmups = 3, .checks = 0};
+  method.iterations =
+      std::max(static_cast<int>(turn_time / Microseconds(bare_microseconds(buffers, call, method))), 3);
+  std::vector<double> ratios;
+  for ([[maybe_unused]] auto iteration : state) {
+    const double before = bare_microseconds(buffers, call, method);
+    const double watched = watched_microseconds(group, call, method);
+    const double after = bare_microseconds(buffers, call, method);
+    ratios.push_back(2 * watched / (before + after));
+    state.SetIterationTime(watched / 1e6);
+  }
+  state.counters["percent_over_bare"] = 100 * (median(ratios) - 1);
+  state.counters["uncertainty"] = 100 * relative_error(ratios);
+  group.close();
+}
+
+}  // namespace
+
+void register_harness_overhead(int rank, int ranks) {
+  for (const Timing timing : {Timing::pipelined, Timing::isolated}) {
+    const auto run = [=](benchmark::State& state) {
+      MpiControl control;
+      time_overhead(state, Team(control, first_numbers(ranks), rank), timing);
+    };
+    // A fixed count, since the ranks must agree on it.
+    benchmark::RegisterBenchmark(("harness/" + std::string(name(timing))).c_str(), run)
+        ->ArgName("bytes")
+        ->Arg(8)
+        ->Arg(4 * KiB)
+        ->Arg(MiB)
+        ->Iterations(31)
+        ->UseManualTime()
+        ->Unit(benchmark::kMicrosecond);
+  }
+}
+
+}  // namespace ncclbench
