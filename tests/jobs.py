@@ -1,0 +1,58 @@
+"""Runs the program under real mpiexec, on this machine or in the lab."""
+
+import json
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab import lab
+from support import NCCLBENCH, STAND_IN, Outcome, alarms, load_report, run
+
+ON_STAND_IN = ("--backend", "nccl", "--buffers", "host", "--nccl-lib", STAND_IN)
+ON_MPI = ("--backend", "mpi")
+SHARING_CORES = ("--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1")
+
+
+@dataclass(repr=False)
+class Job(Outcome):
+    report: dict | None
+
+    @property
+    def rows(self):
+        return self.report["results"]
+
+    @property
+    def alarms(self):
+        return [finding["id"] for finding in alarms(self.report)]
+
+    @property
+    def first(self):
+        return self.report["findings"][0]
+
+    def __repr__(self):
+        return super().__repr__() + json.dumps((self.report or {}).get("findings"), indent=1)
+
+
+def with_report(launch):
+    """Calls `launch` with the flags that make it write a report, and adds that to the outcome."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "report.json"
+        outcome = launch("--json", path)
+        return Job(outcome.code, outcome.out, outcome.err, load_report(path) if path.exists() else None)
+
+
+def mpiexec(ranks, *command, **options):
+    return run("mpiexec", *SHARING_CORES, "-np", ranks, *command, **options)
+
+
+def local_job(ranks, *arguments, program=NCCLBENCH, **options):
+    return with_report(lambda *report: mpiexec(ranks, program, *arguments, *report, **options))
+
+
+def lab_job(*arguments, launcher=(), program=NCCLBENCH, **options):
+    """One rank in each slot of a new lab."""
+    return with_report(lambda *report: lab("mpiexec", *launcher, program, *arguments, *report, **options))
+
+
+def pinned_to(interface):
+    return ("--mca", "btl_tcp_if_include", interface, "-x", f"NCCL_SOCKET_IFNAME=={interface}")
