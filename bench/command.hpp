@@ -27,6 +27,7 @@ std::string list_commands();
 ExitCode run_command(const Invocation& invocation);
 ExitCode doctor_command(const Invocation& invocation);
 ExitCode compare_command(const Invocation& invocation);
+ExitCode explain_command(const Invocation& invocation);
 ExitCode report_command(const Invocation& invocation);
 
 }  // namespace ncclbench

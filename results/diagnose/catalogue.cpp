@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "results/diagnose/symptoms.hpp"
+#include "results/diagnose/testimony.hpp"
 #include "results/support/text.hpp"
 
 namespace ncclbench {
@@ -19,6 +21,40 @@ bool follows_from(const Ruling& effect, const Ruling& cause) {
   return has(cause.rule->consequences, effect.rule->id) && cause.finding.severity != Severity::info;
 }
 
+Findings judge(const Rule& rule, const Cluster& cluster) {
+  Findings findings = rule.check != nullptr ? rule.check(cluster) : Findings();
+  for (Finding& finding : findings) cite_each_host(finding, cluster.events(std::string(rule.shown_by)));
+  if (rule.check_events == nullptr || has_severity(findings, Severity::warning)) return findings;
+  Findings from_log = rule.check_events(cluster);
+  return from_log.empty() ? findings : from_log;
+}
+
+Ruling ruling_of(const Rule& rule, Finding finding) {
+  finding.id = rule.id;
+  finding.ranks = sorted_unique(std::move(finding.ranks));
+  finding.hosts = sorted_unique(std::move(finding.hosts));
+  finding.interfaces = sorted_unique(std::move(finding.interfaces));
+  return {&rule, std::move(finding)};
+}
+
+void add_leading_symptom(Findings& findings, const Cluster& cluster) {
+  const Event* symptom = leading_symptom(cluster.report);
+  if (symptom == nullptr) return;
+  if (has_severity(findings, Severity::error)) {
+    std::vector<Evidence>& evidence = findings.front().evidence;
+    const auto shows_it = [&](const Evidence& line) { return line.text == quote(*symptom); };
+    if (symptom->line && std::none_of(evidence.begin(), evidence.end(), shows_it))
+      evidence.push_back({Grade::declared, "in consequence, " + quote(*symptom)});
+    return;
+  }
+  for (const Rule& rule : catalogue()) {
+    Findings own = rule.check_symptom != nullptr ? rule.check_symptom(cluster, *symptom) : Findings();
+    if (own.empty()) continue;
+    findings.insert(findings.begin(), ruling_of(rule, std::move(own.front())).finding);
+    return;
+  }
+}
+
 }  // namespace
 
 const std::vector<Rule>& catalogue() {
@@ -30,18 +66,17 @@ const std::vector<Rule>& catalogue() {
   return all;
 }
 
+const Rule* find_rule(std::string_view id) {
+  const auto found =
+      std::find_if(catalogue().begin(), catalogue().end(), [&](const Rule& rule) { return rule.id == id; });
+  return found == catalogue().end() ? nullptr : &*found;
+}
+
 Findings diagnose(const Report& report) {
   const Cluster cluster(report);
   std::vector<Ruling> rulings;
   for (const Rule& rule : catalogue()) {
-    if (rule.check == nullptr) continue;
-    for (Finding& finding : rule.check(cluster)) {
-      finding.id = rule.id;
-      finding.ranks = sorted_unique(std::move(finding.ranks));
-      finding.hosts = sorted_unique(std::move(finding.hosts));
-      finding.interfaces = sorted_unique(std::move(finding.interfaces));
-      rulings.push_back({&rule, std::move(finding)});
-    }
+    for (Finding& finding : judge(rule, cluster)) rulings.push_back(ruling_of(rule, std::move(finding)));
   }
   // An error is never folded into a warning, since a cause is only looked for among the findings before it.
   std::stable_sort(rulings.begin(), rulings.end(),
@@ -63,6 +98,7 @@ Findings diagnose(const Report& report) {
   Findings findings;
   findings.reserve(causes.size());
   for (Ruling& ruling : causes) findings.push_back(std::move(ruling.finding));
+  add_leading_symptom(findings, cluster);
   return findings;
 }
 

@@ -8,6 +8,9 @@ namespace ncclbench {
 
 const std::vector<Rule>& catalogue();
 
+/// Null where there is none.
+const Rule* find_rule(std::string_view id);
+
 /// What every rule makes of a report: the gravest first, and of those the root cause first.
 Findings diagnose(const Report& report);
 

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "results/diagnose/symptoms.hpp"
 #include "results/support/ranges.hpp"
 #include "results/support/text.hpp"
 
@@ -20,13 +21,20 @@ void add_evidence(Finding& finding, Grade grade, std::string text) {
 }
 
 Findings from_events(const Cluster& cluster, const std::string& id, std::string summary, std::string fix) {
-  if (cluster.events(id).empty()) return {};
-  Finding finding{.severity = Severity::error, .summary = std::move(summary), .fix = std::move(fix)};
-  for (const Event* event : cluster.events(id)) {
-    if (!event->host.empty()) finding.hosts.push_back(event->host);
-    if (event->rank) finding.ranks.push_back(*event->rank);
-    add_evidence(finding, Grade::observed, event->text);
+  return from_events(cluster, cluster.events(id), std::move(summary), std::move(fix));
+}
+
+Findings from_events(const Cluster& cluster, const Events& events, std::string summary, std::string fix) {
+  if (events.empty()) return {};
+  const bool suspects_count = lacks_cause(cluster.report);
+  Finding finding{.summary = std::move(summary), .fix = std::move(fix)};
+  for (const Event* event : events) {
+    const Weight weight = event->weight.value_or(Weight::fatal);
+    if (weight == Weight::suspect && !suspects_count) continue;
+    if (weight != Weight::drag) finding.severity = Severity::error;
+    accuse(finding, *event);
   }
+  if (finding.evidence.empty()) return {};
   finding.summary += on_hosts(finding.hosts);
   return {finding};
 }

@@ -7,6 +7,7 @@
 
 #include "results/diagnose/cluster.hpp"
 #include "results/diagnose/paths.hpp"
+#include "results/diagnose/testimony.hpp"
 
 namespace ncclbench {
 
@@ -16,8 +17,9 @@ namespace ncclbench {
 void add_evidence(Finding& finding, Grade grade, std::string text);
 
 /// The finding for the events whose kind is its id, with their hosts and ranks as the culprits. Nothing
-/// without them.
+/// without them. Their weights give the severity.
 Findings from_events(const Cluster& cluster, const std::string& id, std::string summary, std::string fix);
+Findings from_events(const Cluster& cluster, const Events& events, std::string summary, std::string fix);
 
 /// " on n[1-3]", or nothing for no hosts.
 std::string on_hosts(const std::vector<std::string>& hosts);

@@ -44,7 +44,8 @@ std::string joined(const std::set<std::string>& items) { return fmt::format("{}"
 std::string launch_with(const Report& report,
                         const std::vector<std::pair<std::string, std::string>>& variables) {
   constexpr std::string_view mca = "OMPI_MCA_";
-  const bool inherits = report.launcher == "srun" || report.launcher == "torchrun";
+  const bool inherits = report.launcher == "srun" || report.launcher == "torchrun" ||
+                        (report.kind == "explain" && report.launcher.empty());
   std::string words;
   for (const auto& [variable, value] : variables) {
     const bool is_mca = variable.starts_with(mca);
@@ -58,6 +59,7 @@ std::string launch_with(const Report& report,
       words += fmt::format("-x {} ", shell_word(fmt::format("{}={}", variable, value)));
     }
   }
+  if (inherits && report.launcher.empty()) return fmt::format("export {} # for every rank", words);
   return inherits ? fmt::format("{}{} ...", words, report.launcher) : fmt::format("mpiexec {}...", words);
 }
 
@@ -81,6 +83,7 @@ NetworkChoice best_network(const Cluster& cluster) {
     for (const Interface& interface : host.interfaces) {
       const std::vector<InterfaceAddress> addresses = usable_addresses(interface);
       if (addresses.empty() || interface.kind == InterfaceKind::loopback) continue;
+      if (report.kind == "explain" && is_named_as_virtual(interface.name)) continue;  // a log has only names
       if (cluster.hosts_at(addresses.front().address).size() > 1 ||
           merits[{host.name, interface.name}].failed)
         continue;

@@ -34,6 +34,14 @@ bool is_named_for_containers(std::string_view interface) {
                      [&](const char* prefix) { return interface.starts_with(prefix); });
 }
 
+bool is_named_as_virtual(std::string_view interface) {
+  constexpr std::array prefixes{"veth", "cali", "flannel", "tun",   "vxlan", "cilium",
+                                "lxc",  "kube", "weave",   "vmnet", "vbox",  "nodelocal"};
+  return is_named_for_containers(interface) ||
+         std::any_of(prefixes.begin(), prefixes.end(),
+                     [&](const char* prefix) { return interface.starts_with(prefix); });
+}
+
 std::vector<std::string> subnets_of(const std::vector<Interface>& interfaces) {
   std::vector<std::string> subnets;
   for (const Interface& interface : interfaces) {

@@ -20,6 +20,9 @@ bool is_routable(const Interface& interface, const InterfaceAddress& address);
 /// One of the names that container engines give their bridges. A name only settles what the facts leave open.
 bool is_named_for_containers(std::string_view interface);
 
+/// Those, and the names of container ports, overlays and tunnels.
+bool is_named_as_virtual(std::string_view interface);
+
 std::vector<std::string> subnets_of(const std::vector<Interface>& interfaces);
 
 /// The host's interface in the same subnet as the address, or null.

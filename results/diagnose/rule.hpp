@@ -18,6 +18,16 @@ struct Rule {
 
   /// Ids that follow from this one. Their findings are folded into this one's evidence.
   std::vector<std::string_view> consequences;
+
+  /// Judges the events, which is most of what a log gives. Asked where `check` has raised no alarm.
+  Findings (*check_events)(const Cluster&) = nullptr;
+
+  /// Judges the symptom that best says how a logged job failed. That is the finding only where no rule has
+  /// found an error, and else evidence for that error.
+  Findings (*check_symptom)(const Cluster&, const Event& symptom) = nullptr;
+
+  /// The kind of event that holds the log lines behind the facts that `check` judges.
+  std::string_view shown_by;
 };
 
 namespace rules {

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "results/diagnose/symptoms.hpp"
 #include "results/support/ranges.hpp"
 #include "results/support/units.hpp"
 
@@ -27,6 +28,10 @@ std::vector<const Process*> processes_with(const Report& report, Contact contact
 }
 
 Stage stage_of(const Report& report) {
+  if (report.kind == "explain") {
+    if (report.status == Status::ok) return did_work(report) ? Stage::finished : Stage::forecast;
+    return lacks_cause(report) && !did_work(report) ? Stage::failed : Stage::ended_otherwise;
+  }
   if (!report.ending) return report.results.empty() ? Stage::forecast : Stage::finished;
   if (report.ending == Ending::refused) return Stage::forecast;
   const bool all_alive =

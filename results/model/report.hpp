@@ -66,6 +66,18 @@ struct Path {
   std::uint64_t retransmits = 0;
 };
 
+/// What an event says of the job on its own.
+enum class Weight {
+  fatal,    // it failed
+  suspect,  // healthy jobs print this too, but it is the cause if the job failed and nothing else is
+  drag,     // it runs, but slower than it could
+  neutral,
+};
+
+constexpr std::array<std::string_view, 4> names_of(Weight /*tag*/) {
+  return {"fatal", "suspect", "drag", "neutral"};
+}
+
 /// Something that a probe saw or a log said.
 struct Event {
   std::string kind;
@@ -74,6 +86,9 @@ struct Event {
   std::string text;
   std::string file;
   std::optional<std::uint64_t> line;
+  std::optional<Weight>
+      weight;        // a probe's events have none, and are fatal where their kind is a finding's id
+  Settings details;  // what the text names, such as an address or a library
 };
 
 /// Why a run ended before its sweep did.

@@ -8,7 +8,10 @@ Findings check_no_gpu(const Cluster& cluster) {
   return from_events(
       cluster, "container.no-gpu", "no GPU can be used",
       "docker run --gpus all ..., srun --gpus-per-node=N ..., or nvidia.com/gpu in a pod's limits. Outside a "
-      "container, see that nvidia-smi works. To measure host memory instead, pass --backend mpi");
+      "container, see that nvidia-smi works" +
+          std::string(cluster.report.kind == "explain"
+                          ? ""
+                          : ". To measure host memory instead, pass --backend mpi"));
 }
 
 }  // namespace
@@ -20,7 +23,8 @@ Rule container_no_gpu() {
               "CUDA finds no driver or no device. In a container that means that it was started without the "
               "GPUs; CUDA's own message for that is that the driver is insufficient. ncclbench does not fall "
               "back to the processors, since their figures would pass for the GPUs'.",
-          .check = check_no_gpu};
+          .check = check_no_gpu,
+          .consequences = {"gpu.driver-mismatch", "launch.library-missing", "gpu.duplicate"}};
 }
 
 }  // namespace ncclbench::rules

@@ -3,10 +3,15 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
+#include "results/diagnose/symptoms.hpp"
 #include "results/support/units.hpp"
 
 namespace ncclbench::rules {
 namespace {
+
+constexpr const char* shm_fix =
+    "docker run --shm-size=1g ... (or --ipc=host); in a pod, an emptyDir with medium: Memory on "
+    "/dev/shm; on a host, mount -o remount,size=1g /dev/shm. Clear or enlarge a full /tmp";
 
 std::uint64_t bytes_over_loopback(const std::vector<const Process*>& processes) {
   std::uint64_t bytes = 0;
@@ -21,10 +26,7 @@ Findings check_shm(const Cluster& cluster) {
   const Report& report = cluster.report;
   const bool nccl = report.backend == "nccl";
   const bool finished = stage_of(report) == Stage::finished;
-  Finding finding{
-      .fix =
-          "docker run --shm-size=1g ... (or --ipc=host); in a pod, an emptyDir with medium: Memory on "
-          "/dev/shm; on a host, mount -o remount,size=1g /dev/shm. Clear or enlarge a full /tmp"};
+  Finding finding{.fix = shm_fix};
   for (const Host& host : report.hosts) {
     const auto& processes = cluster.processes_on(host.name);
     std::uint64_t ranks = 0;
@@ -56,6 +58,19 @@ Findings check_shm(const Cluster& cluster) {
   return {finding};
 }
 
+Findings check_logged_shm(const Cluster& cluster) {
+  const Events& events = cluster.events("container.shm");
+  const bool only_signals = mentioning(events, {"bus error", "sigbus", ": -7"}).size() == events.size() &&
+                            mentioning(events, {"shared memory"}).empty();
+  Findings findings =
+      from_events(cluster, events,
+                  only_signals ? "a rank died of a bus error, which usually means that /dev/shm is full"
+                               : "there is too little room in /dev/shm or /tmp",
+                  shm_fix);
+  if (!findings.empty() && lacks_cause(cluster.report)) findings.front().severity = Severity::error;
+  return findings;
+}
+
 }  // namespace
 
 Rule container_shm() {
@@ -65,7 +80,9 @@ Rule container_shm() {
               "Ranks on one host talk through files in /dev/shm, and Open MPI keeps its session files in "
               "/tmp. With too little room Open MPI falls back to TCP with exit code 0, or a rank dies of "
               "SIGBUS, and NCCL fails as it connects. Docker's default is 64 MB.",
-          .check = check_shm};
+          .check = check_shm,
+          .consequences = {"launch.pmi", "launch.daemon"},
+          .check_events = check_logged_shm};
 }
 
 }  // namespace ncclbench::rules

@@ -4,6 +4,7 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/symptoms.hpp"
 #include "results/support/text.hpp"
 
 namespace ncclbench::rules {
@@ -39,6 +40,25 @@ Findings check_env_mismatch(const Cluster& cluster) {
   return {finding};
 }
 
+/// A log shows the values that were set, but not that a variable was not.
+Findings check_logged_env_mismatch(const Cluster& cluster) {
+  std::map<std::string, const Event*> first_by_name;
+  for (const Event* event : cluster.events(logged::setting)) {
+    const std::string name = value_of(event->details, "name");
+    const Event* first = first_by_name.emplace(name, event).first->second;
+    if (!must_agree(name) || first->host == event->host ||
+        value_of(first->details, "value") == value_of(event->details, "value"))
+      continue;
+    Finding finding{.severity = lacks_cause(cluster.report) ? Severity::error : Severity::warning,
+                    .summary = name + " differs between the hosts",
+                    .fix = launch_with(cluster.report, {{name, value_of(first->details, "value")}})};
+    cite(finding, *first);
+    accuse(finding, *event);
+    return {finding};
+  }
+  return {};
+}
+
 }  // namespace
 
 Rule env_mismatch() {
@@ -48,7 +68,8 @@ Rule env_mismatch() {
               "A setting that must agree differs between ranks. `mpiexec` gives its own environment only to "
               "the ranks on its own host, unless `-x` passes a variable on. Settings that name a host's own "
               "devices or files, and those for logging, may differ.",
-          .check = check_env_mismatch};
+          .check = check_env_mismatch,
+          .check_events = check_logged_env_mismatch};
 }
 
 }  // namespace ncclbench::rules

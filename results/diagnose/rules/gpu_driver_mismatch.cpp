@@ -18,7 +18,8 @@ Rule gpu_driver_mismatch() {
           .explanation =
               "The driver is older than the CUDA release that the program or NCCL was built with, or its "
               "kernel module and its libraries come from different releases.",
-          .check = check_driver_mismatch};
+          .check = check_driver_mismatch,
+          .consequences = {"gpu.fabric-manager"}};
 }
 
 }  // namespace ncclbench::rules

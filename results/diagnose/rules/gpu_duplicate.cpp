@@ -32,6 +32,18 @@ Findings check_duplicate_gpu(const Cluster& cluster) {
   return {finding};
 }
 
+Findings check_logged_duplicate_gpu(const Cluster& cluster) {
+  return from_variants(cluster, "gpu.duplicate",
+                       {{{"ordinal", "invalid number of gpus"},
+                         "there are more ranks than visible GPUs",
+                         "start one process for each GPU that nvidia-smi -L and CUDA_VISIBLE_DEVICES show "
+                         "where the ranks run"},
+                        {{},
+                         "several ranks use the same GPU",
+                         "start one process for each GPU, and have each take its own before its first "
+                         "collective: torch.cuda.set_device(local_rank), or cudaSetDevice"}});
+}
+
 }  // namespace
 
 Rule gpu_duplicate() {
@@ -42,7 +54,8 @@ Rule gpu_duplicate() {
               "them shows each rank its own as device 0. Ranks that have different values of `NCCL_HOSTID` "
               "count as different nodes, and may share one.",
           .check = check_duplicate_gpu,
-          .consequences = {"run.hang", "run.error"}};
+          .consequences = {"run.hang", "run.error", "gpu.out-of-memory"},
+          .check_events = check_logged_duplicate_gpu};
 }
 
 }  // namespace ncclbench::rules

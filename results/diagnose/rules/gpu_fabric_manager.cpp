@@ -1,4 +1,5 @@
 #include "results/diagnose/evidence.hpp"
+#include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
 
 namespace ncclbench::rules {
@@ -6,7 +7,11 @@ namespace {
 
 Findings check_fabric_manager(const Cluster& cluster) {
   return from_events(cluster, "gpu.fabric-manager", "the NVSwitch fabric is not ready",
-                     "systemctl restart nvidia-fabricmanager, and see that its version is the driver's");
+                     "systemctl restart nvidia-fabricmanager, and see that its version is the driver's" +
+                         (mentioning(cluster.events("gpu.fabric-manager"), {"nvls"}).empty()
+                              ? ""
+                              : "\nuntil the GPUs can be reset: " +
+                                    launch_with(cluster.report, {{"NCCL_NVLS_ENABLE", "0"}})));
 }
 
 }  // namespace
@@ -17,7 +22,8 @@ Rule gpu_fabric_manager() {
           .explanation =
               "On a machine with NVSwitches CUDA does not start, with error 802, until Fabric Manager has "
               "set the switches up. Its version must be the driver's.",
-          .check = check_fabric_manager};
+          .check = check_fabric_manager,
+          .consequences = {"gpu.p2p"}};
 }
 
 }  // namespace ncclbench::rules

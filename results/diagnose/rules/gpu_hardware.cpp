@@ -16,7 +16,8 @@ Rule gpu_hardware() {
   return {.id = "gpu.hardware",
           .title = "A GPU is faulty",
           .explanation = "CUDA or the driver reports a fault of the device itself.",
-          .check = check_hardware};
+          .check = check_hardware,
+          .consequences = {"gpu.p2p"}};
 }
 
 }  // namespace ncclbench::rules

@@ -5,11 +5,14 @@ namespace ncclbench::rules {
 namespace {
 
 Findings check_not_one_job(const Cluster& cluster) {
-  return from_events(
-      cluster, "launch.not-one-job", "the processes were started as separate jobs of one rank each",
-      cluster.report.launcher == "srun" ? "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers)"
-                                        : "launch with the mpiexec of the MPI that ncclbench was built with "
-                                          "(ldd $(which ncclbench) | grep libmpi)");
+  const Events& lone = cluster.events(logged::lone_rank);
+  const bool several_alone = lone.size() > 1 || !detail_of(lone, "times").empty();
+  return from_events(cluster, several_alone ? logged::lone_rank : "launch.not-one-job",
+                     "the processes were started as separate jobs of one rank each",
+                     cluster.report.launcher == "srun"
+                         ? "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers)"
+                         : "launch with the mpiexec of the MPI that the program was built with "
+                           "(ldd PROGRAM | grep libmpi)");
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "results/diagnose/networks.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
+#include "results/diagnose/symptoms.hpp"
 #include "results/diagnose/usage.hpp"
 #include "results/support/ranges.hpp"
 #include "results/support/text.hpp"
@@ -99,6 +100,28 @@ Findings check_unreachable(const Cluster& cluster) {
   return findings;
 }
 
+Findings check_failed_connection(const Cluster& cluster, const Event& symptom) {
+  if (symptom.kind != logged::connect_failed) return {};
+  const Events& failures = cluster.events(logged::connect_failed);
+  const std::string address = detail_of(failures, "address");
+  const std::string target = address.empty() ? "a peer" : host_called(cluster, address);
+  Finding finding{.severity = Severity::error};
+  if (!address.empty()) finding.hosts = {target};
+  cite(finding, symptom);
+  cite_each_host(finding, failures);
+  finding.summary = mentioning(failures, {"refused"}).empty()
+                        ? target + " cannot be reached: a firewall, a dead link, or the wrong interface"
+                        : target +
+                              " refuses the connection: a firewall rejects it, the address is wrong, or the "
+                              "rank there has ended or never started";
+  finding.fix = fmt::format(
+      "ranks call each other on random ports, so admit all TCP between the hosts. To tell, run nc -l 45678 "
+      "there and nc -zv {} 45678 here, "
+      "or ncclbench doctor under the same launcher",
+      address.empty() ? "HOST" : shell_word(address));
+  return {finding};
+}
+
 }  // namespace
 
 Rule net_unreachable() {
@@ -111,7 +134,8 @@ Rule net_unreachable() {
               "does not use is only remarked on.",
           .check = check_unreachable,
           .consequences = {"run.hang", "run.error", "nic.duplicate-address", "nic.virtual-bridge",
-                           "nic.mismatch"}};
+                           "nic.mismatch"},
+          .check_symptom = check_failed_connection};
 }
 
 }  // namespace ncclbench::rules

@@ -4,7 +4,9 @@
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
+#include "results/diagnose/symptoms.hpp"
 #include "results/diagnose/usage.hpp"
+#include "results/support/address.hpp"
 
 namespace ncclbench::rules {
 namespace {
@@ -35,6 +37,18 @@ Findings check_duplicate_address(const Cluster& cluster) {
   return {finding};
 }
 
+Findings check_logged_duplicate_address(const Cluster& cluster) {
+  Events signs = cluster.events("nic.duplicate-address");
+  for (const Event* failure : cluster.events(logged::connect_failed)) {
+    if (in_subnet(detail_of({failure}, "address"), "169.254.0.0/16") && lacks_cause(cluster.report))
+      signs.push_back(failure);
+  }
+  return from_events(
+      cluster, signs, "a rank called a peer at an address that several hosts have, and reached the wrong one",
+      "ip -br address on two hosts shows the shared one, often docker0's or virbr0's; leave it out: " +
+          pin_to_best_network(cluster));
+}
+
 }  // namespace
 
 Rule nic_duplicate_address() {
@@ -46,7 +60,9 @@ Rule nic_duplicate_address() {
           "USB link 169.254.3.1. A rank that calls a peer there reaches its own host. Open MPI often passes "
           "small messages and hangs on the first large one, for which it opens its other interfaces.",
       .check = check_duplicate_address,
-      .consequences = {"run.hang", "run.error", "nic.virtual-bridge", "nic.mismatch"}};
+      .consequences = {"run.hang", "run.error", "nic.virtual-bridge", "nic.mismatch"},
+      .check_events = check_logged_duplicate_address,
+      .shown_by = logged::bootstrap};
 }
 
 }  // namespace ncclbench::rules

@@ -3,6 +3,8 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
+#include "results/diagnose/symptoms.hpp"
 #include "results/support/address.hpp"
 #include "results/support/text.hpp"
 
@@ -28,7 +30,7 @@ std::optional<Grade> meets_on_loopback(const Cluster& cluster, const Process& pr
 }
 
 Findings check_loopback(const Cluster& cluster) {
-  if (!cluster.report.results.empty()) return {};
+  if (!cluster.report.results.empty() || did_work(cluster.report)) return {};
   // Alone, the doctor cannot know whether the job will span hosts. It warns where a real interface was passed
   // over.
   const bool might_span = cluster.report.kind == "doctor" && !cluster.spans_hosts();
@@ -56,6 +58,29 @@ Findings check_loopback(const Cluster& cluster) {
   return {finding};
 }
 
+Findings check_logged_loopback(const Cluster& cluster) {
+  if (stage_of(cluster.report) != Stage::failed) return {};
+  Events signs = cluster.events("nic.loopback");
+  const bool many_hosts = logged_many_hosts(cluster);
+  for (const Event* failure : cluster.events(logged::connect_failed)) {
+    // A store on localhost is right for one host, and refuses once its process is gone.
+    const std::string address = detail_of({failure}, "address");
+    const bool loops = address.starts_with("127.") || address == "localhost" || address == "::1";
+    if (loops && (many_hosts || !mentions(*failure, {"c10d", "client socket", "TCPStore"})))
+      signs.push_back(failure);
+  }
+  if (many_hosts) {
+    for (const Event* choice : mentioning(cluster.events(logged::bootstrap), {":127."}))
+      signs.push_back(choice);
+  }
+  Findings findings = from_events(cluster, signs, "a rank looks for its peers on loopback",
+                                  "give MASTER_ADDR a real address, see that /etc/hosts does not map the "
+                                  "host's name to 127.x, and set GLOO_SOCKET_IFNAME as well as " +
+                                      pin_to_best_network(cluster));
+  for (Finding& finding : findings) finding.interfaces = {"lo"};
+  return findings;
+}
+
 }  // namespace
 
 Rule nic_loopback() {
@@ -67,7 +92,9 @@ Rule nic_loopback() {
               "comes first. On one host loopback is fine.",
           .check = check_loopback,
           .consequences = {"run.hang", "run.error", "nic.mismatch", "nic.duplicate-address",
-                           "nic.virtual-bridge"}};
+                           "nic.virtual-bridge"},
+          .check_events = check_logged_loopback,
+          .shown_by = logged::bootstrap};
 }
 
 }  // namespace ncclbench::rules

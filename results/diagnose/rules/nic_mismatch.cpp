@@ -6,7 +6,9 @@
 #include "results/diagnose/networks.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
+#include "results/diagnose/symptoms.hpp"
 #include "results/diagnose/usage.hpp"
+#include "results/support/address.hpp"
 #include "results/support/text.hpp"
 
 namespace ncclbench::rules {
@@ -66,6 +68,32 @@ Findings check_network_mismatch(const Cluster& cluster) {
   return {finding};
 }
 
+/// A log gives no prefix lengths, so only addresses that differ in family or in their first half count.
+Findings check_logged_network_mismatch(const Cluster& cluster) {
+  Findings stated =
+      from_events(cluster, "nic.mismatch", "the ranks have no network or transport in common",
+                  "compare ip -br address and ibv_devinfo between the hosts, and name one network on all: " +
+                      pin_to_best_network(cluster));
+  const Event* lead = leading_symptom(cluster.report);
+  if (!stated.empty() || stage_of(cluster.report) != Stage::failed ||
+      (lead != nullptr && lead->kind == logged::unacknowledged))
+    return stated;
+
+  Finding finding{.severity = Severity::error, .fix = pin_to_best_network(cluster)};
+  const auto network_of = [](const Process& process) -> std::optional<std::string> {
+    if (!process.nccl || process.nccl->bootstrap_address.empty()) return std::nullopt;
+    return subnet_of(process.nccl->bootstrap_address, 16);
+  };
+  const bool never_met = cluster.events(logged::connected).empty();
+  if (!never_met ||
+      !blame_dissenters(finding, cluster, Grade::declared, "NCCL's bootstrap network", network_of))
+    return {};
+  finding.summary = fmt::format("NCCL chose another network{} than on the other hosts, and they never met",
+                                on_hosts(finding.hosts));
+  cite_each_host(finding, cluster.events(logged::bootstrap));
+  return {finding};
+}
+
 }  // namespace
 
 Rule nic_mismatch() {
@@ -76,7 +104,9 @@ Rule nic_mismatch() {
               "host whose RDMA is broken takes sockets while the others take InfiniBand. They then fail when "
               "they connect.",
           .check = check_network_mismatch,
-          .consequences = {"run.hang", "run.error"}};
+          .consequences = {"run.hang", "run.error", "rdma.fallback-to-tcp"},
+          .check_events = check_logged_network_mismatch,
+          .shown_by = logged::devices};
 }
 
 }  // namespace ncclbench::rules

@@ -68,6 +68,18 @@ Findings check_no_match(const Cluster& cluster) {
   return {finding};
 }
 
+Findings check_logged_no_match(const Cluster& cluster) {
+  const Events& events = cluster.events("nic.no-match");
+  const std::string wanted =
+      detail_of(events, "interface",
+                detail_of(mentioning(cluster.events(logged::setting), {"SOCKET_IFNAME"}), "value"));
+  return from_events(cluster, events,
+                     wanted.empty() ? "the interface setting matches nothing"
+                                    : fmt::format("{} matches no interface", wanted),
+                     fmt::format("ssh {} ip -br address shows the names there; then {}", host_word(events),
+                                 pin_to_best_network(cluster)));
+}
+
 }  // namespace
 
 Rule nic_no_match() {
@@ -78,7 +90,8 @@ Rule nic_no_match() {
               "library falls back. NCCL's list takes prefixes, with no patterns, blanks or quotes, and `^` "
               "and `=` count only at its start. It never names an RDMA adapter.",
           .check = check_no_match,
-          .consequences = {"run.hang", "run.error", "nic.mismatch"}};
+          .consequences = {"run.hang", "run.error", "nic.mismatch", "launch.daemon"},
+          .check_events = check_logged_no_match};
 }
 
 }  // namespace ncclbench::rules

@@ -5,6 +5,7 @@
 #include "results/diagnose/networks.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
+#include "results/diagnose/symptoms.hpp"
 #include "results/diagnose/usage.hpp"
 #include "results/support/address.hpp"
 #include "results/support/text.hpp"
@@ -48,6 +49,56 @@ Findings check_virtual_bridge(const Cluster& cluster) {
   return {finding};
 }
 
+/// Docker's and libvirt's default bridges, the gateways of Compose's, and addresses that need a scope.
+bool is_bridge_address(const Cluster& cluster, const std::string& address) {
+  for (const Host* host : cluster.hosts_at(address)) {
+    for (const Interface& interface : host->interfaces) {
+      const bool holds_it = !interface.addresses.empty() && interface.addresses.front().address == address;
+      if (holds_it && is_named_as_virtual(interface.name)) return true;
+    }
+  }
+  return in_subnet(address, "172.17.0.0/24") || address == "192.168.122.1" || address.starts_with("fe80:") ||
+         (in_subnet(address, "172.16.0.0/12") && address.ends_with(".0.1"));
+}
+
+Findings check_logged_virtual_bridge(const Cluster& cluster) {
+  if (!lacks_cause(cluster.report)) return {};
+  Events signs;
+  for (const Event* failure : cluster.events(logged::connect_failed)) {
+    if (is_bridge_address(cluster, detail_of({failure}, "address"))) signs.push_back(failure);
+  }
+  if (!signs.empty()) {
+    Findings findings = from_events(
+        cluster, signs, "", pin_to_best_network(cluster) + "\nin a container, docker run --network host ...");
+    findings.front().summary = fmt::format(
+        "a rank calls its peer at {}, an address of a container network that other hosts cannot reach",
+        detail_of(signs, "address"));
+    findings.front().hosts.clear();  // the caller is a bystander
+    findings.front().ranks.clear();
+    return findings;
+  }
+  if (did_work(cluster.report) || !logged_many_hosts(cluster)) return {};
+
+  Finding finding{.severity = Severity::error, .fix = pin_to_best_network(cluster)};
+  for (const Host& host : cluster.report.hosts) {
+    for (const std::string& name : selected_interfaces(cluster, host)) {
+      const Interface* interface = find_interface(host, name);
+      const bool behind_docker = interface != nullptr && !interface->addresses.empty() &&
+                                 in_subnet(interface->addresses.front().address, "172.17.0.0/24");
+      if (!is_named_as_virtual(name) && !behind_docker) continue;
+      finding.hosts.push_back(host.name);
+      finding.interfaces.push_back(name);
+    }
+  }
+  if (finding.hosts.empty()) return {};
+  finding.summary =
+      fmt::format("NCCL uses {}{}, an interface of a container network that other hosts cannot reach",
+                  finding.interfaces.front(), on_hosts(finding.hosts));
+  cite_each_host(finding, cluster.events(logged::devices));
+  cite_each_host(finding, cluster.events(logged::bootstrap));
+  return {finding};
+}
+
 }  // namespace
 
 Rule nic_virtual_bridge() {
@@ -59,7 +110,9 @@ Rule nic_virtual_bridge() {
           "cannot reach. NCCL leaves out `docker*` but not Compose's `br-*` or `cni*`, and Open MPI leaves "
           "out none. A bridge over a real NIC, or one through which a probe reached another host, is fine.",
       .check = check_virtual_bridge,
-      .consequences = {"run.hang", "run.error", "nic.mismatch"}};
+      .consequences = {"run.hang", "run.error", "nic.mismatch"},
+      .check_events = check_logged_virtual_bridge,
+      .shown_by = logged::bootstrap};
 }
 
 }  // namespace ncclbench::rules

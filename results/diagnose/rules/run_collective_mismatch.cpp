@@ -3,10 +3,16 @@
 
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/symptoms.hpp"
 #include "results/support/text.hpp"
 
 namespace ncclbench::rules {
 namespace {
+
+constexpr const char* calls_fix =
+    "make every rank call the same collectives in the same order with the same shapes: look for branches on "
+    "the rank or the data, and for uneven batches. "
+    "TORCH_DISTRIBUTED_DEBUG=DETAIL checks each call";
 
 Findings check_collective_mismatch(const Cluster& cluster) {
   Finding finding{.severity = Severity::error, .fix = "give every rank the same options"};
@@ -20,6 +26,53 @@ Findings check_collective_mismatch(const Cluster& cluster) {
   return {finding};
 }
 
+/// "ALLREDUCE of 1024 elements". Some operations rightly differ between ranks in their count, or altogether.
+std::string describe_call(const Event& event) {
+  const std::string operation = value_of(event.details, "operation");
+  const std::string lower = lower_case(operation);
+  if (has(Phrases{"", "send", "recv", "coalesced"}, lower)) return "";
+  const bool uneven = has(Phrases{"gather", "scatter"}, lower) || lower.starts_with("alltoall") ||
+                      !event.details.contains("count");
+  return uneven ? operation : fmt::format("{} of {} elements", operation, event.details.at("count"));
+}
+
+/// Of the ranks that stand at one sequence number, those that make another call than most.
+Findings compare_calls(const Events& events) {
+  std::map<std::string, std::map<std::string, Events>> by_sequence;
+  for (const Event* event : events) {
+    const std::string call = describe_call(*event);
+    if (!call.empty()) by_sequence[value_of(event->details, "sequence")][call].push_back(event);
+  }
+  for (const auto& [sequence, calls] : by_sequence) {
+    const auto usual = std::max_element(calls.begin(), calls.end(), [](const auto& a, const auto& b) {
+      return a.second.size() < b.second.size();
+    });
+    Finding finding{.severity = Severity::error, .fix = calls_fix};
+    for (const auto& [call, callers] : calls) {
+      // One rank in two calls of one number is in two communicators.
+      const bool same_rank = callers.front()->rank && callers.front()->rank == usual->second.front()->rank;
+      if (call == usual->first || same_rank) continue;
+      for (const Event* caller : callers) accuse(finding, *caller);
+      finding.summary = fmt::format("at call {}, {} made {} and others {}", sequence, culprits_of(finding),
+                                    call, usual->first);
+    }
+    if (finding.evidence.empty()) continue;
+    cite(finding, *usual->second.front());
+    return {finding};
+  }
+  return {};
+}
+
+Findings check_logged_calls(const Cluster& cluster) {
+  const bool may_be_cause = lacks_cause(cluster.report) || !cluster.events("run.collective-mismatch").empty();
+  for (const char* kind : {logged::timeout, logged::call}) {
+    if (Findings compared = compare_calls(cluster.events(kind)); may_be_cause && !compared.empty())
+      return compared;
+  }
+  return from_events(cluster, "run.collective-mismatch", "the ranks disagree on a call or on the job's size",
+                     calls_fix);
+}
+
 }  // namespace
 
 Rule run_collective_mismatch() {
@@ -29,7 +82,8 @@ Rule run_collective_mismatch() {
               "Ranks that differ in collective, size, type or count wait for each other for ever, or "
               "exchange garbage. ncclbench compares their options before it measures anything.",
           .check = check_collective_mismatch,
-          .consequences = {"run.hang", "run.error"}};
+          .consequences = {"run.hang", "run.error"},
+          .check_events = check_logged_calls};
 }
 
 }  // namespace ncclbench::rules

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "results/diagnose/evidence.hpp"
+#include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
 
@@ -26,6 +27,31 @@ Findings check_error(const Cluster& cluster) {
   return {finding};
 }
 
+Findings check_bare_error(const Cluster& cluster, const Event& symptom) {
+  if (symptom.kind != logged::library_error) return {};
+  const char* candidates =
+      mentions(symptom, {"system error", "SystemError", "error 2"})
+          ? "a full /dev/shm, the wrong interface, a firewall, or the limit on locked memory"
+      : mentions(symptom, {"cuda", "error 1"})
+          ? "a GPU out of memory, a driver that is too old, or broken peer-to-peer access"
+      : mentions(symptom, {"usage", "error 5"})
+          ? "two ranks on one GPU, or an interface or network setting that matches nothing"
+      : mentions(symptom, {"MPI"})
+          ? "an interface setting that matches nothing, or a peer that has ended"
+          : "an interface setting that matches nothing, mixed versions, or a peer that has ended";
+  Finding finding{
+      .severity = Severity::error,
+      .summary = fmt::format(
+          "a library call failed and no rule knows why from this log; the usual causes are {}", candidates),
+      .fix = "run it again, and give every rank's output to ncclbench explain: " +
+             (mentions(symptom, {"MPI_"}) ? launch_with(cluster.report, {{"OMPI_MCA_btl_base_verbose", "30"}})
+                                          : launch_with(cluster.report, {{"NCCL_DEBUG", "INFO"}}))};
+  const Events& warnings = cluster.events(logged::error);
+  if (!warnings.empty() && warnings.front() < &symptom) cite(finding, *warnings.front());
+  accuse(finding, symptom);
+  return {finding};
+}
+
 }  // namespace
 
 Rule run_error() {
@@ -35,7 +61,8 @@ Rule run_error() {
               "A call failed, and no other rule knows why. The evidence has the library's own words, and the "
               "first warnings in NCCL's log, which are more often the cause than its last.",
           .check = check_error,
-          .consequences = {"run.hang"}};
+          .consequences = {"run.hang"},
+          .check_symptom = check_bare_error};
 }
 
 }  // namespace ncclbench::rules

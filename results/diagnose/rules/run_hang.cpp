@@ -3,6 +3,8 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
+#include "results/diagnose/symptoms.hpp"
+#include "results/support/text.hpp"
 
 namespace ncclbench::rules {
 namespace {
@@ -57,6 +59,50 @@ Findings check_hang(const Cluster& cluster) {
   return {finding};
 }
 
+/// The ranks that a log says are missing, or else those whose watchdog fired at an earlier call than the
+/// rest.
+void blame_laggards(Finding& finding, const Events& timeouts) {
+  for (const std::string& word : split(detail_of(timeouts, "missing"), ", ")) {
+    if (const std::optional<int> rank = parse_number<int>(word)) finding.ranks.push_back(*rank);
+  }
+  std::map<std::uint64_t, Events> by_sequence;
+  for (const Event* event : timeouts) {
+    if (const auto sequence = parse_number<std::uint64_t>(value_of(event->details, "sequence")))
+      by_sequence[*sequence].push_back(event);
+  }
+  if (!finding.ranks.empty() || by_sequence.size() < 2) return;
+  for (const Event* event : by_sequence.begin()->second) accuse(finding, *event);
+  cite(finding, *by_sequence.rbegin()->second.front());
+}
+
+Findings check_logged_hang(const Cluster& cluster, const Event& symptom) {
+  const bool never_worked = !did_work(cluster.report);
+  const bool was_starting = !cluster.report.processes.empty() || !cluster.events(logged::cut_off).empty();
+  const bool stuck =
+      never_worked && was_starting && (symptom.kind == logged::cut_off || symptom.kind == logged::cancelled);
+  if (symptom.kind != logged::timeout && !stuck) return {};
+
+  Finding finding{.severity = Severity::error};
+  cite(finding, symptom);
+  blame_laggards(finding, cluster.events(logged::timeout));
+  if (!finding.ranks.empty()) {
+    finding.summary = "the others wait for " + culprits_of(finding);
+  } else if (stuck) {
+    finding.summary =
+        "the log ends before any work is done: a rank never arrived, or a firewall or the wrong interface "
+        "drops the connections";
+  } else {
+    finding.summary =
+        "the ranks waited until a timeout, for one that is slow, stuck or gone, or for a network that drops "
+        "their data";
+  }
+  finding.fix =
+      "ncclbench doctor under the same launcher tells whether it is the network. If not, the culprit is a "
+      "rank that printed no timeout: "
+      "py-spy dump --pid PID, or gdb -p PID -batch -ex bt, shows where it waits";
+  return {finding};
+}
+
 }  // namespace
 
 Rule run_hang() {
@@ -67,7 +113,8 @@ Rule run_hang() {
           "For the whole timeout no rank completed a call and no payload moved, and no fault of the network "
           "explains it. The finding names the ranks that do not answer, or else those that are behind. A "
           "stopped process is told from a lost host by its kernel, which still accepts connections.",
-      .check = check_hang};
+      .check = check_hang,
+      .check_symptom = check_logged_hang};
 }
 
 }  // namespace ncclbench::rules

@@ -29,6 +29,17 @@ Findings check_interrupted(const Cluster& cluster) {
   return {finding};
 }
 
+Findings check_cancellation(const Cluster& /*cluster*/, const Event& symptom) {
+  if (symptom.kind != logged::cancelled) return {};
+  Finding finding{.severity = Severity::error,
+                  .summary = "the job was ended from outside, and shows no fault before that",
+                  .fix =
+                      "if its last step came long before the end, it hung: see ncclbench explain run.hang. "
+                      "Else allow it more time"};
+  cite(finding, symptom);
+  return {finding};
+}
+
 }  // namespace
 
 Rule run_interrupted() {
@@ -37,7 +48,8 @@ Rule run_interrupted() {
           .explanation =
               "The run was ended from outside: by Ctrl-C, or by a scheduler at its time limit. The report "
               "holds what had been measured.",
-          .check = check_interrupted};
+          .check = check_interrupted,
+          .check_symptom = check_cancellation};
 }
 
 }  // namespace ncclbench::rules

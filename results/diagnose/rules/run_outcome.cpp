@@ -1,9 +1,35 @@
+#include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 
 // These stand in for a cause that no rule names, so outcome.cpp raises them after all rules have had their
 // say.
 
 namespace ncclbench::rules {
+namespace {
+
+Findings check_unknown_failure(const Cluster& /*cluster*/, const Event& symptom) {
+  if (symptom.kind == logged::cut_off) return {};
+  Finding finding{.severity = Severity::error,
+                  .summary = "the job failed, and no rule knows the cause; this is its first error",
+                  .fix =
+                      "if that is not the application's own error, run it again with NCCL_DEBUG=INFO, and "
+                      "give every rank's output to ncclbench explain"};
+  accuse(finding, symptom);
+  return {finding};
+}
+
+Findings check_cut_off(const Cluster& /*cluster*/, const Event& symptom) {
+  Finding finding{
+      .severity = Severity::error,
+      .summary = "the log stops in the middle of a benchmark: it hung, was killed, or is still running",
+      .fix =
+          "if it always stops at the same size, suspect the MTU or a second interface: ncclbench doctor "
+          "under the same launcher tests both"};
+  cite(finding, symptom);
+  return {finding};
+}
+
+}  // namespace
 
 Rule run_failed() {
   return {
@@ -12,7 +38,8 @@ Rule run_failed() {
       .explanation =
           "The benchmark or its launcher printed a failure, which the finding quotes. `ncclbench compare` "
           "fails on such a run, and leaves its figures out. NCCL's own log (`NCCL_DEBUG=INFO`) usually "
-          "holds the cause."};
+          "holds the cause.",
+      .check_symptom = check_unknown_failure};
 }
 
 Rule run_incomplete() {
@@ -20,7 +47,8 @@ Rule run_incomplete() {
           .title = "The run has no end, and no rule names the cause",
           .explanation =
               "The log or report stops before the sweep did: the job hung, was killed, or is still running. "
-              "`ncclbench compare` fails on such a run, and leaves its figures out."};
+              "`ncclbench compare` fails on such a run, and leaves its figures out.",
+          .check_symptom = check_cut_off};
 }
 
 }  // namespace ncclbench::rules

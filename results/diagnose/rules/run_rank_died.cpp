@@ -3,9 +3,15 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
+#include "results/support/text.hpp"
 
 namespace ncclbench::rules {
 namespace {
+
+std::string where_deaths_show(const Finding& finding) {
+  return fmt::format("look for the cause{}: dmesg -T | grep -iE 'out of memory|killed|segfault|xid'",
+                     on_hosts(finding.hosts));
+}
 
 Findings check_rank_died(const Cluster& cluster) {
   const std::vector<const Process*> dead = processes_with(cluster.report, Contact::gone);
@@ -19,8 +25,70 @@ Findings check_rank_died(const Cluster& cluster) {
   }
   for (const Evidence& line : whereabouts(cluster)) finding.evidence.push_back(line);
   finding.summary = culprits_of(finding) + " died";
-  finding.fix = fmt::format("look for the cause{}: dmesg -T | grep -iE 'out of memory|killed|segfault|xid'",
-                            on_hosts(finding.hosts));
+  finding.fix = where_deaths_show(finding);
+  return {finding};
+}
+
+/// The peer that the bystanders name, unless it lost a peer itself.
+std::vector<std::string> lost_peers(const Cluster& cluster) {
+  std::vector<std::string> named;
+  std::vector<std::string> bystanders;
+  for (const Event* event : cluster.events(logged::peer_lost)) {
+    if (event->details.contains("peer")) named.push_back(host_called(cluster, event->details.at("peer")));
+    bystanders.push_back(event->host);
+  }
+  named = sorted_unique(std::move(named));
+  bystanders = sorted_unique(std::move(bystanders));
+  if (named.size() > 1)
+    std::erase_if(named, [&](const std::string& host) {
+      return std::binary_search(bystanders.begin(), bystanders.end(), host);
+    });
+  return named;
+}
+
+bool has_bystanders(const Cluster& cluster, const Event& culprit) {
+  for (const char* kind :
+       {logged::peer_lost, logged::timeout, logged::unacknowledged, logged::connect_failed}) {
+    if (!cluster.events(kind).empty()) return true;
+  }
+  const Events& errors = cluster.events(logged::exception);
+  const auto same_rank = [&](const Event* other) { return other->rank == culprit.rank; };
+  return culprit.rank && !cluster.events(logged::exit).empty() &&
+         std::all_of(errors.begin(), errors.end(), same_rank);
+}
+
+Findings check_logged_death(const Cluster& cluster, const Event& symptom) {
+  Finding finding{.severity = Severity::error};
+  if (symptom.kind == logged::crash || symptom.kind == logged::abort) {
+    // The rank's own last words seldom say where it ran, and the launcher's do.
+    for (const Event* report : cluster.events(symptom.kind)) {
+      if (finding.hosts.empty() && report >= &symptom) accuse(finding, *report);
+    }
+    const bool killed = mentions(symptom, {"kill", "oom", "out of memory", "signal 9", ": -9", "code 137"});
+    finding.summary =
+        culprits_of(finding) + (killed ? " was killed, most often for want of host memory" : " died");
+    for (const Event* error : cluster.events(logged::error)) {
+      if (symptom.kind == logged::abort && finding.evidence.size() < 3) cite(finding, *error);
+    }
+  } else if (symptom.kind == logged::exception && has_bystanders(cluster, symptom)) {
+    accuse(finding, symptom);
+    finding.summary =
+        culprits_of(finding) +
+        " stopped with an error of its own, which no rule knows; the others' errors follow from that";
+    finding.fix = "mend the error above: nothing points to the network";
+  } else if (symptom.kind == logged::peer_lost ||
+             (did_work(cluster.report) && mentions(symptom, {"refused"}))) {
+    finding.hosts = lost_peers(cluster);
+    cite(finding, symptom);
+    for (const Event* error : cluster.events(logged::exception)) {
+      if (finding.evidence.size() < 3) cite(finding, *error);
+    }
+    finding.summary = culprits_of(finding) + " went away first, and these are only its peers' errors";
+    finding.fix = "give that rank's log to ncclbench explain too. If it ends without a word: ";
+  } else {
+    return {};
+  }
+  if (symptom.kind != logged::exception) finding.fix += where_deaths_show(finding);
   return {finding};
 }
 
@@ -33,7 +101,8 @@ Rule run_rank_died() {
               "A process ended in the middle of the run: its host refuses the connection on which it had "
               "been listening. The errors of the other ranks follow from that.",
           .check = check_rank_died,
-          .consequences = {"run.hang", "run.error", "run.interrupted"}};
+          .consequences = {"run.hang", "run.error", "run.interrupted"},
+          .check_symptom = check_logged_death};
 }
 
 }  // namespace ncclbench::rules

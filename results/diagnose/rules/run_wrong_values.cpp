@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/support/ranges.hpp"
 #include "results/support/text.hpp"
@@ -44,6 +45,12 @@ Findings check_wrong_values(const Cluster& cluster) {
   return {finding};
 }
 
+Findings check_logged_wrong_values(const Cluster& cluster) {
+  return from_events(cluster, "run.wrong-values", "the benchmark found wrong values",
+                     "ncclbench under the same launcher names the sizes and ranks; then try "
+                     "NCCL_P2P_DISABLE=1 and NCCL_NET_GDR_LEVEL=LOC in turn");
+}
+
 }  // namespace
 
 Rule run_wrong_values() {
@@ -54,7 +61,8 @@ Rule run_wrong_values() {
               "therefore a fault in a GPU, a link or the library, and never rounding. The finding names the "
               "ranks "
               "whose output was wrong; a reduction spreads one rank's fault to all of them.",
-          .check = check_wrong_values};
+          .check = check_wrong_values,
+          .check_events = check_logged_wrong_values};
 }
 
 }  // namespace ncclbench::rules

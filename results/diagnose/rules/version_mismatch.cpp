@@ -4,9 +4,14 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
+#include "results/diagnose/symptoms.hpp"
 
 namespace ncclbench::rules {
 namespace {
+
+constexpr const char* version_fix =
+    "install the same release on every host, or use one image. If it is there, pass its path on: mpiexec "
+    "-x PATH -x LD_LIBRARY_PATH ...";
 
 Findings check_version_mismatch(const Cluster& cluster) {
   Finding finding;
@@ -22,10 +27,32 @@ Findings check_version_mismatch(const Cluster& cluster) {
     finding.severity = Severity::error;
   finding.summary =
       fmt::format("the version of {} differs{}", fmt::join(differing, ", "), on_hosts(finding.hosts));
-  finding.fix =
-      "install the same release on every host, or use one image. If it is there, pass its path on: mpiexec "
-      "-x PATH -x LD_LIBRARY_PATH ...";
+  finding.fix = version_fix;
   return {finding};
+}
+
+Findings check_logged_versions(const Cluster& cluster) {
+  const Events& said = cluster.events(logged::version);
+  const std::string first = detail_of(said, "version");
+  const auto other = std::find_if(said.begin(), said.end(),
+                                  [&](const Event* event) { return detail_of({event}, "version") != first; });
+  if (other != said.end()) {
+    Finding finding{
+        .severity = lacks_cause(cluster.report) ? Severity::error : Severity::warning,
+        .summary = fmt::format("the ranks load NCCL {} and {}", first, detail_of({*other}, "version")),
+        .fix = version_fix};
+    cite(finding, *said.front());
+    accuse(finding, **other);
+    return {finding};
+  }
+  return from_variants(
+      cluster, "version.mismatch",
+      {{{"truncated", "unpack", "wrong type"},
+        "a message of the wrong shape arrived, the usual sign of different releases of NCCL or MPI,",
+        std::string(
+            "compare mpiexec --version, and the line that NCCL_DEBUG=VERSION prints, between the hosts\n") +
+            version_fix},
+       {{}, "parts of the job come from different releases", version_fix}});
 }
 
 }  // namespace
@@ -37,7 +64,9 @@ Rule version_mismatch() {
               "The hosts load different releases of NCCL, MPI, CUDA or ncclbench. NCCL's and MPI's wire "
               "formats change between releases. Different drivers work together, but may not perform alike.",
           .check = check_version_mismatch,
-          .consequences = {"run.hang", "run.error"}};
+          .consequences = {"run.hang", "run.error", "launch.daemon", "launch.pmi"},
+          .check_events = check_logged_versions,
+          .shown_by = logged::version};
 }
 
 }  // namespace ncclbench::rules

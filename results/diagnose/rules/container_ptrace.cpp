@@ -1,0 +1,27 @@
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rule.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_ptrace(const Cluster& cluster) {
+  return from_events(cluster, "container.ptrace", "single-copy transfers between ranks are denied",
+                     "docker run --cap-add SYS_PTRACE ..., or do without them: " +
+                         launch_with(cluster.report, {{"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
+                                                      {"UCX_TLS", "^cma"}}));
+}
+
+}  // namespace
+
+Rule container_ptrace() {
+  return {.id = "container.ptrace",
+          .title = "Ranks may not read each other's memory",
+          .explanation =
+              "Open MPI and UCX copy large messages within a host through `process_vm_readv`, which "
+              "Docker's default seccomp profile, a user namespace or Yama can forbid. Open MPI then "
+              "prints `Read -1, expected N, errno = 1` for each message, and takes a slower way.",
+          .check = check_ptrace};
+}
+
+}  // namespace ncclbench::rules

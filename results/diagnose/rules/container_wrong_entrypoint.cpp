@@ -1,0 +1,37 @@
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_wrong_entrypoint(const Cluster& cluster) {
+  return from_variants(
+      cluster, "container.wrong-entrypoint",
+      {{{"'train'", "\"train\"", "train: ", "serve"},
+        "SageMaker starts the image with the word train, and the image has no such command",
+        "give the image an exec-form ENTRYPOINT that accepts train, or pip install sagemaker-training in it"},
+       {{"format error"},
+        "the entry point cannot be run on this machine",
+        "start a script with a #! line and save it with LF line ends; build an image for this processor "
+        "(docker build --platform linux/amd64)"},
+       {{},
+        "the image's entry point does not take the command that it was given",
+        "docker inspect --format '{{.Config.Entrypoint}}' IMAGE shows it; docker run --entrypoint PROGRAM "
+        "IMAGE ARGUMENTS..., or command: in a pod, replaces it"}});
+}
+
+}  // namespace
+
+Rule container_wrong_entrypoint() {
+  return {.id = "container.wrong-entrypoint",
+          .title = "The container starts the wrong program",
+          .explanation =
+              "The image's `ENTRYPOINT` does not suit the command that it is given. SageMaker runs "
+              "`docker run IMAGE train`, so an image needs an entry point that accepts `train`, or a "
+              "program of that name on its `PATH`. An image that has an entry point takes any command as "
+              "its arguments.",
+          .check = check_wrong_entrypoint,
+          .consequences = {"launch.executable-missing"}};
+}
+
+}  // namespace ncclbench::rules

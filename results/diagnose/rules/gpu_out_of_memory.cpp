@@ -1,0 +1,26 @@
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_out_of_memory(const Cluster& cluster) {
+  return from_events(cluster, "gpu.out-of-memory", "a GPU ran out of memory",
+                     "nvidia-smi --query-compute-apps=gpu_bus_id,pid,used_memory --format=csv shows leftover "
+                     "processes, and ranks that also use GPU 0. "
+                     "Else lower the batch or message size, and leave NCCL about 1 GB");
+}
+
+}  // namespace
+
+Rule gpu_out_of_memory() {
+  return {.id = "gpu.out-of-memory",
+          .title = "A GPU has no memory left",
+          .explanation =
+              "An allocation on the GPU failed. NCCL allocates late, at a communicator's first use of "
+              "each algorithm, so it is often the one that finds the memory gone, and reports that as an "
+              "unhandled CUDA error. The other ranks then lose their peer or time out.",
+          .check = check_out_of_memory};
+}
+
+}  // namespace ncclbench::rules

@@ -1,0 +1,50 @@
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/diagnose/symptoms.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_daemon(const Cluster& cluster) {
+  const std::string doctor =
+      "ncclbench doctor --hostfile HOSTFILE tries ssh, the daemon and its call back on each host";
+  if (!cluster.events(logged::silence).empty() && cluster.events("launch.daemon").empty()) {
+    return from_events(cluster, logged::silence,
+                       "the job printed nothing: either ssh to a host, or its daemon's call back to mpiexec, "
+                       "is being dropped",
+                       doctor);
+  }
+  const Event* lead = leading_symptom(cluster.report);
+  if (lead != nullptr && lead->kind == logged::crash && did_work(cluster.report)) return {};
+  return from_variants(
+      cluster, "launch.daemon",
+      {{{"not found", "no such file", "not able to find"},
+        "the launcher's daemon is not on the remote PATH",
+        "install the same MPI there, and call mpiexec by its absolute path, which passes its prefix on: "
+        "$(command -v mpiexec) ..."},
+       {{"lost communication"},
+        "the launcher lost its daemon",
+        "look for a reboot, an evicted pod or the OOM killer on that host: uptime; dmesg -T | tail\n" +
+            doctor},
+       {{"route a message", "unable to complete a tcp", "communication connection"},
+        "a daemon cannot be reached: it died, one host cannot log in to another, or a firewall blocks its "
+        "port",
+        "mpiexec --mca plm_rsh_no_tree_spawn 1 --mca routed direct --mca oob_tcp_if_include INTERFACE ...\n" +
+            doctor},
+       {{}, "the launcher's daemon did not start or did not call back", doctor}});
+}
+
+}  // namespace
+
+Rule launch_daemon() {
+  return {.id = "launch.daemon",
+          .title = "The launcher's daemon does not start or call back",
+          .explanation =
+              "`mpiexec` starts a daemon on each host (`orted`, `prted` or `hydra_pmi_proxy`), which "
+              "calls it back on a random TCP port. The daemon may be missing from the remote `PATH`, or "
+              "its call may be blocked. Where ssh or that call is dropped, `mpiexec` prints nothing at "
+              "all. `ncclbench doctor --hostfile` tries each step on each host.",
+          .check = check_daemon};
+}
+
+}  // namespace ncclbench::rules

@@ -1,0 +1,38 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_executable_missing(const Cluster& cluster) {
+  const Events& events = cluster.events("launch.executable-missing");
+  const std::string program = detail_of(events, "program");
+  return from_variants(
+      cluster, "launch.executable-missing",
+      {{{"change to the specified", "wdir"},
+        "the working directory is missing",
+        "start from a folder that every host has, or name one: mpiexec --wdir /tmp ..."},
+       {{},
+        (program.empty() ? "the program" : program) + " is missing or cannot be run",
+        fmt::format("ssh {} command -v {}\nput it on every host or on a shared file system, make it "
+                    "executable, and give its absolute path",
+                    host_word(events), program.empty() ? "PROGRAM" : shell_word(shell_word(program)))}});
+}
+
+}  // namespace
+
+Rule launch_executable_missing() {
+  return {.id = "launch.executable-missing",
+          .title = "The program is missing on a host",
+          .explanation =
+              "The launcher copies nothing: the program and the working directory must have the same path "
+              "on every host, and the program must be executable. A remote shell that is not interactive "
+              "has a shorter `PATH`, and no conda environment or loaded module.",
+          .check = check_executable_missing,
+          .consequences = {"launch.daemon"}};
+}
+
+}  // namespace ncclbench::rules

@@ -1,0 +1,34 @@
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rule.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_pmi(const Cluster& cluster) {
+  return from_variants(cluster, "launch.pmi",
+                       {{{"gds", "dstore", "ds12", "ds21"},
+                         "PMIx cannot share the job's data with the ranks",
+                         launch_with(cluster.report, {{"PMIX_MCA_gds", "hash"}})},
+                        {{"munge", "psec"},
+                         "PMIx in the ranks and in the launcher disagree on authentication",
+                         launch_with(cluster.report, {{"PMIX_MCA_psec", "^munge"}})},
+                        {{},
+                         "MPI cannot talk to its launcher",
+                         "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers), or launch with "
+                         "the mpiexec of the program's own MPI"}});
+}
+
+}  // namespace
+
+Rule launch_pmi() {
+  return {.id = "launch.pmi",
+          .title = "MPI and its launcher do not speak the same process interface",
+          .explanation =
+              "A rank learns of the others from its launcher, through PMIx or PMI-2. `MPI_Init` fails "
+              "where the MPI was built without the one that the launcher offers, where their PMIx "
+              "releases do not agree, or where a container hides the launcher's socket.",
+          .check = check_pmi};
+}
+
+}  // namespace ncclbench::rules

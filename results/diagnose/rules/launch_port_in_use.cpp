@@ -1,0 +1,28 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_port_in_use(const Cluster& cluster) {
+  const std::string port = detail_of(cluster.events("launch.port-in-use"), "port", "PORT");
+  return from_events(cluster, "launch.port-in-use", "the port on which the ranks meet is taken",
+                     fmt::format("ss -ltnp 'sport = :{}' names its owner; or take another: "
+                                 "MASTER_PORT=29501, torchrun --master-port 29501 ...",
+                                 port));
+}
+
+}  // namespace
+
+Rule launch_port_in_use() {
+  return {.id = "launch.port-in-use",
+          .title = "The rendezvous port is taken",
+          .explanation =
+              "Rank 0 cannot listen on the port at which the others will call it. Another job on that "
+              "host has it, or what is left of an earlier one.",
+          .check = check_port_in_use};
+}
+
+}  // namespace ncclbench::rules

@@ -1,0 +1,45 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/support/ranges.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_name_resolution(const Cluster& cluster) {
+  Findings findings = from_events(cluster, "net.name-resolution", "", "");
+  if (findings.empty()) return {};
+  // In a log the host of an event is the one that asked, and the culprit is the name that it asked for.
+  Finding& finding = findings.front();
+  finding.hosts.clear();
+  finding.ranks.clear();
+  for (const Event* event : cluster.events("net.name-resolution")) {
+    const std::string name = event->line ? value_of(event->details, "name") : event->host;
+    if (!name.empty()) finding.hosts.push_back(name);
+  }
+  const bool named = !finding.hosts.empty();
+  finding.summary = (named ? "the name " + format_hosts(finding.hosts) : "a host name") + " does not resolve";
+  finding.fix = fmt::format(
+      "getent hosts {}  # on every host\ncorrect the name, add it to DNS or /etc/hosts, or give an address "
+      "in its place",
+      named ? shell_word(finding.hosts.front()) : "NAME");
+  return findings;
+}
+
+}  // namespace
+
+Rule net_name_resolution() {
+  return {.id = "net.name-resolution",
+          .title = "A host name does not resolve",
+          .explanation =
+              "A launcher or a rank cannot turn a host's name into an address. Every host must resolve "
+              "every other, since daemons start each other and ranks call rank 0 by name. In Kubernetes a "
+              "pod's name resolves only once the pod is ready and its headless Service exists. A failure "
+              "that a later try overcomes is not reported.",
+          .check = check_name_resolution,
+          .consequences = {"launch.ssh", "launch.daemon"}};
+}
+
+}  // namespace ncclbench::rules

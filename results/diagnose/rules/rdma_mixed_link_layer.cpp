@@ -1,0 +1,55 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/diagnose/symptoms.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+/// The adapters that a line such as "Using [0]mlx5_0:1/IB [1]mlx5_4:1/RoCE" lists as InfiniBand.
+std::vector<std::string> infiniband_ports(const Event& list) {
+  std::vector<std::string> ports;
+  for (const std::string& word : split(list.text, " ]")) {
+    if (word.ends_with("/IB") && contains(word, ":")) ports.push_back(word.substr(0, word.rfind('/')));
+  }
+  return ports;
+}
+
+Findings check_mixed_link_layer(const Cluster& cluster) {
+  const Events roce = mentioning(cluster.events(logged::devices), {"/RoCE"});
+  Events infiniband = cluster.events(logged::devices);
+  std::erase_if(infiniband, [](const Event* list) { return infiniband_ports(*list).empty(); });
+  const std::string ports = infiniband.empty()
+                                ? "ADAPTERS"
+                                : fmt::format("{}", fmt::join(infiniband_ports(*infiniband.front()), ","));
+  const std::string summary = "NCCL pairs InfiniBand ports with RoCE ports";
+  const std::string fix = launch_with(cluster.report, {{"NCCL_IB_HCA", "=" + ports}});
+  if (Findings stated = from_events(cluster, "rdma.mixed-link-layer", summary, fix); !stated.empty())
+    return stated;
+
+  const bool rdma_failed =
+      !cluster.events(logged::unacknowledged).empty() || !cluster.events("rdma.gid").empty();
+  if (roce.empty() || infiniband.empty() || !rdma_failed || did_work(cluster.report)) return {};
+  Findings findings = from_events(cluster, roce, summary, fix);
+  cite(findings.front(), *infiniband.front());
+  return findings;
+}
+
+}  // namespace
+
+Rule rdma_mixed_link_layer() {
+  return {.id = "rdma.mixed-link-layer",
+          .title = "InfiniBand and RoCE ports are mixed",
+          .explanation =
+              "Without `NCCL_IB_HCA`, NCCL takes every active port, an Ethernet one for storage or "
+              "management too. A connection from an InfiniBand port to a RoCE port cannot work. Recent "
+              "releases say so; older ones run out of retries on the first transfer.",
+          .consequences = {"rdma.gid"},
+          .check_events = check_mixed_link_layer};
+}
+
+}  // namespace ncclbench::rules

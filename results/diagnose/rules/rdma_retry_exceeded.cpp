@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/diagnose/symptoms.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_retry_exceeded(const Cluster& cluster, const Event& symptom) {
+  if (symptom.kind != logged::unacknowledged) return {};
+  Finding finding{.severity = Severity::error};
+  std::vector<std::string> peers;
+  for (const Event* event : cluster.events(logged::unacknowledged)) {
+    if (event->details.contains("peer")) peers.push_back(host_called(cluster, event->details.at("peer")));
+  }
+  peers = sorted_unique(std::move(peers));
+  if (peers.size() == 1) finding.hosts = peers;
+  cite(finding, symptom);
+  cite_each_host(finding, cluster.events(logged::unacknowledged));
+
+  const std::string target = peers.size() == 1 ? " to " + peers.front() : "";
+  if (did_work(cluster.report)) {
+    finding.summary = fmt::format(
+        "RDMA{} got no answer in mid-run: a link flapped, the fabric is congested, or the peer died", target);
+    finding.fix =
+        "on both ends: grep . /sys/class/infiniband/*/ports/*/counters/{link_downed,symbol_error}; dmesg -T "
+        "| tail\nto ride out congestion: " +
+        launch_with(cluster.report, {{"NCCL_IB_TIMEOUT", "22"}});
+  } else {
+    finding.summary = fmt::format(
+        "RDMA{} got no answer: the adapters are on unconnected networks, the GID or MTU is wrong, or a link "
+        "is bad",
+        target);
+    finding.fix =
+        "ib_write_bw -d ADAPTER -x GID_INDEX between the two hosts tells which, for each pair of adapters; "
+        "then name those that work in NCCL_IB_HCA";
+  }
+  return {finding};
+}
+
+}  // namespace
+
+Rule rdma_retry_exceeded() {
+  return {.id = "rdma.retry-exceeded",
+          .title = "An RDMA transfer was never acknowledged",
+          .explanation =
+              "Completion status 12: the adapter sent a packet again and again and got no answer. On the "
+              "first transfer that is a matter of addressing; in mid-run it is a link that flapped, "
+              "congestion, or a peer that died. Entries with status 5 are only the flush that follows. "
+              "Where the log shows which it was, that finding is given instead.",
+          .check_symptom = check_retry_exceeded};
+}
+
+}  // namespace ncclbench::rules

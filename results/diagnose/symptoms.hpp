@@ -1,0 +1,24 @@
+#pragma once
+
+#include "results/diagnose/cluster.hpp"
+#include "results/model/event_kinds.hpp"
+
+namespace ncclbench {
+
+// How a logged job went. Most of a failed job's errors come from bystanders, so the order of the lines and
+// who wrote them count for more than their number.
+
+/// The event that best says how the job failed, or null.
+const Event* leading_symptom(const Report& report);
+
+/// Whether the job failed, no line states why, and no rank failed on its own: only then may a doubtful
+/// setting be the cause.
+bool lacks_cause(const Report& report);
+
+/// Whether the log shows steps or results, so that the ranks did reach each other.
+bool did_work(const Report& report);
+
+/// Whether the job had several hosts, even where only one of them speaks in the log.
+bool logged_many_hosts(const Cluster& cluster);
+
+}  // namespace ncclbench

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "results/explain/signatures.hpp"
+#include "results/read/line_source.hpp"
+
+namespace ncclbench {
+
+/// Follows the banners, rows and footers of nccl-tests in one file.
+class BenchmarkRuns {
+ public:
+  void add(int place, const Line& line);
+
+  /// The line of the banner of a run that has neither its largest size nor its footer.
+  std::optional<std::uint64_t> unfinished() const { return open_; }
+
+  /// Whether two runs were under way at once, or a rank other than the first printed a banner.
+  bool overlapped() const { return overlapped_; }
+
+ private:
+  std::optional<std::uint64_t> open_;
+  std::uint64_t largest_bytes_ = 0;
+  bool just_began_ = false;
+  bool overlapped_ = false;
+};
+
+}  // namespace ncclbench

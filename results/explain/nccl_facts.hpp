@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include "results/explain/speakers.hpp"
+#include "results/model/report.hpp"
+#include "results/read/declared_use.hpp"
+
+namespace ncclbench {
+
+/// What NCCL's lines say of each process and host, in the shape in which a live run records it.
+class NcclFacts {
+ public:
+  void add(const NcclLogLine& nccl, const Line& line, const std::string& file, Placements& placements);
+
+  /// Fills in the processes and hosts. The report must have its events, which hold the lists of interfaces.
+  void hand_over(Report& report, const Placements& placements);
+
+ private:
+  DeclaredUse declared_;
+  std::map<std::pair<std::string, int>, Event> last_calls_;
+  bool any_process_ = false;
+};
+
+}  // namespace ncclbench

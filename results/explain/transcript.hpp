@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "results/explain/course.hpp"
+#include "results/explain/speakers.hpp"
+#include "results/model/report.hpp"
+
+namespace ncclbench {
+
+/// A line as it may be shown: short, printable and without secrets.
+std::string quotable(std::string_view text);
+
+/// The lines of a job's logs that matched a signature, each message once, in bounded memory and time.
+class Transcript {
+ public:
+  void start_file(const std::string& name, const Milestones& now);
+
+  void record(int place, const Line& line, const Milestones& now);
+
+  /// Adds to the last message, if that is near.
+  void add_detail(int place, const Line& line);
+
+  /// Whether a line of this signature may still be taken apart, which is then counted.
+  bool can_afford(int place, std::size_t bytes);
+
+  /// The messages that the job did not get past, in the order of the log.
+  std::vector<Event> settle(const Placements& placements, const Milestones& now);
+
+ private:
+  struct Message {
+    int place = 0;
+    Event event;
+    Speaker speaker;
+    std::size_t file = 0;
+    Milestones last_said;
+    std::uint64_t times = 1;
+    bool has_details = false;
+  };
+
+  bool has_room(int place, const Settings& details);
+
+  std::vector<std::string> files_;
+  std::vector<Milestones> at_file_starts_;
+  std::vector<Message> messages_;
+  std::map<std::tuple<int, std::size_t, std::string, std::optional<int>, Settings>, std::size_t> known_;
+  std::map<std::pair<int, Settings>, std::size_t> speakers_by_content_;
+
+  struct Tally {
+    std::size_t bytes = 0;
+    std::size_t messages = 0;
+    std::optional<std::size_t> latest;
+  };
+  std::vector<Tally> tallies_{signatures().size()};
+  std::size_t bytes_ = 0;
+  std::optional<std::size_t> open_message_;  // the one that details may follow
+};
+
+}  // namespace ncclbench

@@ -1,0 +1,39 @@
+#pragma once
+
+// The kinds of event that a log gives, apart from those whose kind is the id of the finding that they state.
+// The names in brackets are keys of `Event::details`.
+
+namespace ncclbench::logged {
+
+inline constexpr const char* prefix = "log.";
+
+// Symptoms: the job failed, but the line does not say why.
+inline constexpr const char* crash = "log.crash";                    // a signal that no program sends itself
+inline constexpr const char* abort = "log.abort";                    // SIGABRT or MPI_Abort
+inline constexpr const char* exception = "log.exception";            // an error of the application's own
+inline constexpr const char* peer_lost = "log.peer-lost";            // (peer)
+inline constexpr const char* connect_failed = "log.connect-failed";  // (address, reason)
+inline constexpr const char* unacknowledged = "log.unacknowledged";  // RDMA's retries ran out (peer)
+inline constexpr const char* timeout = "log.timeout";                // (sequence, operation, count, missing)
+inline constexpr const char* library_error = "log.library-error";    // NCCL's or MPI's bare result code
+inline constexpr const char* error = "log.error";                    // any other line that says so
+inline constexpr const char* cancelled = "log.cancelled";
+inline constexpr const char* exit = "log.exit";        // a launcher's word that a rank failed
+inline constexpr const char* cut_off = "log.cut-off";  // the last line, of a job that is neither up nor done
+inline constexpr const char* silence = "log.silence";  // the job printed nothing
+
+// Facts.
+inline constexpr const char* progress = "log.progress";      // the first sign of work done
+inline constexpr const char* connected = "log.connected";    // the first communicator that came up
+inline constexpr const char* many_hosts = "log.many-hosts";  // the job spans hosts
+inline constexpr const char* bootstrap = "log.bootstrap";    // NCCL's choice of interface
+inline constexpr const char* devices = "log.devices";        // NCCL's list of sockets or adapters
+inline constexpr const char* version = "log.version";        // of NCCL (version)
+inline constexpr const char* setting = "log.setting";        // (name, value)
+inline constexpr const char* call = "log.call";              // a process's last (sequence, operation, count)
+inline constexpr const char* link_local_gid = "log.link-local-gid";
+inline constexpr const char* rdma_unusable = "log.rdma-unusable";  // there is an adapter, but not for NCCL
+inline constexpr const char* gpudirect_off = "log.gpudirect-off";
+inline constexpr const char* lone_rank = "log.lone-rank";  // a process says that it is rank 0 of 1
+
+}  // namespace ncclbench::logged
