@@ -26,6 +26,7 @@ std::string list_commands();
 // One file each, in commands/.
 ExitCode run_command(const Invocation& invocation);
 ExitCode doctor_command(const Invocation& invocation);
+ExitCode matrix_command(const Invocation& invocation);
 ExitCode compare_command(const Invocation& invocation);
 ExitCode explain_command(const Invocation& invocation);
 ExitCode report_command(const Invocation& invocation);

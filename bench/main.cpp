@@ -18,6 +18,7 @@ struct Command {
 const std::vector<Command> commands{
     {"run", "Sweep collectives, check them, and diagnose the run (the default)", run_command},
     {"doctor", "Check the set-up in seconds, without a sweep", doctor_command},
+    {"matrix", "Run several configurations and compare them", matrix_command},
     {"compare", "What is faster, what differs, is it a regression", compare_command},
     {"explain", "Name the cause in the log of any failed or slow job", explain_command},
     {"report", "Show or convert a report or the output of a peer", report_command},

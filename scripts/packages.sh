@@ -6,16 +6,19 @@ BUILD_PACKAGES=(
   g++ make cmake ninja-build ccache pkg-config
   openmpi-bin libopenmpi-dev libpmix-dev
   libfmt-dev nlohmann-json3-dev libcli11-dev libbenchmark-dev zlib1g-dev libre2-dev
+  libtomlplusplus-dev
 )
 # shellcheck disable=SC2034
 TEST_PACKAGES=(
   libgtest-dev libgmock-dev librapidcheck-dev
   python3-pytest python3-jsonschema
   iproute2 nftables ethtool iperf3 util-linux procps patchelf
+  openssh-server openssh-client
 )
 # shellcheck disable=SC2034
 SLOW_TEST_PACKAGES=(
   libxml2-utils prometheus libbenchmark-tools python3-scipy chromium fonts-dejavu-core clang libclang-rt-dev
+  qemu-system-x86 cpio kmod debootstrap buildah
 )
 # shellcheck disable=SC2034
 LINT_PACKAGES=(git clang-tidy shellcheck python3-venv)

@@ -1,6 +1,7 @@
 """Runs commands in scripts/lab."""
 
 import functools
+import os
 import sys
 
 import pytest
@@ -17,24 +18,27 @@ def obstacle():
     return outcome.err.strip() if outcome.err.startswith(refused) else None
 
 
-def lab_command(*command, hosts=2, slots=1, networks=(), faults=()):
+def lab_command(*command, hosts=2, slots=1, networks=(), faults=(), sshd=0):
     """The words that run a command on n1 of a new lab. Skips the test where there can be no lab."""
     if obstacle():
         pytest.skip(obstacle())
+    if sshd and os.geteuid() != 0:
+        pytest.skip("sshd needs root")
     options = [f"--network={network}" for network in networks] + [f"--fault={fault}" for fault in faults]
     return [
         sys.executable,
         str(LAB),
         f"--hosts={hosts}",
         f"--slots={slots}",
+        f"--sshd={sshd}",
         *options,
         "--",
         *map(str, command),
     ]
 
 
-def lab(*command, hosts=2, slots=1, networks=(), faults=(), **run_options):
+def lab(*command, hosts=2, slots=1, networks=(), faults=(), sshd=0, **run_options):
     """Runs a command on n1 of a new lab, as `support.run` does."""
     return run(
-        *lab_command(*command, hosts=hosts, slots=slots, networks=networks, faults=faults), **run_options
+        *lab_command(*command, hosts=hosts, slots=slots, networks=networks, faults=faults, sshd=sshd), **run_options
     )

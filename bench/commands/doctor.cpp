@@ -1,21 +1,92 @@
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 
+#include "bench/host_options.hpp"
 #include "bench/job_options.hpp"
+#include "harness/preflight/preflight.hpp"
+#include "harness/spawn/mpiexec.hpp"
+#include "harness/watch/signals.hpp"
 #include "results/render/doctor_table.hpp"
+#include "results/render/json.hpp"
 #include "results/render/run_table.hpp"
+#include "results/support/files.hpp"
+#include "results/support/text.hpp"
 
 namespace ncclbench {
+namespace {
+
+constexpr const char* doctor_examples =
+    R"(With hosts, -T is the time for one connection (5), and what follows -- is the command to check for.
+
+Examples:
+  ncclbench doctor --hostfile hosts     before any mpiexec: what would stop it, and the line that works
+  ncclbench doctor -H a:8,b:8 -- python3 train.py
+  ncclbench doctor --backend nccl       what NCCL would pick here; needs no GPU
+  mpiexec -np 4 ncclbench doctor        which network reaches which host, and how fast
+)";
+
+Words flags_for_backend(const BackendRequest& request) {
+  Words flags;
+  if (request.mover) flags += {"--backend", std::string(name(*request.mover))};
+  if (request.memory) flags += {"--buffers", std::string(name(*request.memory))};
+  if (!request.nccl_library.empty()) flags += {"--nccl-lib", request.nccl_library};
+  return flags;
+}
+
+ExitCode check_before_launch(PreflightOptions preflight_options, const HostArguments& hosts,
+                             const JobOptions& options) {
+  if (!options.json_path.empty()) require_writable(options.json_path);
+  const Hostfile hostfile = hosts.read();
+  catch_signals();
+  LaunchLine& line = preflight_options.line;
+  line = first_launch_line(hosts.mpiexec.empty() ? "mpiexec" : hosts.mpiexec, hostfile);
+  line.ranks = hosts.ranks;
+  print(options.text(),
+        fmt::format("ncclbench {}: checking {} for {} {}\n", NCCLBENCH_VERSION,
+                    count_of(hostfile.hosts.size(), "host"), line.mpiexec.command, line.mpiexec.version));
+
+  Report report = preflight(preflight_options);
+  report.command = options.heading.command;
+  report.label = options.heading.label;
+  if (!options.json_path.empty()) write_file(options.json_path, render_json(report));
+  const bool started = !report.backend.empty();
+  print(options.text(),
+        (started ? render_set_up(report) : "") + render_closing(report, colour_for(options.text())));
+  if (!report.launch_line.empty()) print(options.text(), "\nLaunch with:\n" + report.launch_line + "\n");
+  const bool fails = has_severity(report.findings, options.strict ? Severity::warning : Severity::error);
+  return fails ? ExitCode::failed : ExitCode::passed;
+}
+
+}  // namespace
 
 ExitCode doctor_command(const Invocation& invocation) {
   CLI::App app(
-      "Checks the set-up in seconds, without a sweep: alone for this host, under a launcher for all.");
-  app.footer(R"(Examples:
-  ncclbench doctor --backend nccl       what NCCL would pick here; needs no GPU
-  mpiexec -np 4 ncclbench doctor        which network reaches which host, and how fast
-)");
-  JobArguments arguments(app, invocation, "doctor");
+      "Checks the set-up in seconds, without a sweep: alone for this host, under a launcher for all, and "
+      "with "
+      "--hostfile before any launch.");
+  app.footer(doctor_examples);
+  Invocation own = invocation;
+  const Words command = take_trailing_words(own);
+  JobArguments arguments(app, own, "doctor");
   JobOptions& options = arguments.options;
-  if (!arguments.parse([&] { options.measures = false; })) return ExitCode::passed;
+  HostArguments hosts;
+  hosts.add_options(app);
+  const auto finish = [&] {
+    options.measures = false;
+    if (hosts.names_hosts()) return refuse_under_launcher("doctor --hostfile");
+    if (!command.empty() || hosts.ranks || hosts.ssh_port || !hosts.mpiexec.empty())
+      throw InputError("a command, --np, --ssh-port and --mpiexec need --hostfile or -H");
+  };
+  if (!arguments.parse(finish)) return ExitCode::passed;
+
+  if (hosts.names_hosts() && options.refusal.empty()) {
+    PreflightOptions preflight{
+        .command = command, .backend_flags = flags_for_backend(options.backend), .probes = arguments.probes};
+    constexpr Seconds a_day{86'400};
+    if (app.count("--timeout") > 0)
+      preflight.patience = options.timeout > Seconds(0) ? std::min(options.timeout, a_day) : a_day;
+    return check_before_launch(preflight, hosts, options);
+  }
 
   const auto show = [&](const Report& report) {
     print(options.text(), render_heading(report) + render_set_up(report) +

@@ -103,6 +103,15 @@ struct Night {
   std::optional<double> time_percent;
 };
 
+/// What `matrix --auto` found to be fastest.
+struct Recommendation {
+  std::string label;
+  std::string reason;
+  Settings settings;  // that it adds to the default
+  std::string launch_line;
+  std::string nccl_conf;
+};
+
 struct Comparison {
   std::string schema = "ncclbench.comparison";
   int schema_version = comparison_schema_version;
@@ -114,6 +123,7 @@ struct Comparison {
   std::vector<std::string> notes;
   std::vector<Night> nights;  // where there is a history, oldest first
   std::optional<int> first_bad_night;
+  std::optional<Recommendation> recommendation;
 };
 
 /// 1 for an error finding and, where `strict`, for a warning or an unclear verdict.

@@ -28,7 +28,8 @@ void from_json(const Json& json, Difference& value) {
 
 NCCLBENCH_DEFINE_JSON(Night, number, started_at, status, verdict, good, rebaseline, sustained_busbw_GBps,
                       latency_us, time_percent);
+NCCLBENCH_DEFINE_JSON(Recommendation, label, reason, settings, launch_line, nccl_conf);
 NCCLBENCH_DEFINE_JSON(Comparison, schema, schema_version, threshold_percent, configurations, best,
-                      differences, findings, notes, nights, first_bad_night);
+                      differences, findings, notes, nights, first_bad_night, recommendation);
 
 }  // namespace ncclbench

@@ -96,7 +96,8 @@ NetworkChoice best_network(const Cluster& cluster) {
   return choice;
 }
 
-std::string pin_to(const Cluster& cluster, const NetworkChoice& choice) {
+std::vector<std::pair<std::string, std::string>> pinning_variables(const Cluster& cluster,
+                                                                   const NetworkChoice& choice) {
   std::set<std::string> names;
   std::set<std::string> subnets;
   std::set<std::string> other_subnets{"127.0.0.0/8"};
@@ -117,12 +118,15 @@ std::string pin_to(const Cluster& cluster, const NetworkChoice& choice) {
   const auto& processes = cluster.report.processes;
   const bool excludes = !choice.empty() && processes.front().settings.contains("OMPI_MCA_btl_tcp_if_exclude");
   const bool by_subnet = names.size() > 1 && subnets.size() == 1 && !contains(*subnets.begin(), ":");
-  return launch_with(cluster.report,
-                     {{excludes ? "OMPI_MCA_btl_tcp_if_exclude" : "OMPI_MCA_btl_tcp_if_include",
-                       joined(excludes    ? other_subnets
-                              : by_subnet ? subnets
-                                          : names)},
-                      {"NCCL_SOCKET_IFNAME", "=" + joined(names)}});
+  return {{excludes ? "OMPI_MCA_btl_tcp_if_exclude" : "OMPI_MCA_btl_tcp_if_include",
+           joined(excludes    ? other_subnets
+                  : by_subnet ? subnets
+                              : names)},
+          {"NCCL_SOCKET_IFNAME", "=" + joined(names)}};
+}
+
+std::string pin_to(const Cluster& cluster, const NetworkChoice& choice) {
+  return launch_with(cluster.report, pinning_variables(cluster, choice));
 }
 
 }  // namespace ncclbench

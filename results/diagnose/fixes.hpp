@@ -21,6 +21,10 @@ using NetworkChoice = std::map<std::string, const Interface*>;
 /// most hosts share. Empty unless every host has one.
 NetworkChoice best_network(const Cluster& cluster);
 
+/// The variables that pin NCCL and Open MPI to those interfaces.
+std::vector<std::pair<std::string, std::string>> pinning_variables(const Cluster& cluster,
+                                                                   const NetworkChoice& choice);
+
 /// A launch line that pins NCCL and Open MPI to those interfaces, or to a placeholder where there are none.
 std::string pin_to(const Cluster& cluster, const NetworkChoice& choice);
 

@@ -113,6 +113,8 @@ struct Report {
   std::optional<double> duration_s;
   std::string launcher;  // mpiexec, srun, mpijob, mpich or none
   std::string job_id;
+  std::string launch_line;  // from `doctor --hostfile`: the mpiexec line that works
+  std::string launch_id;    // from `matrix`: a digest of the commands and hosts, by which a rerun resumes
 
   std::string backend;  // nccl or mpi
   std::string buffers;  // cuda or host

@@ -42,6 +42,6 @@ NCCLBENCH_DEFINE_JSON(Event, kind, host, rank, text, file, line, weight, details
 NCCLBENCH_DEFINE_JSON(Report, schema, schema_version, label, status, kind, tool, tool_version, run_id,
                       command, started_at, duration_s, launcher, job_id, backend, buffers, timing, options,
                       rank_count, host_count, ending, summary, findings, notes, ranks, processes, hosts,
-                      paths, events, results);
+                      paths, events, results, launch_line, launch_id);
 
 }  // namespace ncclbench

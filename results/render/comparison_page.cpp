@@ -139,6 +139,16 @@ Section ratios_section(const CurveGroup& group, const std::vector<Configuration>
   return section;
 }
 
+Section recommendation_section(const Recommendation& best) {
+  Section section{.heading = "Recommended: " + best.label, .paragraphs = {best.reason, best.launch_line}};
+  const std::vector<std::string> lines = split(best.nccl_conf, "\n");
+  if (lines.size() > 1) section.table.header = {"nccl.conf"};
+  for (const std::string& line : lines) {
+    if (!line.starts_with('#')) section.table.rows.push_back({{line}});
+  }
+  return section;
+}
+
 Section trend_section(const std::vector<Night>& nights) {
   constexpr std::size_t drawn_nights = 180;
   constexpr std::size_t listed_nights = 10;
@@ -194,6 +204,8 @@ Page comparison_page(const Comparison& comparison) {
     page.sections.push_back(ratios_section(group, comparison.configurations));
   }
   page.sections.push_back(traffic_section(comparison.configurations));
+  if (const std::optional<Recommendation>& best = comparison.recommendation)
+    page.sections.push_back(recommendation_section(*best));
   return page;
 }
 

@@ -56,6 +56,7 @@ class Cluster:
     hosts: list[Host]
     networks: list[Network]
     slots: int
+    ssh_port: int = 0  # of a real sshd on each host
     has_firewall: bool = False
     environment: dict[str, str] = field(default_factory=dict)  # that a login to any host gives
 

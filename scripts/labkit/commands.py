@@ -5,6 +5,7 @@ import os
 import re
 import sys
 
+from labkit import launch_faults  # noqa: F401 (it enrols its faults)
 from labkit.cluster import Cluster, Host, Network, this_cluster
 from labkit.faults import FAULTS, prepare
 from labkit.lifetime import execute, run_lab
@@ -41,6 +42,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add(
         "--network", action="append", metavar="NAME[:rate=400mbit,mtu=1500]", help="repeatable (default eth0)"
     )
+    add("--sshd", type=int, default=0, metavar="PORT", help="log in through a real sshd on this port")
     add("--fault", action="append", default=[], metavar="KIND[:KEY=VALUE,...]", help="repeatable")
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     return parser.parse_args(arguments)
@@ -66,8 +68,10 @@ def start(arguments: list[str]) -> int:
         raise UsageError("name a command to run, such as: mpiexec hostname")
     if not 1 <= options.hosts <= MOST_HOSTS or options.slots < 1:
         raise UsageError(f"--hosts must be from 1 to {MOST_HOSTS}, and --slots at least 1")
+    if not 0 <= options.sshd < 65536:
+        raise UsageError("--sshd takes a port")
     hosts = [Host(number + 1) for number in range(options.hosts)]
-    cluster = Cluster(hosts, read_networks(options.network or ["eth0"]), options.slots)
+    cluster = Cluster(hosts, read_networks(options.network or ["eth0"]), options.slots, options.sshd)
     return run_lab(cluster, [prepare(cluster, text) for text in options.fault], command)
 
 

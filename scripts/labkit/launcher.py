@@ -5,6 +5,7 @@ import shlex
 import sys
 
 from labkit.cluster import FOLDER, LAUNCHER_PORTS, SESSIONS, Cluster
+from labkit.sshd import HOME
 from labkit.system import write
 
 HOSTFILE = f"{FOLDER}/hostfile"
@@ -14,7 +15,8 @@ SCRIPT = os.path.join(os.path.dirname(os.path.dirname(os.path.realpath(__file__)
 
 def prepare_launcher(cluster: Cluster) -> dict[str, str]:
     """Writes the hostfile and the stand-in for ssh. Returns the environment of every host."""
-    write(HOSTFILE, "".join(f"{host.name} slots={cluster.slots}\n" for host in cluster.hosts))
+    port = f" port={cluster.ssh_port}" if cluster.ssh_port else ""
+    write(HOSTFILE, "".join(f"{host.name}{port} slots={cluster.slots}\n" for host in cluster.hosts))
     write(AGENT, f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", SCRIPT])} login "$@"\n')
     os.chmod(AGENT, 0o755)
 
@@ -22,11 +24,14 @@ def prepare_launcher(cluster: Cluster) -> dict[str, str]:
     launcher = [  # the name in Open MPI 4, the name in PRRTE (Open MPI 5), and the value
         ("orte_default_hostfile", "prte_default_hostfile", HOSTFILE),
         ("orte_tmpdir_base", "prte_tmpdir_base", SESSIONS),
-        ("plm_rsh_agent", "plm_ssh_agent", AGENT),
-        ("plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn", "1"),
         ("hwloc_base_binding_policy", "hwloc_default_binding_policy", "none"),
-        ("oob_tcp_if_include", "prte_if_include", first_network),
     ]
+    if not cluster.ssh_port:  # with real logins, mpiexec is left to find its own way
+        launcher += [
+            ("plm_rsh_agent", "plm_ssh_agent", AGENT),
+            ("plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn", "1"),
+            ("oob_tcp_if_include", "prte_if_include", first_network),
+        ]
     if cluster.has_firewall:
         launcher.append(("oob_tcp_dynamic_ipv4_ports", "oob_tcp_dynamic_ipv4_ports", LAUNCHER_PORTS))
     settings = {
@@ -43,4 +48,7 @@ def prepare_launcher(cluster: Cluster) -> dict[str, str]:
     own = {
         name: value for name, value in os.environ.items() if not name.startswith(("SLURM", "PBS_", "LSB_"))
     }
+    if cluster.ssh_port:
+        own.pop("SSH_AUTH_SOCK", None)
+        own["HOME"] = HOME
     return settings | own

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from labkit.cluster import Cluster, Host
 from labkit.launcher import prepare_launcher
+from labkit.sshd import start_logins
 from labkit.system import die_with_parent, enter, isolate
 from labkit.wiring import build
 
@@ -50,6 +51,8 @@ def run_lab(cluster: Cluster, faults: list[Callable[[], None]], command: list[st
 
     die_with_parent()
     build(cluster)
+    if cluster.ssh_port:
+        start_logins(cluster)
     for cause in faults:
         cause()
     cluster.environment = prepare_launcher(cluster)

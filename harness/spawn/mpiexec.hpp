@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "harness/spawn/child.hpp"
+#include "results/launch/launch_line.hpp"
+#include "results/model/report.hpp"
+
+namespace ncclbench {
+
+/// This program's file.
+std::string own_program();
+
+/// The libraries' settings in this process's environment, which are meant for the ranks.
+Settings callers_settings();
+
+/// A line for this mpiexec and these hosts, with the caller's settings. Only this host is looked at. Throws
+/// InputError where the command is no mpiexec that is known here.
+LaunchLine first_launch_line(const std::string& mpiexec, Hostfile hostfile);
+
+/// Runs a command that starts `ncclbench --json -`, and returns that job's report. Where it gives none, the
+/// report is of the launch: incomplete, with the findings that its output gives.
+Report launch_for_report(const Words& command, const ChildOptions& options);
+
+/// The report of a launch that has failed without one. It always has an error finding.
+Report report_of_failed_launch(const ChildResult& result);
+
+}  // namespace ncclbench

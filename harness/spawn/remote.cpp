@@ -1,0 +1,87 @@
+#include "harness/spawn/remote.hpp"
+
+#include <fmt/format.h>
+#include <netdb.h>
+#include <sys/utsname.h>
+
+#include <cmath>
+#include <memory>
+
+#include "harness/environment.hpp"
+#include "harness/parallel.hpp"
+#include "harness/probe/interfaces.hpp"
+#include "harness/spawn/child.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench {
+namespace {
+
+/// The first of mpiexec's choices, such as "ssh : rsh".
+Words login_agent() {
+  const Words choices = split(ssh_parameter("agent"), ":");
+  return choices.empty() || trim(choices[0]).empty() ? Words{"ssh"} : split(choices[0], " ");
+}
+
+bool is_ssh(const Words& agent) { return std::filesystem::path(agent[0]).filename() == "ssh"; }
+
+bool is_own_name(const std::string& name) {
+  utsname own{};
+  ::uname(&own);
+  const std::string full = own.nodename;
+  return name == "localhost" || name == full || name == full.substr(0, full.find('.'));
+}
+
+HostLocation ask_resolver(const std::string& name) {
+  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = ::getaddrinfo(name.c_str(), nullptr, &wanted, &found); error != 0)
+    return {.unresolved = ::gai_strerror(error)};
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
+  std::array<char, NI_MAXHOST> address{};
+  ::getnameinfo(found->ai_addr, found->ai_addrlen, address.data(), address.size(), nullptr, 0,
+                NI_NUMERICHOST);
+  return {.is_local = route_interface("", address.data()) == "lo"};
+}
+
+/// Whether something other than the resolver may know the name: an alias, a jump host or another agent.
+bool agent_finds_way(const ListedHost& host, Seconds patience) {
+  const Words agent = login_agent();
+  if (!is_ssh(agent)) return true;
+  const Words question = agent + split(ssh_parameter("args"), " ") + Words{"-G", host.name};
+  const Words lines = split(run_child(question, {.limit = patience}).out, "\n");
+  return std::ranges::any_of(lines, [&](const std::string& line) {
+    return line.starts_with("proxyjump ") || line.starts_with("proxycommand ") ||
+           (line.starts_with("hostname ") && line != "hostname " + lower_case(host.name));
+  });
+}
+
+}  // namespace
+
+HostLocation locate_host(const ListedHost& host, Seconds patience) {
+  if (is_own_name(host.name)) return {.is_local = true};
+  // The resolver has no time limit, so a slow look-up is left behind with its own copies.
+  const auto answer = std::make_shared<HostLocation>();
+  const bool in_time =
+      finishes_within(patience, [answer, name = host.name] { *answer = ask_resolver(name); });
+  const HostLocation location = in_time ? *answer : HostLocation{.unresolved = "no name server answers"};
+  if (location.unresolved.empty()) return location;
+  if (agent_finds_way(host, patience)) return {};
+  return {.unresolved = fmt::format("Could not resolve hostname {}: {}", host.name, location.unresolved)};
+}
+
+std::string ssh_parameter(const std::string& name) {
+  return environment({("OMPI_MCA_plm_rsh_" + name).c_str(), ("PRTE_MCA_plm_ssh_" + name).c_str()});
+}
+
+Words over_ssh(const ListedHost& host, const Words& command, Seconds patience) {
+  Words words = login_agent();
+  // ssh keeps the first value that it is given for an option.
+  if (is_ssh(words)) {
+    const double seconds = std::ceil(patience.count());
+    words += {"-x", "-o", "BatchMode=yes", "-o", fmt::format("ConnectTimeout={}", seconds)};
+    if (host.port) words += {"-p", std::to_string(*host.port)};
+  }
+  return words + split(ssh_parameter("args"), " ") + Words{host.login(), shell_line(command)};
+}
+
+}  // namespace ncclbench
