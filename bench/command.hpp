@@ -26,6 +26,8 @@ std::string list_commands();
 // One file each, in commands/.
 ExitCode run_command(const Invocation& invocation);
 ExitCode doctor_command(const Invocation& invocation);
+ExitCode accept_command(const Invocation& invocation);
+ExitCode group_member_command(const Invocation& invocation);
 ExitCode matrix_command(const Invocation& invocation);
 ExitCode compare_command(const Invocation& invocation);
 ExitCode explain_command(const Invocation& invocation);

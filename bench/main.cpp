@@ -18,6 +18,8 @@ struct Command {
 const std::vector<Command> commands{
     {"run", "Sweep collectives, check them, and diagnose the run (the default)", run_command},
     {"doctor", "Check the set-up in seconds, without a sweep", doctor_command},
+    {"accept", "Pass or fail each host of a cluster", accept_command},
+    {"group-member", "", group_member_command},  // only for accept's child processes
     {"matrix", "Run several configurations and compare them", matrix_command},
     {"compare", "What is faster, what differs, is it a regression", compare_command},
     {"explain", "Name the cause in the log of any failed or slow job", explain_command},
@@ -38,7 +40,9 @@ ExitCode dispatch(const std::vector<std::string>& words) {
 
 std::string list_commands() {
   std::string text = "Commands, each with its own --help:\n";
-  for (const Command& command : commands) text += fmt::format("  {:<9} {}\n", command.name, command.summary);
+  for (const Command& command : commands) {
+    if (!command.summary.empty()) text += fmt::format("  {:<9} {}\n", command.name, command.summary);
+  }
   return text;
 }
 

@@ -23,6 +23,16 @@ std::uint64_t size_from(std::string_view option, const std::string& text) {
   throw InputError(fmt::format("{}: '{}' is no size; write it like 4096, 64K, 1.5M or 8G", option, text));
 }
 
+Seconds duration_from(std::string_view option, const std::string& text) {
+  const std::map<std::string, double> units{{"", 1},     {"s", 1},    {"m", 60},
+                                            {"min", 60}, {"h", 3600}, {"d", 86'400}};
+  const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::optional<double> number = parse_number<double>(text.substr(0, end));
+  const auto unit = units.find(lower_case(trim(text.substr(end))));
+  if (number && unit != units.end()) return Seconds(*number * unit->second);
+  throw InputError(fmt::format("{}: '{}' is no time; write it like 90s, 30m or 2h", option, text));
+}
+
 std::optional<int> root_from(const std::string& text) {
   if (text == "all" || text == "-1") return std::nullopt;
   const std::optional<int> root = parse_number<int>(text);

@@ -17,6 +17,9 @@ namespace ncclbench {
 
 std::uint64_t size_from(std::string_view option, const std::string& text);
 
+/// "90", "90s", "30m" or "2h".
+Seconds duration_from(std::string_view option, const std::string& text);
+
 /// Unknown for "all" and -1.
 std::optional<int> root_from(const std::string& text);
 

@@ -191,9 +191,8 @@ Method SweepArguments::method(Mover mover) const {
                                    Timing::isolated};
   const std::optional<Timing> named = from_name<Timing>(timing_);
   Method method = plan_.method;
-  method.timing = blocking_
-                      ? by_blocking.at(static_cast<std::size_t>(*blocking_))
-                      : named.value_or(link_ || mover == Mover::nccl ? Timing::pipelined : Timing::isolated);
+  method.timing = blocking_ ? by_blocking.at(static_cast<std::size_t>(*blocking_))
+                            : named.value_or(link_ ? Timing::pipelined : usual_timing(mover));
   if (named && method.timing != named) throw InputError("--timing and -z/--blocking contradict each other");
   method.average = static_cast<Average>(average_);
   method.time_each_iteration = each_iteration_ != 0;

@@ -40,5 +40,6 @@ def lab_command(*command, hosts=2, slots=1, networks=(), faults=(), sshd=0):
 def lab(*command, hosts=2, slots=1, networks=(), faults=(), sshd=0, **run_options):
     """Runs a command on n1 of a new lab, as `support.run` does."""
     return run(
-        *lab_command(*command, hosts=hosts, slots=slots, networks=networks, faults=faults, sshd=sshd), **run_options
+        *lab_command(*command, hosts=hosts, slots=slots, networks=networks, faults=faults, sshd=sshd),
+        **run_options,
     )

@@ -25,6 +25,9 @@ class Backend {
 
   const NcclLibrary& nccl() const { return nccl_.value(); }
 
+  /// Nothing for host memory.
+  std::optional<int> first_gpu() const { return gpus_.empty() ? std::nullopt : std::optional(gpus_.front()); }
+
   /// The device of this process's `member`th rank.
   std::unique_ptr<Device> make_device(std::size_t member) const;
 

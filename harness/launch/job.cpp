@@ -31,6 +31,11 @@ Report blank_report(const JobOptions& options, const Launcher& launcher) {
 
 }  // namespace
 
+Seconds start_up_allowance(int processes, Memory memory) {
+  // CUDA and NCCL take tens of seconds on eight GPUs.
+  return Seconds(0.1) * processes + Seconds(memory == Memory::cuda ? 60 : 0);
+}
+
 ExitCode Job::run(const JobOptions& options, const Show& show, const std::function<void(Job&)>& work) {
   MpiSession::prepare();
   catch_signals();
@@ -68,8 +73,7 @@ Job::Job(const JobOptions& options, Show show)
                                                                 }}) {}
 
 void Job::allow_for_start_up() {
-  const bool on_gpus = options_.choice.memory == Memory::cuda;  // CUDA and NCCL take tens of seconds on eight
-  progress_.allow(Seconds(0.1) * launcher_.size + Seconds(on_gpus ? 60 : 0));
+  progress_.allow(start_up_allowance(launcher_.size, options_.choice.memory));
 }
 
 void Job::start() {
@@ -150,6 +154,12 @@ Group& Job::add_group(std::vector<int> processes, int id) {
   const std::scoped_lock lock(groups_mutex_);
   groups_.splice(groups_.end(), made);
   return groups_.back();
+}
+
+void Job::close_group(Group& group) {
+  group.close();
+  const std::scoped_lock lock(groups_mutex_);
+  groups_.remove_if([&](const Group& other) { return &other == &group; });
 }
 
 void Job::gather_observations() {

@@ -26,10 +26,14 @@ struct JobOptions {
   BackendChoice choice{Mover::mpi, Memory::host};
   bool measures =
       true;  // false for a command that only looks, and so goes on where a GPU or a setting is wrong
-  std::string refusal;  // why the command line is no good: it is said once for the whole job
+  bool tolerates_sick_hosts = false;  // they are left out, and NCCL runs in child processes
+  std::string refusal;                // why the command line is no good: it is said once for the whole job
 
   std::FILE* text() const { return json_path == "-" ? stderr : stdout; }
 };
+
+/// What a start-up or shutdown may take beyond the timeout.
+Seconds start_up_allowance(int processes, Memory memory);
 
 /// One process of a job, from before MPI_Init to its exit code. Its methods need every process unless they
 /// say not.
@@ -47,6 +51,9 @@ class Job {
   /// A group of these processes, which the job closes or aborts. It needs no other process until it connects.
   Group& add_group(std::vector<int> processes, int id);
 
+  /// Closes a group before the job ends. It needs that group's processes.
+  void close_group(Group& group);
+
   /// Enters each process's traffic, NCCL's log and the processors' use in the report.
   void gather_observations();
   void probe_networks(Survey depth);
@@ -57,6 +64,10 @@ class Job {
   const Team& everyone() const { return *everyone_; }
   const Backend& backend() const { return backend_; }
   const Placement& placement() const { return placement_; }
+  Seconds timeout() const { return options_.timeout; }
+  /// Null where the processes cannot call each other.
+  const Directory* directory() const { return channel_works_ ? &channel_.directory() : nullptr; }
+  Progress& progress() { return progress_; }
   Record& record() { return record_; }
   Observer& observer() { return observer_; }
 

@@ -1,5 +1,7 @@
 // The part of `Job` that opens the backend, gathers the facts, and refuses a run that cannot work.
 
+#include <set>
+
 #include "harness/control/exchange_json.hpp"
 #include "harness/launch/job.hpp"
 #include "harness/probe/host.hpp"
@@ -62,22 +64,38 @@ void Job::open_backend(Process& self, std::vector<Event>& faults) {
   // Without a GPU in the machine, a command that only looks still judges NCCL's settings.
   const bool needs_gpus = options_.measures || has_nvidia_hardware();
   try {
-    if (options_.measures && backend_.choice.mover == Mover::nccl)
+    if (options_.measures && !options_.tolerates_sick_hosts && backend_.choice.mover == Mover::nccl)
       observer_.capture_nccl_log(self.settings, options_.text());
     if (needs_gpus) backend_.take_gpus(self, placement_.local_index);
     backend_.load_library(self);
-  } catch (const SetupError& fault) {
-    const int rank = self.index * backend_.request.ranks_per_process();
-    if (needs_gpus)
-      faults.push_back({.kind = fault.finding_id, .host = self.host, .rank = rank, .text = fault.what()});
+  } catch (const InputError& fault) {
+    const auto* known = dynamic_cast<const SetupError*>(&fault);
+    const bool too_few_gpus =
+        options_.tolerates_sick_hosts && backend_.choice.memory == Memory::cuda && self.gpus.empty();
+    if (known == nullptr && !too_few_gpus) throw;
+    if (!needs_gpus) return;
+    faults.push_back({.kind = known != nullptr ? known->finding_id : "container.no-gpu",
+                      .host = self.host,
+                      .rank = self.index * backend_.request.ranks_per_process(),
+                      .text = fault.what()});
   }
 }
 
 void Job::refuse_what_must_fail() {
   const Report report = record_.copy();
-  if (!report.events.empty()) throw Refusal{ExitCode::bad_input};
-  const bool doomed = everyone().leads() && has_severity(diagnose(report), Severity::error);
-  if (broadcast(everyone(), doomed)) throw Refusal{ExitCode::unfinished};
+  std::set<std::string> without_backend;
+  for (const Event& event : report.events) without_backend.insert(event.host);
+  const std::size_t most_sick = options_.tolerates_sick_hosts ? report.hosts.size() - 1 : 0;
+  if (without_backend.size() > most_sick) throw Refusal{ExitCode::bad_input};
+
+  const auto dooms = [&](const Finding& finding) {
+    const bool spares_others = !finding.hosts.empty() && finding.hosts.size() <= most_sick &&
+                               finding.id != "run.collective-mismatch";
+    return finding.severity == Severity::error && !spares_others;
+  };
+  const Findings findings = everyone().leads() ? diagnose(report) : Findings();
+  if (broadcast(everyone(), std::any_of(findings.begin(), findings.end(), dooms)))
+    throw Refusal{ExitCode::unfinished};
 }
 
 }  // namespace ncclbench

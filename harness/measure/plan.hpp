@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/backend/choice.hpp"
 #include "harness/backend/communicator.hpp"
 
 namespace ncclbench {
@@ -18,6 +19,11 @@ enum class Timing {
 
 constexpr std::array<std::string_view, 4> names_of(Timing /*tag*/) {
   return {"pipelined", "isolated", "blocking", "blocking-barrier"};
+}
+
+/// As each library's own benchmarks time it.
+inline Timing usual_timing(Mover mover) {
+  return mover == Mover::nccl ? Timing::pipelined : Timing::isolated;
 }
 
 /// How the ranks' times become one, in the order of nccl-tests' -a.

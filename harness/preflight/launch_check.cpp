@@ -76,7 +76,8 @@ Login log_in(const ListedHost& host, const LaunchLine& line, const Needs& needs,
 std::size_t daemons_started_directly(const Mpiexec& mpiexec) {
   const std::string routed = environment({"OMPI_MCA_routed"});
   if (routed == "binomial" || (routed.empty() && mpiexec.version < "4.1")) return 2;
-  return parse_number<std::size_t>(environment({"OMPI_MCA_routed_radix", "PRTE_MCA_rml_base_radix"})).value_or(64);
+  return parse_number<std::size_t>(environment({"OMPI_MCA_routed_radix", "PRTE_MCA_rml_base_radix"}))
+      .value_or(64);
 }
 
 void check_tree_spawn(Fitting& fitting, std::vector<Login>& logins, Seconds patience) {
@@ -86,8 +87,8 @@ void check_tree_spawn(Fitting& fitting, std::vector<Login>& logins, Seconds pati
     if (!login.is_local) remote.push_back(&login);
   }
   LaunchLine& line = fitting.line;
-  if (remote.size() <= daemons_started_directly(line.mpiexec) || line.mpiexec.family == Mpiexec::Family::hydra ||
-      ssh_parameter("no_tree_spawn") == "1")
+  if (remote.size() <= daemons_started_directly(line.mpiexec) ||
+      line.mpiexec.family == Mpiexec::Family::hydra || ssh_parameter("no_tree_spawn") == "1")
     return;
   // A hostfile's port and user are lost on the second hop.
   line.tree_spawn = std::ranges::none_of(
@@ -106,7 +107,9 @@ void check_tree_spawn(Fitting& fitting, std::vector<Login>& logins, Seconds pati
     for (const std::string& failure : login->all("hop")) {
       line.tree_spawn = false;
       fitting.obstacles.push_back(
-          {.event = {.kind = "launch.ssh", .host = login->host.name, .text = "cannot log in onward to " + failure},
+          {.event = {.kind = "launch.ssh",
+                     .host = login->host.name,
+                     .text = "cannot log in onward to " + failure},
            .fix = "start every daemon from here: mpiexec --mca plm_rsh_no_tree_spawn 1 ...",
            .mended = true});
     }

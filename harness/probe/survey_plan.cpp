@@ -79,13 +79,19 @@ int prober_of(const Cluster& cluster, const std::string& host) {
   return (awake == processes.end() ? processes.front() : *awake)->index;
 }
 
+std::vector<Target> targets_between(const Cluster& cluster, const Host& from, const Host& to) {
+  std::vector<Target> targets;
+  for (const Interface& interface : to.interfaces) {
+    if (auto path = path_to(cluster, from, to, interface))
+      targets.push_back({prober_of(cluster, to.name), *path});
+  }
+  return targets;
+}
+
 std::vector<Target> reach_targets(const Cluster& cluster, const Host& from) {
   std::vector<Target> targets;
   for (const Host* to : peers_of(cluster, from)) {
-    for (const Interface& interface : to->interfaces) {
-      if (auto path = path_to(cluster, from, *to, interface))
-        targets.push_back({prober_of(cluster, to->name), *path});
-    }
+    for (Target& target : targets_between(cluster, from, *to)) targets.push_back(std::move(target));
   }
   return targets;
 }

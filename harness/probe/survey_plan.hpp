@@ -9,6 +9,9 @@ namespace ncclbench {
 
 // Which paths to probe. Every process works out the same from the same facts.
 
+/// One path to each of the other host's interfaces.
+std::vector<Target> targets_between(const Cluster& cluster, const Host& from, const Host& to);
+
 /// The paths from one host: to every other in a small job, and in a large one to its neighbours in the list
 /// and to any host that its sockets are stuck on.
 std::vector<Target> reach_targets(const Cluster& cluster, const Host& from);

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "results/diagnose/catalogue.hpp"
+#include "results/diagnose/outcome.hpp"
 #include "results/render/json.hpp"
 #include "results/support/files.hpp"
 #include "results/support/text.hpp"
@@ -33,10 +33,7 @@ void Record::save_progress() {
 
 Report Record::judged(Report report) const {
   report.duration_s = Seconds(Clock::now() - start_).count();
-  report.summary = summarize(report.results);
-  report.findings = diagnose(report);
-  const bool failed = has_severity(report.findings, Severity::error);
-  report.status = report.ending ? Status::incomplete : failed ? Status::failed : Status::ok;
+  draw_conclusions(report);
   return report;
 }
 

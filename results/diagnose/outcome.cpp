@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "results/accept/verdicts.hpp"
 #include "results/diagnose/catalogue.hpp"
 #include "results/support/units.hpp"
 
@@ -38,6 +39,14 @@ Finding incomplete_run(const Report& report) {
 }
 
 }  // namespace
+
+void draw_conclusions(Report& report) {
+  report.summary = summarize(report.results);
+  if (report.kind == "accept") enter_verdicts(report);
+  report.findings = diagnose(report);
+  const bool failed = has_severity(report.findings, Severity::error);
+  report.status = report.ending ? Status::incomplete : failed ? Status::failed : Status::ok;
+}
 
 bool has_wrong_values(const Report& report) {
   return std::any_of(report.results.begin(), report.results.end(),

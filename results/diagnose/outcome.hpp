@@ -9,6 +9,9 @@ namespace ncclbench {
 /// The kind of event for a line in which another tool, or its launcher, says that the run failed.
 inline constexpr std::string_view failure_event = "run.failure";
 
+/// Fills in all that follows from a report's facts: summary, verdicts, findings and status.
+void draw_conclusions(Report& report);
+
 bool has_wrong_values(const Report& report);
 
 /// Whether the run finished with right values, so that its figures can be relied on.

@@ -32,7 +32,9 @@ Stage stage_of(const Report& report) {
     if (report.status == Status::ok) return did_work(report) ? Stage::finished : Stage::forecast;
     return lacks_cause(report) && !did_work(report) ? Stage::failed : Stage::ended_otherwise;
   }
-  if (!report.ending) return report.results.empty() ? Stage::forecast : Stage::finished;
+  // An acceptance test finishes by leaving out what would not work.
+  if (!report.ending)
+    return report.results.empty() || report.kind == "accept" ? Stage::forecast : Stage::finished;
   if (report.ending == Ending::refused) return Stage::forecast;
   const bool all_alive =
       processes_with(report, Contact::frozen).empty() && processes_with(report, Contact::gone).empty();

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "results/model/acceptance.hpp"
 #include "results/model/finding.hpp"
 #include "results/model/host.hpp"
 #include "results/model/process.hpp"
@@ -133,6 +134,12 @@ struct Report {
   std::vector<Path> paths;
   std::vector<Event> events;
   std::vector<Row> results;
+
+  // Of an acceptance test.
+  std::vector<HostVerdict> verdicts;
+  std::vector<GroupTest> pairs;
+  std::vector<GroupTest> groups;  // of one host, or of all together
+  std::vector<GroupTest> baseline;
 };
 
 /// 3 for a run that did not finish, 1 for an error finding or, where `strict`, a warning.

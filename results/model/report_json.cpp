@@ -39,9 +39,12 @@ NCCLBENCH_DEFINE_JSON(Rank, rank, host, process, group, gpu, traffic);
 NCCLBENCH_DEFINE_JSON(Path, from, to, network, interface, peer_interface, address, reachable, failure,
                       passing_mtu, rtt_us, rates_Gbps, segments, retransmits);
 NCCLBENCH_DEFINE_JSON(Event, kind, host, rank, text, file, line, weight, details);
+NCCLBENCH_DEFINE_JSON(GroupTest, stage, hosts, rail, adapters, collective, ranks, bytes, cycle, busbw_GBps,
+                      latency_us, failure, file);
+NCCLBENCH_DEFINE_JSON(HostVerdict, host, verdict, reasons);
 NCCLBENCH_DEFINE_JSON(Report, schema, schema_version, label, status, kind, tool, tool_version, run_id,
                       command, started_at, duration_s, launcher, job_id, backend, buffers, timing, options,
                       rank_count, host_count, ending, summary, findings, notes, ranks, processes, hosts,
-                      paths, events, results, launch_line, launch_id);
+                      paths, events, results, verdicts, pairs, groups, baseline, launch_line, launch_id);
 
 }  // namespace ncclbench

@@ -5,19 +5,15 @@
 #include "results/render/escape.hpp"
 #include "results/render/html_style.hpp"
 #include "results/render/svg_chart.hpp"
+#include "results/render/svg_heat_map.hpp"
 #include "results/support/text.hpp"
 
 namespace ncclbench {
 namespace {
 
-std::string_view class_of(Tone tone) {
-  constexpr std::array<std::string_view, 4> classes{"plain", "good", "warning", "bad"};
-  return classes.at(static_cast<std::size_t>(tone));
-}
-
 std::string html_cell(std::string_view tag, const Cell& cell, bool is_figure) {
   std::string classes = is_figure ? "figure" : "";
-  if (cell.tone != Tone::plain) classes += fmt::format(" {}", class_of(cell.tone));
+  if (cell.tone != Tone::plain) classes += fmt::format(" {}", name(cell.tone));
   return fmt::format("<{0}{1}>{2}</{0}>", tag,
                      classes.empty() ? "" : fmt::format(R"( class="{}")", trim(classes)),
                      escape_markup(cell.text));
@@ -72,7 +68,7 @@ std::string folded(std::string_view summary, const std::string& html) {
 
 std::string html_section(const Section& section) {
   const std::string table = html_table(section.table);
-  std::string html = html_charts(section.charts) +
+  std::string html = html_charts(section.charts) + render_svg(section.heat_map) +
                      (section.table_is_detail && !section.is_detail ? folded("The figures", table) : table);
   for (const std::string& paragraph : section.paragraphs) html += "<p>" + escape_markup(paragraph) + "</p>\n";
   if (section.is_detail || html.empty()) return folded(section.heading, html);
@@ -84,7 +80,7 @@ std::string html_finding(const Finding& finding) {
   constexpr std::array tones{Tone::bad, Tone::warning, Tone::plain};
   std::string html =
       fmt::format(R"(<article class="{}"><p><b>{} {}</b> {}</p><dl>)",
-                  class_of(tones.at(static_cast<std::size_t>(finding.severity))), name(finding.severity),
+                  name(tones.at(static_cast<std::size_t>(finding.severity))), name(finding.severity),
                   escape_markup(finding.id), escape_markup(finding.summary));
   for (const Evidence& evidence : finding.evidence)
     html += fmt::format("<dt>{}</dt><dd>{}</dd>", name(evidence.grade), escape_markup(evidence.text));
@@ -117,7 +113,7 @@ launch, of its samples up to the 95th percentile.</footer>
 )",
                      fmt::arg("title", escape_markup(page.title)),
                      fmt::arg("verdict", escape_markup(page.verdict)), fmt::arg("style", html_style),
-                     fmt::arg("tone", class_of(page.tone)), fmt::arg("body", body),
+                     fmt::arg("tone", name(page.tone)), fmt::arg("body", body),
                      fmt::arg("version", NCCLBENCH_VERSION));
 }
 

@@ -45,11 +45,13 @@ polygon { fill: currentColor; opacity: .18 } circle { fill: currentColor } circl
 .c0 { color: var(--c0) } .c1 { color: var(--c1); --dash: 7 3 } .c2 { color: var(--c2); --dash: 2 3 }
 .c3 { color: var(--c3); --dash: 9 3 2 3 } .c4 { color: var(--c4) } .c5 { color: var(--c5); --dash: 7 3 }
 .c6 { color: var(--c6); --dash: 2 3 } .c7 { color: var(--c7); --dash: 9 3 2 3 }
+.heat { display: block } .heat text { font-size: 11px } .heat rect { fill: var(--tone) }
+.heat g text { fill: var(--ink); text-anchor: middle } .heat .bad text { fill: var(--paper) }
 footer { margin-top: 2rem; font-size: .85rem }
 @media (max-width: 30rem) { dl { display: block } dd { margin-bottom: .3rem } th, td { padding-right: .7rem } }
 @media print {
   :root { color-scheme: light } body { font-size: 10pt; max-width: none; padding: 0 }
-  figure, article, tr { break-inside: avoid } .scroll { overflow: visible }
+  figure, article, tr { break-inside: avoid } .scroll { overflow: visible } .heat { max-width: 100%; height: auto }
   .charts { grid-template-columns: repeat(3, 1fr) } details:not([open]) { display: none }
 }
 )css";

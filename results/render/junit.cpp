@@ -1,6 +1,7 @@
 #include "results/render/junit.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include "results/diagnose/outcome.hpp"
@@ -78,6 +79,13 @@ JunitCase case_of(const Configuration& own, const Findings& findings) {
   return test;
 }
 
+JunitCase case_of(const HostVerdict& own) {
+  constexpr std::array outcomes{Outcome::passed, Outcome::failure, Outcome::error};
+  return {own.host, outcomes.at(static_cast<std::size_t>(own.verdict)),
+          own.verdict == HostResult::fail ? "accept.failed" : "accept.unclear",
+          own.reasons.empty() ? "" : own.reasons.front(), fmt::format("{}", fmt::join(own.reasons, "\n"))};
+}
+
 }  // namespace
 
 std::string render_junit(const std::vector<JunitSuite>& suites) {
@@ -96,9 +104,14 @@ std::string render_junit(const std::vector<Report>& reports) {
                      {},
                      render_findings(findings, Colour::off)};
     const bool finished = report.status == Status::ok || report.status == Status::failed;
-    if (is_sound(report)) suite.cases.push_back({.name = "the run finishes with right values"});
+    for (const HostVerdict& own : report.verdicts) suite.cases.push_back(case_of(own));
+    const auto passes = [](const HostVerdict& own) { return own.verdict == HostResult::pass; };
+    const bool hosts_say_it =
+        finished && !std::all_of(report.verdicts.begin(), report.verdicts.end(), passes);
+    if (is_sound(report) && report.verdicts.empty())
+      suite.cases.push_back({.name = "the run finishes with right values"});
     for (const Finding& finding : findings) {
-      if (finding.severity == Severity::error)
+      if (finding.severity == Severity::error && !hosts_say_it)
         suite.cases.push_back(case_of(finding.id, finished ? Outcome::failure : Outcome::error, finding));
     }
     suites.push_back(std::move(suite));

@@ -29,6 +29,7 @@ struct JunitSuite {
 std::string render_junit(const std::vector<JunitSuite>& suites);
 
 /// A suite for each run: a case for how it ended, and one for each finding that is an error.
+/// An acceptance test has a case for each host.
 std::string render_junit(const std::vector<Report>& reports);
 
 /// A case for each configuration. An unclear one is skipped.

@@ -13,6 +13,10 @@ namespace ncclbench {
 
 enum class Tone { plain, good, warning, bad };
 
+constexpr std::array<std::string_view, 4> names_of(Tone /*tag*/) {
+  return {"plain", "good", "warning", "bad"};
+}
+
 struct Cell {
   std::string text;
   Tone tone = Tone::plain;
@@ -49,10 +53,26 @@ struct Chart {
   std::vector<ChartLine> lines;
 };
 
+struct HeatCell {
+  std::size_t row = 0;
+  std::size_t column = 0;
+  Tone tone = Tone::plain;
+  double strength = 1;  // of its colour
+  std::string text;
+  std::string caption;
+};
+
+/// A symmetric matrix: each cell is drawn on both sides of the diagonal.
+struct HeatMap {
+  std::vector<std::string> labels;
+  std::vector<HeatCell> cells;
+};
+
 struct Section {
   std::string heading;
   std::vector<std::string> paragraphs;
   std::vector<Chart> charts;  // HTML only
+  HeatMap heat_map;           // HTML only
   Table table;
   bool table_is_detail = false;  // HTML folds the table away
   bool is_detail = false;        // HTML folds it all away, and the terminal leaves it out

@@ -5,6 +5,7 @@
 #include "results/compare/configuration.hpp"
 #include "results/compare/differences.hpp"
 #include "results/diagnose/outcome.hpp"
+#include "results/render/acceptance.hpp"
 #include "results/render/page_parts.hpp"
 #include "results/support/text.hpp"
 #include "results/support/units.hpp"
@@ -92,6 +93,7 @@ std::string label_of(const std::vector<Report>& reports, std::size_t place) {
 }
 
 Page report_page(const std::vector<Report>& reports) {
+  if (reports.size() == 1 && !reports[0].verdicts.empty()) return acceptance_page(reports[0]);
   Page page{.title = "ncclbench report"};
   std::vector<Configuration> runs;
   for (std::size_t i = 0; i < reports.size(); ++i) {

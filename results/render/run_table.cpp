@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/render/acceptance.hpp"
 #include "results/render/table_lines.hpp"
 #include "results/render/traffic_text.hpp"
 #include "results/support/text.hpp"
@@ -122,12 +123,13 @@ std::string RunTable::add(std::span<const Row> rows) {
 }
 
 std::string render_closing(const Report& report, Colour colour) {
-  std::string text = headline(report) + render_traffic(report);
+  std::string text = render_verdicts(report) + headline(report) + render_traffic(report);
   for (const std::string& note : report.notes) text += fmt::format("note       {}\n", printable(note));
   if (!text.empty()) text = "\n" + text;
   if (!report.findings.empty()) text += "\n" + render_findings(report.findings, colour);
   const bool warns = report.status == Status::ok && has_severity(report.findings, Severity::warning);
-  return text + fmt::format("\nstatus     {}{}\n", name(report.status), warns ? ", with warnings" : "");
+  return text + fmt::format("\nstatus     {}{}{}\n", name(report.status), warns ? ", with warnings" : "",
+                            report.verdicts.empty() ? "" : ": " + printable(summarize_verdicts(report)));
 }
 
 std::string render_text(const Report& report, Colour colour) {

@@ -61,7 +61,9 @@ def no_way_back(target: Target) -> None:
     """a host can be logged in to, but cannot connect to n1"""
     addresses = ", ".join(network.address(1) for network in target.networks)
     for host in target.hosts:
-        add_rules(host.pid, "inet", "output", [f"ip daddr {{ {addresses} }} tcp flags & (syn | ack) == syn drop"])
+        add_rules(
+            host.pid, "inet", "output", [f"ip daddr {{ {addresses} }} tcp flags & (syn | ack) == syn drop"]
+        )
 
 
 @fault(host="n2", path="/usr/bin/orted")
@@ -75,5 +77,10 @@ def missing_file(target: Target) -> None:
         changes, work = (tempfile.mkdtemp(dir=FOLDER) for _ in range(2))
         os.chmod(changes, folder.stat().st_mode)
         with visiting(host.pid):
-            mount("overlay", str(folder), "overlay", options=f"lowerdir={folder},upperdir={changes},workdir={work}")
+            mount(
+                "overlay",
+                str(folder),
+                "overlay",
+                options=f"lowerdir={folder},upperdir={changes},workdir={work}",
+            )
             (folder / path.name).unlink()

@@ -37,7 +37,9 @@ def start_sshd(host: Host, port: int) -> None:
         move_home()
         mount(str(folder.parent), HOME, flags=MS_BIND)
         command = [SSHD, "-D", "-e", "-f", os.devnull, *(f"-o{setting}" for setting in settings)]
-        sshd = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+        sshd = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+        )
     while not (folder / "sshd.pid").exists():
         if sshd.poll() is not None:
             raise LabError(f"sshd does not start on {host.name}: {(folder / 'sshd.log').read_text()}")

@@ -18,7 +18,11 @@ def comparison_in(folder):
 
 
 def errors(comparison):
-    return [(own["summary"].split(":")[0], own["id"]) for own in comparison["findings"] if own["severity"] == "error"]
+    return [
+        (own["summary"].split(":")[0], own["id"])
+        for own in comparison["findings"]
+        if own["severity"] == "error"
+    ]
 
 
 def launches(outcome):
@@ -40,7 +44,10 @@ def test_auto_ranks_a_slow_a_fast_and_a_dead_network(tmp_path):
     assert by_label["fast"]["sustained_busbw_GBps"] > by_label["slow"]["sustained_busbw_GBps"]
     assert comparison["best"].startswith("fast") and comparison["recommendation"]["label"].startswith("fast")
     assert "--mca btl_tcp_if_include fast " in comparison["recommendation"]["launch_line"]
-    assert (tmp_path / "nccl.conf").read_text().splitlines()[1:] == ["NCCL_DEBUG=WARN", "NCCL_SOCKET_IFNAME==fast"]
+    assert (tmp_path / "nccl.conf").read_text().splitlines()[1:] == [
+        "NCCL_DEBUG=WARN",
+        "NCCL_SOCKET_IFNAME==fast",
+    ]
 
 
 def test_auto_tries_nccls_settings_and_keeps_the_callers(tmp_path):
@@ -99,7 +106,9 @@ def test_ctrl_c_ends_the_ranks_and_keeps_what_was_measured(tmp_path):
     endless = '[[configuration]]\nname = "done"\n[[configuration]]\nname = "endless"\nargs = "-N 0"\n'
     (tmp_path / "plan.toml").write_text(BRIEF + endless.replace('"endless"', f'"endless{tmp_path.name}"'))
     command = [NCCLBENCH, "matrix", "plan.toml", "--out", "out"]
-    with subprocess.Popen(command, cwd=tmp_path, env=environment(), stdout=subprocess.PIPE, text=True) as matrix:
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=environment(), stdout=subprocess.PIPE, text=True
+    ) as matrix:
         assert "done" in matrix.stdout.readline()
         rival = run(*command, cwd=tmp_path)
         matrix.send_signal(signal.SIGINT)
@@ -116,4 +125,6 @@ def test_an_engine_that_is_not_there(tmp_path):
     if outcome.code == 77:
         pytest.skip("podman is installed")
     (finding,) = comparison_in(tmp_path / "out")[0]["findings"]
-    assert (finding["id"], finding["hosts"]) == ("container.start", ["n2"]) and "engine" in finding["summary"], outcome
+    assert (finding["id"], finding["hosts"]) == ("container.start", ["n2"]) and "engine" in finding[
+        "summary"
+    ], outcome

@@ -31,7 +31,7 @@ def blamed(report):
 
 
 def finding_on(report, host):
-    (finding,) = [finding for finding in alarms(report) if host in finding["hosts"]]
+    (finding,) = (finding for finding in alarms(report) if host in finding["hosts"])
     return finding | {"said": " ".join(line["text"] for line in finding["evidence"])}
 
 
@@ -57,7 +57,9 @@ def test_each_host_is_named_with_its_own_cause(tmp_path):
     outcome, report = doctor(tmp_path, hosts=len(causes) + 2, faults=faults)
 
     assert outcome.code == 1 and report["launch_line"] is None, outcome
-    assert blamed(report) == sorted((cause[0], "error", host) for cause, host in zip(causes.values(), hosts, strict=True))
+    assert blamed(report) == sorted(
+        (cause[0], "error", host) for cause, host in zip(causes.values(), hosts, strict=True)
+    )
     for (_, evidence, fix), host in zip(causes.values(), hosts, strict=True):
         finding = finding_on(report, host)
         assert evidence in finding["said"] and fix in finding["fix"], finding
@@ -86,7 +88,9 @@ def test_the_line_goes_round_a_dead_network(tmp_path):
         networks=["eth0", "dead"],
         faults=["black-hole", "docker0"],
     )
-    assert "btl_tcp_if_include eth0" in report["launch_line"] and "10.0.1.0/24" in report["launch_line"], outcome
+    assert (
+        "btl_tcp_if_include eth0" in report["launch_line"] and "10.0.1.0/24" in report["launch_line"]
+    ), outcome
     assert alarms(report) and load_report(tmp_path / "run.json")["status"] == "ok", outcome
 
 
@@ -117,7 +121,13 @@ def test_a_script_that_one_host_lacks(tmp_path):
     (tmp_path / "job").mkdir()
     (tmp_path / "job/train.py").touch()
     outcome, report = doctor(
-        tmp_path, "--np", 3, "--", "python3", "job/train.py", faults=[f"missing-file:path={tmp_path}/job/train.py"]
+        tmp_path,
+        "--np",
+        3,
+        "--",
+        "python3",
+        "job/train.py",
+        faults=[f"missing-file:path={tmp_path}/job/train.py"],
     )
     assert "job/train.py is not there" in finding_on(report, "n2")["said"], outcome
     assert ("launch.slots", "error") in blamed(report)
@@ -125,20 +135,31 @@ def test_a_script_that_one_host_lacks(tmp_path):
 
 def test_a_library_and_a_daemon_that_only_the_line_finds(tmp_path):
     shutil.copy(library_path(), tmp_path)
-    before = f"""export LD_LIBRARY_PATH=$PWD
+    before = """export LD_LIBRARY_PATH=$PWD
         mkdir /run/bare; cp -s /usr/bin/* /run/bare; rm /run/bare/orted
         sed -i 's|^|command="PATH=/run/bare; eval \\\\"$SSH_ORIGINAL_COMMAND\\\\"" |' /run/lab/home-n2/.ssh/authorized_keys"""
     outcome, report = doctor(
-        tmp_path, "--no-probe", before=before, then=MEASURE_WITH_THE_LINE, faults=[f"missing-file:path={library_path()}"]
+        tmp_path,
+        "--no-probe",
+        before=before,
+        then=MEASURE_WITH_THE_LINE,
+        faults=[f"missing-file:path={library_path()}"],
     )
-    assert blamed(report) == [("launch.daemon", "warning", "n2"), ("launch.library-missing", "warning", "n2")], outcome
+    assert blamed(report) == [
+        ("launch.daemon", "warning", "n2"),
+        ("launch.library-missing", "warning", "n2"),
+    ], outcome
     assert load_report(tmp_path / "run.json")["status"] == "ok"
 
 
 @pytest.mark.parametrize("faults", [[], ["no-key:host=all,peer=n2+n3+n4"]], ids=["healthy", "no onward keys"])
 def test_tree_spawn_is_turned_off_where_the_hosts_cannot_log_in_to_each_other(tmp_path, faults):
     outcome = lab(
-        *("sh", "-c", f"{NCCLBENCH} doctor -H n1,n2,n3,n4 --no-probe --json report.json -- hostname >text; {RUN_THE_LINE}"),
+        *(
+            "sh",
+            "-c",
+            f"{NCCLBENCH} doctor -H n1,n2,n3,n4 --no-probe --json report.json -- hostname >text; {RUN_THE_LINE}",
+        ),
         sshd=22,
         hosts=4,
         faults=faults,

@@ -85,7 +85,10 @@ def test_an_interface_replaces_the_callers_exclusion(tmp_path):
     words = launch_words(dry_run(tmp_path, ONE + 'interface = "ib0"', env=env))
     assert after("-u", words) == ["OMPI_MCA_btl_tcp_if_exclude"]
     assert after("--mca", words) == ["btl_tcp_if_include"]
-    assert [value for value in after("-x", words) if "NCCL" in value] == ["NCCL_ALGO=Ring", "NCCL_SOCKET_IFNAME==ib0"]
+    assert [value for value in after("-x", words) if "NCCL" in value] == [
+        "NCCL_ALGO=Ring",
+        "NCCL_SOCKET_IFNAME==ib0",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +111,9 @@ def test_hostfiles_as_people_type_them(tmp_path, text):
 
 def test_a_file_that_open_mpi_reads_is_given_to_it(tmp_path):
     (tmp_path / "hosts").write_text("a port=2223 cpu=2\nb port=2224 cpu=2\n")
-    assert after("--hostfile", launch_words(dry_run(tmp_path, ONE, "--hostfile", "hosts"))) == [f"{tmp_path}/hosts"]
+    assert after("--hostfile", launch_words(dry_run(tmp_path, ONE, "--hostfile", "hosts"))) == [
+        f"{tmp_path}/hosts"
+    ]
 
 
 @pytest.mark.parametrize(

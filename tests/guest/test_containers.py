@@ -4,11 +4,10 @@ import json
 import shutil
 
 import pytest
-from lab import lab
-from support import NCCLBENCH, ROOT, load_report, run
-
 from guest.image import image_tree
 from guest.machine import in_guest
+from lab import lab
+from support import NCCLBENCH, ROOT, load_report, run
 
 pytestmark = pytest.mark.slow
 
@@ -80,10 +79,14 @@ def test_a_plan_compares_host_networking_with_a_bridge(tmp_path, engine):
     for network in ("host", "bridge"):
         report = load_report(tmp_path / f"out/reports/{network}/1.json")
         assert report["status"] == "ok" and report["rank_count"] == 2
-        assert {(host["container"]["runtime"], host["container"]["network"]) for host in report["hosts"]} == {(engine, network)}
+        assert {(host["container"]["runtime"], host["container"]["network"]) for host in report["hosts"]} == {
+            (engine, network)
+        }
         assert all(rank["traffic"][0]["sent_bytes"] > 65536 for rank in report["ranks"])
     findings = json.loads((tmp_path / "out/comparison.json").read_text())["findings"]
-    assert [own["summary"] for own in findings if own["severity"] == "error"] == ["missing: the image is missing on localhost"]
+    assert [own["summary"] for own in findings if own["severity"] == "error"] == [
+        "missing: the image is missing on localhost"
+    ]
 
     def words(name):
         return (tmp_path / name).read_text().split()

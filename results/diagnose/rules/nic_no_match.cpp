@@ -42,7 +42,7 @@ std::string unmatched_setting(const Cluster& cluster, const Host& host, const Pr
 }
 
 Findings check_no_match(const Cluster& cluster) {
-  if (!cluster.report.results.empty()) return {};
+  if (!cluster.report.results.empty() && cluster.report.kind != "accept") return {};
   Finding finding{.severity = Severity::error};
   std::string setting;
   for (const Process& process : cluster.report.processes) {

@@ -1,0 +1,133 @@
+#include <CLI/CLI.hpp>
+
+#include "bench/job_options.hpp"
+#include "bench/option_values.hpp"
+#include "harness/accept/accept_job.hpp"
+#include "harness/accept/child_run.hpp"
+#include "results/accept/criteria.hpp"
+#include "results/accept/saved_runs.hpp"
+#include "results/render/acceptance.hpp"
+#include "results/render/formats.hpp"
+#include "results/render/run_table.hpp"
+#include "results/support/files.hpp"
+
+namespace ncclbench {
+namespace {
+
+constexpr const char* accept_examples = R"(Examples:
+  mpiexec -np 256 ncclbench accept --min-busbw 45 --expect gpus=8,rails=8,rate=400 --good-hosts good
+  srun --mpi=pmix ncclbench accept --duration 2h --json accept.json --html accept.html
+  ncclbench accept --from pair-logs/
+)";
+
+struct AcceptFiles {
+  std::string junit;
+  std::string html;
+  std::string good_hosts;
+
+  void require_all_writable() const {
+    for (const std::string& path : {junit, html, good_hosts}) {
+      if (!path.empty()) require_writable(path);
+    }
+  }
+
+  void write(const Report& report) const {
+    if (!junit.empty()) write_file(junit, choose_format("junit").of_reports({report}, Colour::off));
+    if (!html.empty()) write_file(html, choose_format("html").of_reports({report}, Colour::off));
+    if (!good_hosts.empty()) write_file(good_hosts, render_good_hosts(report));
+  }
+};
+
+void add_criteria(CLI::App& app, Settings& criteria) {
+  const auto add = [&](const char* flag, const char* key, const char* type, const char* help) {
+    app.add_option_function<std::string>(
+           flag, [&criteria, key](const std::string& value) { criteria[key] = value; }, help)
+        ->type_name(type);
+  };
+  add("--min-busbw", "min_busbw", "GB/s", "The least bus bandwidth of a pair, on each rail");
+  add("--max-latency", "max_latency", "us", "The longest time of a pair's smallest message");
+  add("--tolerance", "tolerance", "PERCENT", "How far below the fleet or the baseline a test may be (15)");
+  add("--expect", "expect", "LIST", "What each host must have: gpus=8,nvlinks=144,rails=8,rate=400");
+}
+
+}  // namespace
+
+ExitCode accept_command(const Invocation& invocation) {
+  CLI::App app("Passes or fails each host of a cluster: alone, in pairs, and all together.");
+  app.footer(accept_examples);
+  JobArguments arguments(app, invocation, "accept");
+  JobOptions& options = arguments.options;
+  AcceptFiles files;
+  app.add_option("--junit", files.junit, "Write a test case for each host")->type_name("FILE");
+  app.add_option("--html", files.html, "Write the page, with a heat map of the pairs")->type_name("FILE");
+  app.add_option("--good-hosts", files.good_hosts, "Write a hostfile of those that passed")
+      ->type_name("FILE");
+
+  Settings criteria;
+  std::string baseline, size, duration;
+  std::vector<std::string> saved;
+  AcceptPlan plan;
+  app.option_defaults()->group("Verdicts");
+  add_criteria(app, criteria);
+  app.add_option("--baseline", baseline, "A saved report, or a folder of logs, to reach")->type_name("FILE");
+  app.option_defaults()->group("Tests");
+  CLI::Option* from =
+      app.add_option("--from", saved, "Judge saved runs or nccl-tests logs, and measure nothing")
+          ->take_all()
+          ->type_name("PATH");
+  app.add_option("--rounds", plan.rounds, "Rounds of pairs (default: all up to 32 hosts, and 8 beyond)")
+      ->check(CLI::Range(1, 100'000).description(""))
+      ->type_name("N")
+      ->excludes(from);
+  app.add_option("--duration", duration, "Repeat it all as a burn-in: 90s, 30m, 2h")
+      ->type_name("TIME")
+      ->excludes(from);
+  app.add_option("-e,--size", size, "The message size (default: to suit the network)")
+      ->type_name("SIZE")
+      ->excludes(from);
+
+  if (!arguments.parse([&] {
+        criteria_from(criteria);
+        if (!arguments.probes) throw InputError("accept needs its probes, to leave unreachable hosts out");
+        if (!size.empty()) plan.bytes = std::max<std::uint64_t>(size_from("--size", size), 8);
+        if (!duration.empty()) plan.duration = duration_from("--duration", duration);
+        if (detect_launcher().rank != 0) return;
+        if (!baseline.empty()) plan.baseline = baseline_from(read_input(baseline));
+        files.require_all_writable();
+      }))
+    return ExitCode::passed;
+
+  const auto show = [&](const Report& report) {
+    print(options.text(), render_closing(report, colour_for(options.text())));
+    files.write(report);
+  };
+  if (!saved.empty() && options.refusal.empty()) {
+    std::vector<Input> inputs;
+    inputs.reserve(saved.size());
+    for (const std::string& path : saved) inputs.push_back(read_input(path));
+    options.heading.options = criteria;
+    options.heading.baseline = plan.baseline;
+    const Report report = judge_saved_runs(inputs, options.heading);
+    if (!options.json_path.empty())
+      write_file(options.json_path, choose_format("json").of_reports({report}, Colour::off));
+    show(report);
+    return exit_code_of(report, options.strict);
+  }
+
+  options.tolerates_sick_hosts = true;
+  options.heading.timing = name(usual_timing(options.choice.mover));
+  options.heading.options.merge(criteria);
+  options.heading.options.insert({{"size", size.empty() ? "auto" : size},
+                                  {"rounds", plan.rounds ? std::to_string(*plan.rounds) : "auto"}});
+  return Job::run(options, show, [&](Job& job) {
+    run_acceptance(job, plan,
+                   {[&](const Report& report) { print(options.text(), render_heading(report) + "\n"); },
+                    [&](const std::string& step, std::span<const GroupTest> tests) {
+                      print(options.text(), render_step(step, tests));
+                    }});
+  });
+}
+
+ExitCode group_member_command(const Invocation& /*invocation*/) { serve_as_group_member(); }
+
+}  // namespace ncclbench

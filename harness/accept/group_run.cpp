@@ -1,0 +1,40 @@
+#include "harness/accept/group_run.hpp"
+
+#include "harness/accept/child_run.hpp"
+#include "harness/measure/measure.hpp"
+
+namespace ncclbench {
+namespace {
+
+class RunInProcess final : public GroupRun {
+ public:
+  RunInProcess(Job& job, const GroupOrder& order) : job_(job), group_(job.add_group(order.processes, 0)) {
+    group_.progress.enter(Phase::communicator_init);
+    group_.connect(false, 0);
+    group_.allocate(order.bytes, 0, Registration::none);
+  }
+
+  GroupOutcome measure() override {
+    GroupOutcome outcome{.rows = measure_latency_and_bandwidth(group_, Mover::mpi)};
+    job_.close_group(group_);
+    return outcome;
+  }
+
+ private:
+  Job& job_;
+  Group& group_;
+};
+
+}  // namespace
+
+std::unique_ptr<GroupRun> start_group(Job& job, const GroupOrder& order) {
+  if (job.backend().choice.mover == Mover::nccl) return start_in_child(job, order);
+  return std::make_unique<RunInProcess>(job, order);
+}
+
+std::vector<Row> measure_latency_and_bandwidth(Group& group, Mover mover) {
+  const Method method{.timing = usual_timing(mover)};
+  return {measure(group, {.bytes = 8}, method), measure(group, {.bytes = group.capacity()}, method)};
+}
+
+}  // namespace ncclbench

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "harness/launch/job.hpp"
+
+namespace ncclbench {
+
+/// What one process saw of its group's test.
+struct GroupOutcome {
+  std::string failure;
+  bool crashed = false;
+  std::string adapter;    // that NCCL says it used
+  std::vector<Row> rows;  // the smallest size, and then the test's
+};
+
+/// One process's part in one group's test. All of the group's processes make it together, which connects
+/// them, and then measure together.
+class GroupRun {
+ public:
+  virtual ~GroupRun() = default;
+  virtual GroupOutcome measure() = 0;
+};
+
+struct GroupOrder {
+  std::vector<int> processes;
+  std::uint64_t bytes = 0;
+  bool over_network = false;  // even where NVLink reaches from one host to the other
+};
+
+/// NCCL runs in a child process, so that a hang or a crash fails only its group. MPI cannot, and there a hang
+/// ends the job.
+std::unique_ptr<GroupRun> start_group(Job& job, const GroupOrder& order);
+
+/// The rows of a `GroupOutcome`.
+std::vector<Row> measure_latency_and_bandwidth(Group& group, Mover mover);
+
+}  // namespace ncclbench

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/accept/group_run.hpp"
+#include "results/accept/schedule.hpp"
+#include "results/diagnose/usage.hpp"
+
+namespace ncclbench {
+
+/// Turns sets of hosts into measurements. Every process calls each method, and gets all the results.
+class Tester {
+ public:
+  /// `facts` has the job's hosts and processes, and must outlive it.
+  Tester(Job& job, const Report& facts, std::uint64_t bytes);
+
+  std::vector<GroupTest> test_each_alone(const std::vector<std::string>& hosts);
+
+  /// Probes each pair first. One rank of each host then takes part, so that only the network is measured. On
+  /// GPUs every rank has a turn, each over the rail that is nearest to it.
+  std::vector<GroupTest> test_pairs(const PairRound& pairs);
+
+  GroupTest test_together(const std::vector<std::string>& hosts);
+
+  /// Of this process's latest group.
+  const std::vector<Row>& last_rows() const { return last_rows_; }
+
+ private:
+  struct Fixture {
+    GroupTest test;
+    GroupOrder order;
+    std::size_t turn = 0;
+  };
+
+  Fixture fixture_for(std::vector<std::string> hosts, std::vector<int> processes) const;
+  std::vector<int> processes_on(const std::vector<std::string>& hosts) const;
+  std::vector<GroupTest> probe_pairs(const PairRound& pairs);
+  std::vector<GroupTest> run(const std::vector<Fixture>& fixtures);
+  GroupTest conclude(const Fixture& fixture, const std::vector<GroupOutcome>& outcomes) const;
+
+  Job& job_;
+  const Cluster cluster_;
+  const NeededPaths needed_;
+  const std::uint64_t bytes_;
+  std::size_t rails_ = 1;
+  std::vector<Row> last_rows_;
+};
+
+/// The failure of a pair that this path is between, or an empty string.
+std::string obstacle_on(const Path& path);
+
+}  // namespace ncclbench

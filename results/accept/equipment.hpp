@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "results/accept/criteria.hpp"
+#include "results/diagnose/cluster.hpp"
+
+namespace ncclbench {
+
+/// The names that --expect takes.
+std::vector<std::string> expectable_equipment();
+
+/// By host: what it lacks against the expected or most of the fleet, and its error counters that rose.
+std::map<std::string, std::vector<std::string>> equipment_faults(const Cluster& cluster,
+                                                                 const Criteria& criteria);
+
+/// "mlx5_3 (0000:5e:00.0)", or just the name where no more is known.
+std::string describe_adapter(const Cluster& cluster, const std::string& host, const std::string& adapter);
+
+}  // namespace ncclbench

@@ -1,0 +1,105 @@
+#include "results/accept/yardstick.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "results/diagnose/paths.hpp"
+#include "results/support/statistics.hpp"
+#include "results/support/units.hpp"
+
+namespace ncclbench {
+namespace {
+
+using Kind = Yardstick::Kind;
+
+Kind kind_of(const GroupTest& test) {
+  return {test.hosts.size(), test.ranks, test.collective, test.rail, test.bytes};
+}
+
+Kind kind_at_any_size(const GroupTest& test) {
+  return {test.hosts.size(), test.ranks, test.collective, test.rail, std::nullopt};
+}
+
+/// The median host's upper quartile. The median of the pairs themselves would be a slow one as soon as three
+/// hosts in ten are, or the uplink between two switches.
+std::map<Kind, double> usual_figures(std::initializer_list<const std::vector<GroupTest>*> lists,
+                                     Kind (*kind)(const GroupTest&), std::size_t least_hosts) {
+  std::map<Kind, std::map<std::string_view, std::vector<double>>> by_host;
+  for (const std::vector<GroupTest>* tests : lists) {
+    for (const GroupTest& test : *tests) {
+      if (!test.failure.empty() || !test.busbw_GBps) continue;
+      auto& figures = by_host[kind(test)];
+      for (const std::string& host : test.hosts) figures[host].push_back(*test.busbw_GBps);
+    }
+  }
+  std::map<Kind, double> usual;
+  for (auto& [key, hosts] : by_host) {
+    std::vector<double> quartiles;
+    for (auto& [host, figures] : hosts) {
+      std::sort(figures.begin(), figures.end());
+      quartiles.push_back(percentile(figures, 75));
+    }
+    if (quartiles.size() >= least_hosts) usual[key] = median(quartiles);
+  }
+  return usual;
+}
+
+}  // namespace
+
+Yardstick::Yardstick(const Report& report)
+    : criteria(criteria_from(report.options)),
+      usual_(usual_figures({&report.pairs, &report.groups}, kind_of, 3)),
+      baseline_(usual_figures({&report.baseline}, kind_at_any_size, 1)),
+      floored_hosts_(report.pairs.empty() && (report.hosts.size() < 2 || report.processes.empty()) ? 1 : 2) {
+  // Copies within a host's memory differ by a third from one launch to the next.
+  if (report.buffers == "host") {
+    const auto within_a_host = [](const auto& entry) { return std::get<0>(entry.first) == 1; };
+    std::erase_if(usual_, within_a_host);
+    std::erase_if(baseline_, within_a_host);
+  }
+}
+
+std::optional<double> Yardstick::share_of_usual(const GroupTest& test) const {
+  const auto usual = usual_.find(kind_of(test));
+  if (usual == usual_.end() || usual->second <= 0 || !test.busbw_GBps) return std::nullopt;
+  const bool beyond_one_stream = test.collective == tcp_stream && *test.busbw_GBps * 8 > probe_ceiling_Gbps;
+  return beyond_one_stream ? 1 : *test.busbw_GBps / usual->second;
+}
+
+std::optional<double> Yardstick::baseline_for(const GroupTest& test) const {
+  if (test.collective == tcp_stream) return std::nullopt;
+  for (const std::string& rail : {test.rail, std::string()}) {
+    const auto found = baseline_.find({test.hosts.size(), test.ranks, test.collective, rail, std::nullopt});
+    if (found != baseline_.end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+std::string Yardstick::shortfall(const GroupTest& test) const {
+  if (!test.failure.empty()) return test.failure;
+  if (!test.busbw_GBps) return "there is no figure";
+  const double busbw = *test.busbw_GBps;
+  const auto reaches = [&](const std::string& against) {
+    return fmt::format("{} reaches {} GB/s, {}", test.collective, format_figure(busbw), against);
+  };
+  const auto short_of = [&](double share, std::string_view whose) {
+    return reaches(fmt::format("{:.0f}% of the {} {}", 100 * share, whose, format_figure(busbw / share)));
+  };
+  if (test.ranks == 1) return "";  // one rank has no bus bandwidth
+  if (busbw <= 0) return reaches("so nothing moved");
+
+  if (const auto share = share_of_usual(test); share && *share < 1 - criteria.tolerance)
+    return short_of(*share, "fleet's");
+  if (const auto due = baseline_for(test); due && busbw < (1 - criteria.tolerance) * *due)
+    return short_of(busbw / *due, "baseline's");
+  if (test.hosts.size() != floored_hosts_ || test.collective == tcp_stream) return "";
+  if (busbw < criteria.min_busbw_GBps)
+    return reaches(fmt::format("below the floor of {:g}", *criteria.min_busbw_GBps));
+  if (!criteria.max_latency_us || (test.latency_us && test.latency_us <= criteria.max_latency_us)) return "";
+  return test.latency_us ? fmt::format("{} takes {} us, above the limit of {:g}", test.collective,
+                                       format_figure(*test.latency_us), *criteria.max_latency_us)
+                         : "no small size was measured to hold against --max-latency";
+}
+
+}  // namespace ncclbench

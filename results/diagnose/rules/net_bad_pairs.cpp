@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "results/accept/verdicts.hpp"
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/support/ranges.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Finding finding_for_links(const LinkList& links) {
+  Finding finding{.severity = Severity::error};
+  for (const Link* link : links) {
+    finding.hosts.insert(finding.hosts.end(), {link->a, link->b});
+    for (const std::string& adapter : link->worst->adapters) {
+      if (!adapter.empty()) finding.interfaces.push_back(adapter);
+    }
+    add_evidence(finding, Grade::observed, describe_link(*link));
+  }
+  return finding;
+}
+
+Findings check_bad_pair(const Cluster& cluster) {
+  if (cluster.report.verdicts.empty()) return {};
+  const Judgement judgement(cluster);
+  const LinkList& links = judgement.blame.unexplained;
+  if (links.empty()) return {};
+  Finding finding = finding_for_links(links);
+  finding.summary = links.size() == 1
+                        ? fmt::format("the pair of {} and {} is bad", links[0]->a, links[0]->b)
+                        : fmt::format("{} pairs are bad, and no one host explains them", links.size());
+  finding.fix =
+      "trace each pair's route (ibtracert, or traceroute) and check the switch ports that they share";
+  if (judgement.verdicts.size() == 2) {
+    finding.summary += ": either host may be at fault, or the path between them";
+    finding.fix = "test each of the two with a third host";
+  }
+  return {finding};
+}
+
+Findings check_slow_uplink(const Cluster& cluster) {
+  if (cluster.report.verdicts.empty()) return {};
+  const Judgement judgement(cluster);
+  const Blame& blame = judgement.blame;
+  if (blame.islands.empty()) return {};
+  Finding finding = finding_for_links(blame.between_islands);
+  finding.evidence.resize(std::min<std::size_t>(finding.evidence.size(), 3));
+  std::vector<std::string> groups;
+  for (const std::vector<std::string>& island : blame.islands) groups.push_back(format_hosts(island));
+  if (groups.size() == 1) groups.emplace_back("the others");
+  finding.summary =
+      fmt::format("the uplink between {} is slow or broken, while each group is fine within itself",
+                  fmt::join(groups, " and "));
+  add_evidence(finding, Grade::observed,
+               fmt::format("{} pairs that cross it are bad", blame.between_islands.size()));
+  finding.fix =
+      "check the links between these groups' switches for ports that are down, slow or oversubscribed";
+  return {finding};
+}
+
+}  // namespace
+
+Rule net_bad_pair() {
+  return {
+      .id = "net.bad-pair",
+      .title = "The path between two hosts is bad",
+      .explanation =
+          "A pair of hosts is slow or fails in an acceptance test, and neither host is bad with most others. "
+          "The cause is then likely a cable or port between switches, on the route that this pair takes. "
+          "Both hosts are `unclear`, and neither fails.",
+      .check = check_bad_pair,
+      .consequences = {"net.slow-link"}};
+}
+
+Rule net_slow_uplink() {
+  return {.id = "net.slow-uplink",
+          .title = "The path between two groups of hosts is slow",
+          .explanation =
+              "In an acceptance test the hosts fall into groups: pairs within a group are fine, and at least "
+              "three quarters of those that leave it are not. That is the mark of a slow or broken uplink "
+              "between switches, so no host fails.",
+          .check = check_slow_uplink,
+          .consequences = {"net.slow-link"}};
+}
+
+}  // namespace ncclbench::rules
