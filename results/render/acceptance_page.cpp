@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "results/accept/verdicts.hpp"
 #include "results/diagnose/outcome.hpp"
 #include "results/render/acceptance.hpp"
