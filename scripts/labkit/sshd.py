@@ -23,7 +23,7 @@ def make_key(path: Path) -> str:
 
 
 def move_home() -> None:
-    """ssh asks the password database, and not $HOME. A plain sh reads none of the machine's start-up files."""
+    """ssh asks the password database, and not $HOME. A plain sh reads no start-up files."""
     others = [line for line in Path("/etc/passwd").read_text().splitlines() if not line.startswith("root:")]
     Path(f"{FOLDER}/passwd").write_text("\n".join([f"root:*:0:0::{HOME}:/bin/sh", *others, ""]))
     mount(f"{FOLDER}/passwd", "/etc/passwd", flags=MS_BIND)

@@ -69,7 +69,8 @@ def test_auto_tries_nccls_settings_and_keeps_the_callers(tmp_path):
 
 def test_failures_are_recorded_the_rest_go_on_and_a_rerun_resumes(tmp_path):
     label = "<b>$(touch x) ../é"
-    sound = f'[[configuration]]\nname = "plain"\n[[configuration]]\nname = "{label}"\nenv = {{ NCCL_X = "`touch x`; y" }}\n'
+    sound = f'[[configuration]]\nname = "plain"\n[[configuration]]\nname = "{label}"\n'
+    sound += 'env = { NCCL_X = "`touch x`; y" }\n'
     broken = '[[configuration]]\nname = "absent"\nprogram = "/absent"\n'
     (tmp_path / "plan.toml").write_text(BRIEF + broken + sound)
     first = run(NCCLBENCH, "matrix", "plan.toml", "--out", "out", cwd=tmp_path)
@@ -120,7 +121,8 @@ def test_ctrl_c_ends_the_ranks_and_keeps_what_was_measured(tmp_path):
 
 def test_an_engine_that_is_not_there(tmp_path):
     (tmp_path / "plan.toml").write_text('[[configuration]]\nname = "a"\nimage = "any"\nengine = "podman"\n')
-    script = f"ssh -p 2223 n2 '! command -v podman' || exit 77; {NCCLBENCH} matrix plan.toml -H n2 -p 2223 --out out"
+    script = f"""ssh -p 2223 n2 '! command -v podman' || exit 77
+        {NCCLBENCH} matrix plan.toml -H n2 -p 2223 --out out"""
     outcome = lab("sh", "-c", script, sshd=2223, cwd=tmp_path)
     if outcome.code == 77:
         pytest.skip("podman is installed")

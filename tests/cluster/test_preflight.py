@@ -137,7 +137,8 @@ def test_a_library_and_a_daemon_that_only_the_line_finds(tmp_path):
     shutil.copy(library_path(), tmp_path)
     before = """export LD_LIBRARY_PATH=$PWD
         mkdir /run/bare; cp -s /usr/bin/* /run/bare; rm /run/bare/orted
-        sed -i 's|^|command="PATH=/run/bare; eval \\\\"$SSH_ORIGINAL_COMMAND\\\\"" |' /run/lab/home-n2/.ssh/authorized_keys"""
+        keys=/run/lab/home-n2/.ssh/authorized_keys
+        sed -i 's|^|command="PATH=/run/bare; eval \\\\"$SSH_ORIGINAL_COMMAND\\\\"" |' $keys"""
     outcome, report = doctor(
         tmp_path,
         "--no-probe",
@@ -154,12 +155,9 @@ def test_a_library_and_a_daemon_that_only_the_line_finds(tmp_path):
 
 @pytest.mark.parametrize("faults", [[], ["no-key:host=all,peer=n2+n3+n4"]], ids=["healthy", "no onward keys"])
 def test_tree_spawn_is_turned_off_where_the_hosts_cannot_log_in_to_each_other(tmp_path, faults):
+    check = f"{NCCLBENCH} doctor -H n1,n2,n3,n4 --no-probe --json report.json -- hostname >text"
     outcome = lab(
-        *(
-            "sh",
-            "-c",
-            f"{NCCLBENCH} doctor -H n1,n2,n3,n4 --no-probe --json report.json -- hostname >text; {RUN_THE_LINE}",
-        ),
+        *("sh", "-c", f"{check}; {RUN_THE_LINE}"),
         sshd=22,
         hosts=4,
         faults=faults,

@@ -105,7 +105,8 @@ def in_guest(
     shutil.rmtree(own, ignore_errors=True)
     files = {
         "shares": "".join(f"share{n} {options} {place}\n" for n, (_, place, options) in enumerate(shares)),
-        "job": f"cd {shlex.quote(str(folder))}; bash .guest/script >.guest/out 2>.guest/err; echo $? >.guest/code",
+        "job": f"cd {shlex.quote(str(folder))}\n"
+        "bash .guest/script >.guest/out 2>.guest/err; echo $? >.guest/code",
     }
     initrd = write_initrd(own / "tree", boot, release, files)
     (own / "script").write_text(script)

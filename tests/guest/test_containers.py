@@ -124,7 +124,8 @@ def test_the_image_has_no_key_and_runs_two_ranks_over_its_own_sshd(tmp_path):
         exec env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin NCCL_MARK=$(hostname) \\
           chroot {tree} ncclbench-entry worker --meet /mnt 2 "$@" """)
     launch = f"mpiexec --allow-run-as-root --bind-to none -H n1,n2 ncclbench {BRIEF} --json /mnt/run.json"
-    stranger = "ssh -F none -o StrictHostKeyChecking=no -o BatchMode=yes -o UserKnownHostsFile=/dev/null -p 2223 10.0.1.2 true"
+    trusting = "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null"
+    stranger = f"ssh -F none {trusting} -o BatchMode=yes -p 2223 10.0.1.2 true"
     script = f"{ROOT}/scripts/lab on n2 sh contain & sh contain -- sh -c '{launch}; {stranger}'"
     outcome = lab("sh", "-c", script, cwd=tmp_path, timeout=300)
 
