@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "results/model/hardware.hpp"
 #include "results/support/names.hpp"
 
 namespace ncclbench {
@@ -59,6 +60,11 @@ struct Host {
   std::optional<Filesystem> shm;
   std::optional<Filesystem> tmp;
   std::vector<Interface> interfaces;  // in the kernel's order
+  std::vector<RdmaPort> rdma_ports;
+  std::optional<bool> peermem;  // either lets an adapter reach GPU memory
+  std::optional<bool> dmabuf;
+  std::vector<NumaNode> numa_nodes;
+  std::vector<PciDevice> devices;  // GPUs and NICs, by address
 };
 
 const Interface* find_interface(const Host& host, std::string_view name);

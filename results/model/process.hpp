@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "results/model/hardware.hpp"
 #include "results/support/names.hpp"
 
 namespace ncclbench {
@@ -30,6 +31,9 @@ struct Prediction {
   std::vector<std::string> nccl_socket;  // the candidates of NCCL's Socket transport
   std::vector<std::string> mpi_tcp;      // those that Open MPI's TCP transport spreads its traffic over
   bool mpi_needs_tcp = false;            // Open MPI has no other way to another host
+  std::vector<std::string> nccl_rdma;    // the ports that NCCL may use
+  std::map<std::string, int> nccl_gids;  // by RoCE port
+  std::vector<std::string> mpi_rdma;
 };
 
 /// What NCCL's own log says that it uses.
@@ -119,7 +123,13 @@ struct Process {
   std::string nccl_library;
   std::vector<int> cpus;                       // that it may run on
   std::optional<std::uint64_t> memlock_bytes;  // the largest value where there is no limit
+  bool ipc_lock = false;                       // it has the capability that lifts that limit
+  std::string hostname;                        // NCCL takes processes for one node if these two are equal
+  std::optional<std::uint64_t> shm_device;
   std::vector<Gpu> gpus;
+  std::optional<int> visible_gpus;  // to NVML: a cgroup hides GPUs from it, and CUDA_VISIBLE_DEVICES does not
+  std::vector<GpuHealth> gpu_health;  // of its own GPUs, or of all where it has none or is a lone doctor
+  std::string nvml_error;
   std::optional<Prediction> predicted;
   std::optional<NcclUse> nccl;
   std::optional<CpuUse> cpu_use;

@@ -92,6 +92,14 @@ struct Event {
   Settings details;  // what the text names, such as an address or a library
 };
 
+/// The bus bandwidth that the hardware should give.
+struct Expectation {
+  double busbw_GBps = 0;
+  std::optional<double> percent;  // that was sustained; unknown where the sizes were too small to peak
+  std::string basis;
+  bool inferred = false;  // from typical hardware or an assumed algorithm, and not from this run's facts
+};
+
 /// Why a run ended before its sweep did.
 enum class Ending { stall, error, peer_lost, signal, refused };
 
@@ -126,6 +134,7 @@ struct Report {
   std::optional<Ending> ending;
 
   Summary summary;
+  std::optional<Expectation> expected;
   Findings findings;
   std::vector<std::string> notes;
   std::vector<Rank> ranks;

@@ -14,16 +14,27 @@ NCCLBENCH_DEFINE_JSON(Row, collective, datatype, op, bytes, count, in_place, gro
                       samples_us, percentiles, standard_error_percent, rank_times_us);
 NCCLBENCH_DEFINE_JSON(Summary, peak_busbw_GBps, sustained_busbw_GBps, latency_us);
 
+NCCLBENCH_DEFINE_JSON(Gid, index, address, type, netdev);
+NCCLBENCH_DEFINE_JSON(PortUse, opened, sent_bytes, received_bytes, from_packets, errors, congestion,
+                      last_state);
+NCCLBENCH_DEFINE_JSON(RdmaPort, name, adapter, number, state, physical_state, link_layer, rate_Gbps, lanes,
+                      mtu, firmware, board, pci_address, netdev, gids, obstacle, use);
+NCCLBENCH_DEFINE_JSON(PciLink, address, speed_GTps, lanes, full_speed_GTps, full_lanes);
+NCCLBENCH_DEFINE_JSON(PciDevice, address, kind, model, adapters, netdevs, numa_node, package, bridges, links,
+                      acs);
+NCCLBENCH_DEFINE_JSON(NumaNode, index, package, cpus);
+NCCLBENCH_DEFINE_JSON(GpuHealth, uuid, name, pci_address, nvlinks, slowdowns, errors, new_errors, fault);
+
 NCCLBENCH_DEFINE_JSON(InterfaceAddress, address, prefix_length, alias);
 NCCLBENCH_DEFINE_JSON(Interface, name, kind, up, running, addresses, mtu, speed_Mbps, master, uplink);
 NCCLBENCH_DEFINE_JSON(Container, runtime, network, pod);
 NCCLBENCH_DEFINE_JSON(Filesystem, size_bytes, free_bytes);
 NCCLBENCH_DEFINE_JSON(Host, name, node, hostname, machine, kernel, container, cpu_count, load_average, shm,
-                      tmp, interfaces);
+                      tmp, interfaces, rdma_ports, peermem, dmabuf, numa_nodes, devices);
 
 NCCLBENCH_DEFINE_JSON(Gpu, index, name, uuid, pci_address, memory_bytes, compute_capability);
-NCCLBENCH_DEFINE_JSON(Prediction, nccl_bootstrap, nccl_bootstrap_address, nccl_socket, mpi_tcp,
-                      mpi_needs_tcp);
+NCCLBENCH_DEFINE_JSON(Prediction, nccl_bootstrap, nccl_bootstrap_address, nccl_socket, mpi_tcp, mpi_needs_tcp,
+                      nccl_rdma, nccl_gids, mpi_rdma);
 NCCLBENCH_DEFINE_JSON(NcclUse, network, bootstrap_interface, bootstrap_address, devices, devices_used,
                       transports, plugins, gpudirect, nvls, sharp, pxn, channels, nodes);
 NCCLBENCH_DEFINE_JSON(CpuUse, elapsed_s, process_s, busy_s, throttled_s, timed_s, running_s, queued_s);
@@ -32,7 +43,8 @@ NCCLBENCH_DEFINE_JSON(Connection, interface, local_address, peer_address, state,
 NCCLBENCH_DEFINE_JSON(ProcessState, contact, phase, collective, bytes, sequence, in_library, idle_s, error,
                       signal, interfaces_down);
 NCCLBENCH_DEFINE_JSON(Process, index, host, pid, options, settings, versions, nccl_library, cpus,
-                      memlock_bytes, gpus, predicted, nccl, cpu_use, payload_bytes, connections, state);
+                      memlock_bytes, gpus, predicted, nccl, cpu_use, payload_bytes, connections, state,
+                      ipc_lock, hostname, shm_device, visible_gpus, gpu_health, nvml_error);
 
 NCCLBENCH_DEFINE_JSON(Traffic, interface, transport, sent_bytes, received_bytes, retransmits, rtt_us);
 NCCLBENCH_DEFINE_JSON(Rank, rank, host, process, group, gpu, traffic);
@@ -42,9 +54,11 @@ NCCLBENCH_DEFINE_JSON(Event, kind, host, rank, text, file, line, weight, details
 NCCLBENCH_DEFINE_JSON(GroupTest, stage, hosts, rail, adapters, collective, ranks, bytes, cycle, busbw_GBps,
                       latency_us, failure, file);
 NCCLBENCH_DEFINE_JSON(HostVerdict, host, verdict, reasons);
+NCCLBENCH_DEFINE_JSON(Expectation, busbw_GBps, percent, basis, inferred);
 NCCLBENCH_DEFINE_JSON(Report, schema, schema_version, label, status, kind, tool, tool_version, run_id,
                       command, started_at, duration_s, launcher, job_id, backend, buffers, timing, options,
-                      rank_count, host_count, ending, summary, findings, notes, ranks, processes, hosts,
-                      paths, events, results, verdicts, pairs, groups, baseline, launch_line, launch_id);
+                      rank_count, host_count, ending, summary, expected, findings, notes, ranks, processes,
+                      hosts, paths, events, results, verdicts, pairs, groups, baseline, launch_line,
+                      launch_id);
 
 }  // namespace ncclbench
