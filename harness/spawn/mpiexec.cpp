@@ -7,6 +7,7 @@
 #include "harness/probe/settings.hpp"
 #include "harness/spawn/remote.hpp"
 #include "results/diagnose/outcome.hpp"
+#include "results/explain/explain.hpp"
 #include "results/launch/captured.hpp"
 #include "results/support/text.hpp"
 
@@ -50,7 +51,9 @@ Report report_of_failed_launch(const ChildResult& result) {
                 .tool = "ncclbench",
                 .tool_version = NCCLBENCH_VERSION,
                 .started_at = format_time(std::chrono::system_clock::now())};
-  // EXPLAIN
+  report.findings = explain_failed_launch(result.err + "\n" + result.out);
+  // Where no rule knows the cause, the exit and the last words say more than the first error.
+  std::erase_if(report.findings, [](const Finding& finding) { return finding.id == "run.failed"; });
   if (has_severity(report.findings, Severity::error)) return report;
 
   Finding finding =

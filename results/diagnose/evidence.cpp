@@ -27,11 +27,13 @@ Findings from_events(const Cluster& cluster, const std::string& id, std::string 
 Findings from_events(const Cluster& cluster, const Events& events, std::string summary, std::string fix) {
   if (events.empty()) return {};
   const bool suspects_count = lacks_cause(cluster.report);
+  const bool nothing_else = lacks_any_lead(cluster.report);
   Finding finding{.summary = std::move(summary), .fix = std::move(fix)};
   for (const Event* event : events) {
     const Weight weight = event->weight.value_or(Weight::fatal);
     if (weight == Weight::suspect && !suspects_count) continue;
-    if (weight != Weight::drag) finding.severity = Severity::error;
+    const bool drag_was_fatal = !event->kind.starts_with(logged::prefix) && nothing_else;
+    if (weight != Weight::drag || drag_was_fatal) finding.severity = Severity::error;
     accuse(finding, *event);
   }
   if (finding.evidence.empty()) return {};

@@ -88,6 +88,25 @@ bool lacks_cause(const Report& report) {
   return lead == nullptr || (lead->kind != logged::crash && lead->kind != logged::exception);
 }
 
+bool lacks_any_lead(const Report& report) {
+  const Event* lead = leading_symptom(report);
+  return lacks_cause(report) && lead != nullptr &&
+         !has(Phrases{logged::connect_failed, logged::timeout, logged::unacknowledged, logged::cancelled},
+              lead->kind);
+}
+
+bool failed_to_meet(const Report& report) {
+  const Event* lead = leading_symptom(report);
+  return lacks_cause(report) && !did_work(report) && (lead == nullptr || lead->kind != logged::peer_lost);
+}
+
+bool logged_several_versions(const Cluster& cluster) {
+  const Events& said = cluster.events(logged::version);
+  return std::any_of(said.begin(), said.end(), [&](const Event* event) {
+    return detail_of({event}, "version") != detail_of({said.front()}, "version");
+  });
+}
+
 bool did_work(const Report& report) {
   return std::any_of(report.events.begin(), report.events.end(),
                      [](const Event& event) { return event.kind == logged::progress; });

@@ -15,6 +15,15 @@ const Event* leading_symptom(const Report& report);
 /// setting be the cause.
 bool lacks_cause(const Report& report);
 
+/// Whether it also lacks a failed connection or a timeout, which would be a lead of their own.
+bool lacks_any_lead(const Report& report);
+
+/// Whether the job failed before any work, and not because a peer had gone.
+bool failed_to_meet(const Report& report);
+
+/// Whether the ranks print different releases of NCCL.
+bool logged_several_versions(const Cluster& cluster);
+
 /// Whether the log shows steps or results, so that the ranks did reach each other.
 bool did_work(const Report& report);
 

@@ -14,9 +14,12 @@ void BenchmarkRuns::add(int place, const Line& line) {
     just_began_ = true;
   } else if (role == Role::finished) {
     open_.reset();
-  } else if (role == Role::progress && open_) {
+    last_row_.reset();
+  } else if (role == Role::progress) {
+    const std::optional<std::uint64_t> bytes = parse_number<std::uint64_t>(word_after(line.text, ""));
+    if (bytes) last_row_ = {*bytes, line.number};
     // People often leave the footer out of what they paste.
-    if (parse_number<std::uint64_t>(word_after(line.text, "")) > largest_bytes_ / 2) open_.reset();
+    if (bytes > largest_bytes_ / 2) open_.reset();
   }
   just_began_ &= role == Role::began || role == Role::started || role == Role::connected;
 }

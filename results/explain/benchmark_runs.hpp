@@ -8,9 +8,14 @@
 
 namespace ncclbench {
 
-/// Follows the banners, rows and footers of nccl-tests in one file.
+/// Follows the banners, rows and footers of nccl-tests, and the rows of OSU, in one file.
 class BenchmarkRuns {
  public:
+  struct Row {
+    std::uint64_t bytes = 0;
+    std::uint64_t line = 0;
+  };
+
   void add(int place, const Line& line);
 
   /// The line of the banner of a run that has neither its largest size nor its footer.
@@ -19,7 +24,11 @@ class BenchmarkRuns {
   /// Whether two runs were under way at once, or a rank other than the first printed a banner.
   bool overlapped() const { return overlapped_; }
 
+  /// Unless a footer follows it.
+  std::optional<Row> last_row() const { return last_row_; }
+
  private:
+  std::optional<Row> last_row_;
   std::optional<std::uint64_t> open_;
   std::uint64_t largest_bytes_ = 0;
   bool just_began_ = false;

@@ -28,9 +28,12 @@ bool is_overcome(const Signature& signature, const Aftermath& aftermath) {
     case Role::complaint: {
       if (worked_on || (!failed && later.finished > then.finished)) return true;
       if (failed || signature.kind == logged::exception) return false;
+      // Other ranks connect while one has no memory, or a port is down.
+      if (signature.kind.starts_with("rdma.") || signature.kind == "gpu.out-of-memory" ||
+          signature.kind == logged::unacknowledged)
+        return false;
       // Peers hang up, and libraries grumble, as a job that has done its work shuts down.
-      return later.connected > then.connected ||
-             (last.finished > 0 && signature.kind != logged::unacknowledged);
+      return later.connected > then.connected || last.finished > 0;
     }
     default: return false;
   }

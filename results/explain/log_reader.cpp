@@ -11,6 +11,7 @@ namespace ncclbench {
 namespace {
 
 constexpr std::size_t longest_matched = 4096;
+constexpr std::uint64_t longest_traceback = 30;
 
 /// The text of a line of Docker's json-file driver.
 std::string from_docker_json(std::string_view line, std::size_t start) {
@@ -34,7 +35,7 @@ std::string from_docker_json(std::string_view line, std::size_t start) {
 void LogReader::read(TextSource& text) {
   file_ = printable(text.name());
   runs_ = {};
-  last_number_ = last_nccl_number_ = 0;
+  last_number_ = last_nccl_number_ = excused_until_ = 0;
   transcript_.start_file(file_, milestones_);
   UnwrappedLines lines(text);
   constexpr std::string_view docker_json = R"({"log":")";
@@ -57,6 +58,9 @@ void LogReader::read_line(const Line& line) {
   if (printed_.read(line.text) || trim(line.text).empty()) return;
   ++lines_of_job_;
   last_number_ = line.number;
+  // Ray gives an address only for a worker on another host.
+  if (contains(line.prefix, ", ip=") && !std::exchange(has_remote_worker_, true))
+    note(logged::many_hosts, Weight::neutral, line);
   if (const std::optional<NcclLogLine> nccl = parse_nccl_line(line.text)) {
     nccl_.add(*nccl, line, file_, placements_);
     if (nccl->level == NcclLevel::info && milestones_.connected == 0) {
@@ -81,6 +85,7 @@ void LogReader::match(const Line& line) {
     if (is_exclusive(role) && std::exchange(decided, true)) continue;
     switch (role) {
       case Role::harmless: break;
+      case Role::excuse: excused_until_ = line.number + longest_traceback; break;
       case Role::preamble: --lines_of_job_; break;
       case Role::began:
       case Role::finished:
@@ -89,12 +94,27 @@ void LogReader::match(const Line& line) {
       case Role::started: take_sign_of_life(place, line); break;
       case Role::launcher: launcher_ = std::min(launcher_.value_or(place), place); break;
       case Role::placement:
-        if (transcript_.can_afford(place, line.text.size())) placements_.add(capture(place, line.text));
+        if (transcript_.can_afford(place, line.text.size()))
+          placements_.add(capture(place, line.text).details);
         break;
       case Role::detail: transcript_.add_detail(place, line); break;
-      default: transcript_.record(place, line, milestones_); runs_.add(place, line);
+      default: take_message(place, line);
     }
   }
+}
+
+void LogReader::take_message(int place, const Line& line) {
+  const std::string_view kind = signatures()[static_cast<std::size_t>(place)].kind;
+  if (line.number <= excused_until_ && (kind == logged::exception || kind == logged::error)) {
+    if (kind == logged::exception) excused_until_ = 0;
+    return;
+  }
+  // What a launcher says of a signal from its user is no output of the job.
+  if (kind == logged::cancelled &&
+      (line.text.starts_with("^C") || line.text.starts_with("Abort is") || contains(line.text, "Forwarding")))
+    --lines_of_job_;
+  transcript_.record(place, line, milestones_);
+  runs_.add(place, line);
 }
 
 void LogReader::take_sign_of_life(int place, const Line& line) {
@@ -118,6 +138,11 @@ void LogReader::end_file() {
   if (const std::optional<std::uint64_t> banner = runs_.unfinished()) {
     const std::string text = fmt::format("the log ends here, and the benchmark of line {} has not", *banner);
     note(logged::cut_off, Weight::fatal, {.text = text, .number = last_number_});
+  }
+  if (const std::optional<BenchmarkRuns::Row> row = runs_.last_row()) {
+    const std::string text = fmt::format("the last result is for {} bytes", row->bytes);
+    note(logged::last_row, Weight::neutral, {.text = text, .number = row->line});
+    noted_.back().details["bytes"] = std::to_string(row->bytes);
   }
   constexpr std::uint64_t closing_lines = 3;
   if (last_nccl_number_ > 0 && last_nccl_number_ + closing_lines >= last_number_) {
@@ -146,10 +171,7 @@ void LogReader::add_ending(Report& report) const {
   const auto count = [&](const auto& test) {
     return static_cast<std::uint64_t>(std::count_if(events.begin(), events.end(), test));
   };
-  if (lines_of_job_ == count([](const Event& event) {
-        return event.kind == logged::cancelled && contains(event.text, "^C");
-      }) &&
-      printed_.findings.empty())
+  if (lines_of_job_ <= 0 && printed_.findings.empty())
     events.push_back(
         {.kind = logged::silence, .text = "the log has no line from any rank", .weight = Weight::fatal});
 

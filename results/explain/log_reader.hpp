@@ -28,6 +28,7 @@ class LogReader {
  private:
   void read_line(const Line& line);
   void match(const Line& line);
+  void take_message(int place, const Line& line);
   void take_sign_of_life(int place, const Line& line);
   void note(const char* kind, Weight weight, const Line& line);
   void end_file();
@@ -43,13 +44,15 @@ class LogReader {
   std::vector<int> places_;
   std::string known_failure_;
   std::uint64_t lines_ = 0;
-  std::uint64_t lines_of_job_ = 0;  // neither blank nor the launcher's preamble
+  std::int64_t lines_of_job_ = 0;  // neither blank nor the launcher's preamble
+  bool has_remote_worker_ = false;
 
   // Of the file being read.
   std::string file_;
   BenchmarkRuns runs_;
   std::uint64_t last_number_ = 0;
   std::uint64_t last_nccl_number_ = 0;
+  std::uint64_t excused_until_ = 0;
   std::string last_nccl_line_;
   std::optional<Event> stopped_starting_;
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -85,20 +86,23 @@ void match_signatures(std::string_view text, std::vector<int>& places) {
   std::sort(places.begin(), places.end());
 }
 
-Settings capture(int place, std::string_view text) {
+Capture capture(int place, std::string_view text) {
   const RE2& pattern = single_pattern(static_cast<std::size_t>(place));
-  Settings values;
-  if (pattern.NamedCapturingGroups().empty()) return values;
   std::vector<re2::StringPiece> groups(static_cast<std::size_t>(pattern.NumberOfCapturingGroups()) + 1);
+  Capture taken;
   if (!pattern.Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, groups.data(),
                      static_cast<int>(groups.size())))
-    return values;
+    return taken;
+  constexpr std::size_t longest_wording = 16;
+  for (const char letter : groups[0].substr(0, longest_wording)) {
+    if (std::isalpha(static_cast<unsigned char>(letter)) != 0) taken.wording += letter;
+  }
   constexpr std::size_t longest_value = 200;
   for (const auto& [key, index] : pattern.NamedCapturingGroups()) {
-    const re2::StringPiece value = groups[static_cast<std::size_t>(index)];
-    if (!value.empty()) values.emplace(key, std::string(value.data(), std::min(value.size(), longest_value)));
+    const re2::StringPiece value = groups[static_cast<std::size_t>(index)].substr(0, longest_value);
+    if (!value.empty()) taken.details.emplace(key, std::string(value.data(), value.size()));
   }
-  return values;
+  return taken;
 }
 
 }  // namespace ncclbench

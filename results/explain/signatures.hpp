@@ -11,6 +11,7 @@ namespace ncclbench {
 enum class Role {
   // A line gets only the first of these that it matches.
   harmless,         // looks like trouble, and is none
+  excuse,           // the same, and so is the traceback that follows
   preamble,         // the same, and comes before a launcher has started anything
   fatal,            // the job failed
   likely,           // it failed, and for this cause unless another is known
@@ -45,7 +46,12 @@ const std::vector<Signature>& signatures();
 /// The places in that table of the signatures that the text matches, in order. One pass, in linear time.
 void match_signatures(std::string_view text, std::vector<int>& places);
 
-/// What the named groups of a signature take from a text that it matches. Far slower.
-Settings capture(int place, std::string_view text);
+struct Capture {
+  std::string wording;  // the first letters of the match, which tell a signature's alternatives apart
+  Settings details;     // what the named groups take
+};
+
+/// Takes apart a text that the signature matches. Far slower.
+Capture capture(int place, std::string_view text);
 
 }  // namespace ncclbench

@@ -86,9 +86,10 @@ void Transcript::record(int place, const Line& line, const Milestones& now) {
     return;
   }
   Message message{.place = place, .speaker = speaker_of(line), .file = files_.size() - 1, .last_said = now};
-  Settings details = capture(place, line.text);
+  auto [wording, details] = capture(place, line.text);
   take_culprit(message.speaker, details);
-  const auto key = std::tuple(place, message.file, message.speaker.host, message.speaker.rank, details);
+  const auto key =
+      std::tuple(place, wording, message.file, message.speaker.host, message.speaker.rank, details);
   // Boxes of one signature may differ only in the lines that follow.
   if (known_.contains(key) && messages_[known_.at(key)].has_details) known_.erase(key);
   const auto known = known_.find(key);
@@ -97,6 +98,7 @@ void Transcript::record(int place, const Line& line, const Milestones& now) {
       (!can_be_overcome(signature.role) || messages_[known->second].last_said.progress == now.progress)) {
     messages_[known->second].last_said = now;
     ++messages_[known->second].times;
+    open_for_details(signature, known->second, line);
     return;
   }
   if (known == known_.end() && !has_room(place, details)) return;
@@ -110,16 +112,21 @@ void Transcript::record(int place, const Line& line, const Milestones& now) {
   latest = known_.try_emplace(key, messages_.size()).first->second;
   if (*latest == messages_.size()) messages_.emplace_back();
   messages_[*latest] = std::move(message);
-  if (signature.role != Role::fact) open_message_ = latest;
+  open_for_details(signature, *latest, line);
+}
+
+void Transcript::open_for_details(const Signature& signature, std::size_t message, const Line& line) {
+  if (signature.role == Role::fact) return;
+  open_message_ = message;
+  open_line_ = line.number;
 }
 
 void Transcript::add_detail(int place, const Line& line) {
   constexpr std::uint64_t longest_box = 14;
   if (!open_message_) return;
   Message& message = messages_[*open_message_];
-  if (line.number > message.event.line.value_or(0) + longest_box || !can_afford(place, line.text.size()))
-    return;
-  Settings details = capture(place, line.text);
+  if (line.number > open_line_ + longest_box || !can_afford(place, line.text.size())) return;
+  Settings details = capture(place, line.text).details;
   if (const auto host = details.extract("host"); host && message.speaker.host.empty())
     message.speaker.host = host.mapped();
   if (const auto rank = details.extract("rank")) message.speaker.rank = parse_number<int>(rank.mapped());

@@ -42,11 +42,14 @@ class Transcript {
   };
 
   bool has_room(int place, const Settings& details);
+  void open_for_details(const Signature& signature, std::size_t message, const Line& line);
 
   std::vector<std::string> files_;
   std::vector<Milestones> at_file_starts_;
   std::vector<Message> messages_;
-  std::map<std::tuple<int, std::size_t, std::string, std::optional<int>, Settings>, std::size_t> known_;
+  // Signature, wording, file, host, rank and details.
+  using Key = std::tuple<int, std::string, std::size_t, std::string, std::optional<int>, Settings>;
+  std::map<Key, std::size_t> known_;
   std::map<std::pair<int, Settings>, std::size_t> speakers_by_content_;
 
   struct Tally {
@@ -57,6 +60,7 @@ class Transcript {
   std::vector<Tally> tallies_{signatures().size()};
   std::size_t bytes_ = 0;
   std::optional<std::size_t> open_message_;  // the one that details may follow
+  std::uint64_t open_line_ = 0;
 };
 
 }  // namespace ncclbench

@@ -55,8 +55,10 @@ UnwrappedLines::Wrapping UnwrappedLines::detect(std::string_view start) {
 bool UnwrappedLines::continues(std::size_t length, const Line& next) const {
   if (!wrapping_.at_blanks)
     return length == wrapping_.width && next.prefix.empty() && !starts_message(next.text);
-  return length <= wrapping_.width && length + 1 + first_word_length(next.text) > wrapping_.width &&
-         next.prefix.empty() && !starts_message(next.text) && !is_rule_line(text_);
+  const bool has_speaker = next.text.substr(0, first_word_length(next.text)).ends_with(':');
+  return !has_speaker && length <= wrapping_.width &&
+         length + 1 + first_word_length(next.text) > wrapping_.width && next.prefix.empty() &&
+         !starts_message(next.text) && !is_rule_line(text_);
 }
 
 std::optional<Line> UnwrappedLines::next() {

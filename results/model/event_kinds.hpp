@@ -34,6 +34,8 @@ inline constexpr const char* call = "log.call";              // a process's last
 inline constexpr const char* link_local_gid = "log.link-local-gid";
 inline constexpr const char* rdma_unusable = "log.rdma-unusable";  // there is an adapter, but not for NCCL
 inline constexpr const char* gpudirect_off = "log.gpudirect-off";
+inline constexpr const char* rdma_mtu = "log.rdma-mtu";  // of a queue pair (mtu: 1 is 256 bytes, 5 is 4,096)
+inline constexpr const char* last_row = "log.last-row";  // of a benchmark that has no end (bytes)
 inline constexpr const char* lone_rank = "log.lone-rank";  // a process says that it is rank 0 of 1
 
 }  // namespace ncclbench::logged

@@ -1,17 +1,22 @@
 // libFuzzer's entry: any bytes are refused with an InputError, or give runs that every later step can take.
+// As the output of a failed launch, they always get an error.
 
 #include <cstdint>
 #include <cstdlib>
 
 #include "results/compare/compare.hpp"
+#include "results/explain/explain.hpp"
 #include "results/read/read.hpp"
 #include "results/render/formats.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ncclbench;
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  if (!has_severity(explain_failed_launch(bytes), Severity::error)) std::abort();
+
   std::vector<Report> reports;
   try {
-    TextSource text("input", {reinterpret_cast<const char*>(data), size});
+    TextSource text("input", bytes);
     reports = read_reports(text);
   } catch (const InputError&) {
     return 0;

@@ -5,13 +5,19 @@ namespace ncclbench::rules {
 namespace {
 
 Findings check_no_gpu(const Cluster& cluster) {
-  return from_events(
-      cluster, "container.no-gpu", "no GPU can be used",
+  const std::string summary = "no GPU can be used";
+  const std::string fix =
       "docker run --gpus all ..., srun --gpus-per-node=N ..., or nvidia.com/gpu in a pod's limits. Outside a "
       "container, see that nvidia-smi works" +
-          std::string(cluster.report.kind == "explain"
-                          ? ""
-                          : ". To measure host memory instead, pass --backend mpi"));
+      std::string(cluster.report.kind == "explain" ? ""
+                                                   : ". To measure host memory instead, pass --backend mpi");
+  const Events& signs = cluster.events("container.no-gpu");
+  if (signs.empty() || cluster.events("gpu.driver-mismatch").empty())
+    return from_events(cluster, signs, summary, fix);
+  // Where there is no driver, CUDA calls it insufficient.
+  Finding finding{.severity = Severity::error, .summary = summary, .fix = fix};
+  for (const Event* sign : signs) accuse(finding, *sign);
+  return {finding};
 }
 
 }  // namespace

@@ -62,11 +62,14 @@ Findings check_logged_shm(const Cluster& cluster) {
   const Events& events = cluster.events("container.shm");
   const bool only_signals = mentioning(events, {"bus error", "sigbus", ": -7"}).size() == events.size() &&
                             mentioning(events, {"shared memory"}).empty();
-  Findings findings =
-      from_events(cluster, events,
-                  only_signals ? "a rank died of a bus error, which usually means that /dev/shm is full"
-                               : "there is too little room in /dev/shm or /tmp",
-                  shm_fix);
+  const bool names_no_place = mentioning(events, {"no space left"}).size() == events.size() &&
+                              mentioning(events, {"shm", "/tmp", "shared memory", "torch_"}).empty();
+  Findings findings = from_events(
+      cluster, events,
+      only_signals     ? "a rank died of a bus error, which usually means that /dev/shm is full"
+      : names_no_place ? "a file system is full (df -h tells whether /dev/shm, /tmp or the job's own)"
+                       : "there is too little room in /dev/shm or /tmp",
+      shm_fix);
   if (!findings.empty() && lacks_cause(cluster.report)) findings.front().severity = Severity::error;
   return findings;
 }

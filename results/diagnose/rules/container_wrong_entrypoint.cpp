@@ -7,7 +7,10 @@ namespace {
 Findings check_wrong_entrypoint(const Cluster& cluster) {
   return from_variants(
       cluster, "container.wrong-entrypoint",
-      {{{"'train'", "\"train\"", "train: ", "serve"},
+      {{{"_entry_point_type"},
+        "SageMaker's toolkit has no script to run",
+        "give the estimator an entry_point, or set SAGEMAKER_PROGRAM in the image"},
+       {{"'train'", "\"train\"", "train: ", "exec train", ": train", "/train'"},
         "SageMaker starts the image with the word train, and the image has no such command",
         "give the image an exec-form ENTRYPOINT that accepts train, or pip install sagemaker-training in it"},
        {{"format error"},

@@ -5,9 +5,10 @@ namespace ncclbench::rules {
 namespace {
 
 Findings check_driver_mismatch(const Cluster& cluster) {
-  return from_events(cluster, "gpu.driver-mismatch", "the NVIDIA driver does not suit this CUDA runtime",
-                     "upgrade the driver (and reboot if it has just been upgraded), or use a build for the "
-                     "CUDA version that nvidia-smi shows");
+  return from_events(
+      cluster, "gpu.driver-mismatch", "the NVIDIA driver does not suit this CUDA runtime",
+      "upgrade the driver (and reboot if it has just been upgraded), or use a build for the "
+      "CUDA version that nvidia-smi shows\nif nvidia-smi does not work there: docker run --gpus all ...");
 }
 
 }  // namespace

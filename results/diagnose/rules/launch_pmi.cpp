@@ -19,6 +19,19 @@ Findings check_pmi(const Cluster& cluster) {
                          "the mpiexec of the program's own MPI"}});
 }
 
+/// A rank that srun starts fails in MPI_Init, with no word of why, where it finds no process interface.
+Findings check_init_under_srun(const Cluster& cluster, const Event& symptom) {
+  if (cluster.report.launcher != "srun" || !mentions(symptom, {"occurred in MPI_Init", "in PMPI_Init"}))
+    return {};
+  Finding finding{.severity = Severity::error,
+                  .summary = "MPI_Init failed under srun: most often the two share no process interface",
+                  .fix =
+                      "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers); if mpiexec in the "
+                      "same allocation fails too, the cause is another"};
+  cite(finding, symptom);
+  return {finding};
+}
+
 }  // namespace
 
 Rule launch_pmi() {
@@ -28,7 +41,8 @@ Rule launch_pmi() {
               "A rank learns of the others from its launcher, through PMIx or PMI-2. `MPI_Init` fails "
               "where the MPI was built without the one that the launcher offers, where their PMIx "
               "releases do not agree, or where a container hides the launcher's socket.",
-          .check = check_pmi};
+          .check = check_pmi,
+          .check_symptom = check_init_under_srun};
 }
 
 }  // namespace ncclbench::rules

@@ -4,6 +4,8 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
+#include "results/diagnose/symptoms.hpp"
+#include "results/diagnose/testimony.hpp"
 #include "results/diagnose/usage.hpp"
 #include "results/support/text.hpp"
 
@@ -45,6 +47,42 @@ Findings check_mtu(const Cluster& cluster) {
   return {finding};
 }
 
+Findings check_logged_mtu(const Cluster& cluster) {
+  const std::string fix =
+      "ibv_devinfo | grep active_mtu must agree on all hosts: ip link set dev INTERFACE mtu BYTES";
+  const Events& queues = cluster.events(logged::rdma_mtu);
+  const auto other = std::find_if(queues.begin(), queues.end(), [&](const Event* queue) {
+    return queue->host != queues.front()->host &&
+           detail_of({queue}, "mtu") != detail_of({queues.front()}, "mtu");
+  });
+  if (other == queues.end() || stage_of(cluster.report) != Stage::failed)
+    return from_events(cluster, "net.mtu",
+                       "an RDMA packet had the wrong length, the usual sign of unequal MTUs,", fix);
+  Finding finding{
+      .severity = Severity::error, .summary = "the hosts' RDMA ports have different MTUs", .fix = fix};
+  accuse(finding, *queues.front());
+  accuse(finding, **other);
+  return {finding};
+}
+
+/// A benchmark that stops where its messages outgrow one packet.
+Findings check_stall_at_packet_size(const Cluster& cluster, const Event& symptom) {
+  const Events& rows = cluster.events(logged::last_row);
+  const std::uint64_t bytes = parse_number<std::uint64_t>(detail_of(rows, "bytes")).value_or(0);
+  const bool one_host = cluster.report.hosts.size() == 1 && !logged_many_hosts(cluster);
+  if (!has(Phrases{logged::cut_off, logged::cancelled, logged::timeout}, symptom.kind) || bytes < 256 ||
+      bytes > 8192 || one_host)
+    return {};
+  Finding finding{.severity = Severity::error,
+                  .summary = "small messages pass and larger ones hang: probably full-size packets are lost",
+                  .fix =
+                      "ncclbench doctor under the same launcher tells, and so does ping -M do -s 8972 HOST "
+                      "for an MTU of 9000"};
+  cite(finding, *rows.front());
+  cite(finding, symptom);
+  return {finding};
+}
+
 }  // namespace
 
 Rule net_mtu() {
@@ -56,7 +94,9 @@ Rule net_mtu() {
               "one hangs in silence.",
           .check = check_mtu,
           .consequences = {"run.hang", "run.error", "nic.duplicate-address", "nic.virtual-bridge",
-                           "net.packet-loss"}};
+                           "net.packet-loss"},
+          .check_events = check_logged_mtu,
+          .check_symptom = check_stall_at_packet_size};
 }
 
 }  // namespace ncclbench::rules

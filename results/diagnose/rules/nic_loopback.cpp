@@ -61,22 +61,31 @@ Findings check_loopback(const Cluster& cluster) {
 Findings check_logged_loopback(const Cluster& cluster) {
   if (stage_of(cluster.report) != Stage::failed) return {};
   Events signs = cluster.events("nic.loopback");
+  // Gloo's error names no address, and so yields to one that does.
+  if (!detail_of(cluster.events(logged::connect_failed), "address").empty())
+    std::erase_if(signs, [](const Event* sign) { return mentions(*sign, {"connectFullMesh"}); });
+  const bool guessed = !signs.empty() && mentioning(signs, {"connectFullMesh"}).size() == signs.size();
   const bool many_hosts = logged_many_hosts(cluster);
+  const bool never_met = failed_to_meet(cluster.report);
   for (const Event* failure : cluster.events(logged::connect_failed)) {
     // A store on localhost is right for one host, and refuses once its process is gone.
     const std::string address = detail_of({failure}, "address");
     const bool loops = address.starts_with("127.") || address == "localhost" || address == "::1";
-    if (loops && (many_hosts || !mentions(*failure, {"c10d", "client socket", "TCPStore"})))
+    if (loops && never_met && (many_hosts || !mentions(*failure, {"c10d", "client socket", "TCPStore"})))
       signs.push_back(failure);
   }
   if (many_hosts) {
     for (const Event* choice : mentioning(cluster.events(logged::bootstrap), {":127."}))
       signs.push_back(choice);
   }
-  Findings findings = from_events(cluster, signs, "a rank looks for its peers on loopback",
-                                  "give MASTER_ADDR a real address, see that /etc/hosts does not map the "
-                                  "host's name to 127.x, and set GLOO_SOCKET_IFNAME as well as " +
-                                      pin_to_best_network(cluster));
+  Findings findings = from_events(
+      cluster, signs,
+      guessed
+          ? "Gloo cannot connect its ranks, most often because it took loopback or another wrong interface"
+          : "a rank looks for its peers on loopback",
+      "give MASTER_ADDR a real address, see that /etc/hosts does not map the "
+      "host's name to 127.x, and set GLOO_SOCKET_IFNAME as well as " +
+          pin_to_best_network(cluster));
   for (Finding& finding : findings) finding.interfaces = {"lo"};
   return findings;
 }

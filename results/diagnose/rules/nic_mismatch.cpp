@@ -70,6 +70,7 @@ Findings check_network_mismatch(const Cluster& cluster) {
 
 /// A log gives no prefix lengths, so only addresses that differ in family or in their first half count.
 Findings check_logged_network_mismatch(const Cluster& cluster) {
+  if (logged_several_versions(cluster)) return {};  // releases differ in their handshakes too
   Findings stated =
       from_events(cluster, "nic.mismatch", "the ranks have no network or transport in common",
                   "compare ip -br address and ibv_devinfo between the hosts, and name one network on all: " +

@@ -49,7 +49,8 @@ Findings check_virtual_bridge(const Cluster& cluster) {
   return {finding};
 }
 
-/// Docker's and libvirt's default bridges, the gateways of Compose's, and addresses that need a scope.
+/// Docker's and libvirt's default bridges, the gateways of Compose's and Flannel's, and addresses that need a
+/// scope.
 bool is_bridge_address(const Cluster& cluster, const std::string& address) {
   for (const Host* host : cluster.hosts_at(address)) {
     for (const Interface& interface : host->interfaces) {
@@ -58,12 +59,15 @@ bool is_bridge_address(const Cluster& cluster, const std::string& address) {
     }
   }
   return in_subnet(address, "172.17.0.0/24") || address == "192.168.122.1" || address.starts_with("fe80:") ||
-         (in_subnet(address, "172.16.0.0/12") && address.ends_with(".0.1"));
+         (in_subnet(address, "172.16.0.0/12") && address.ends_with(".0.1")) ||
+         (in_subnet(address, "10.244.0.0/16") && (address.ends_with(".1") || address.ends_with(".0")));
 }
 
 Findings check_logged_virtual_bridge(const Cluster& cluster) {
   if (!lacks_cause(cluster.report)) return {};
   Events signs;
+  const Event* lead = leading_symptom(cluster.report);
+  if (lead != nullptr && lead->kind == logged::peer_lost && !logged_many_hosts(cluster)) return {};
   for (const Event* failure : cluster.events(logged::connect_failed)) {
     if (is_bridge_address(cluster, detail_of({failure}, "address"))) signs.push_back(failure);
   }

@@ -37,6 +37,7 @@ Findings check_fallback_to_tcp(const Cluster& cluster) {
   }
   if (finding.hosts.empty() || cluster.events(logged::devices).empty()) return {};
   const Events signs = signs_of_unused_rdma(cluster);
+  if (signs.empty() && cluster.report.status != Status::ok) return {};
   cite_each_host(finding, signs);
   cite_each_host(finding, mentioning(cluster.events(logged::devices), {"NET/Socket"}));
   finding.severity = signs.empty() ? Severity::info : Severity::warning;

@@ -8,13 +8,23 @@
 namespace ncclbench::rules {
 namespace {
 
+/// The processes with an error, without those that only heard of another's.
+std::vector<const Process*> first_to_fail(const Report& report) {
+  std::vector<const Process*> failed = processes_with(report, Contact::answered);
+  std::erase_if(failed, [](const Process* process) { return process->state->error.empty(); });
+  const auto is_bystander = [](const Process* process) {
+    return contains(process->state->error, "remote process exited");
+  };
+  if (!std::all_of(failed.begin(), failed.end(), is_bystander)) std::erase_if(failed, is_bystander);
+  return failed;
+}
+
 Findings check_error(const Cluster& cluster) {
   Finding finding{
       .severity = Severity::error,
       .fix = "start from the first error above; ncclbench doctor under the same launcher checks the set-up"};
   std::string first_error;
-  for (const Process* process : processes_with(cluster.report, Contact::answered)) {
-    if (process->state->error.empty()) continue;
+  for (const Process* process : first_to_fail(cluster.report)) {
     if (first_error.empty()) first_error = process->state->error;
     blame(finding, cluster, *process);
     add_evidence(finding, Grade::declared, describe_state(*process->state));

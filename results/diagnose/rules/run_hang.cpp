@@ -77,16 +77,18 @@ void blame_laggards(Finding& finding, const Events& timeouts) {
 
 Findings check_logged_hang(const Cluster& cluster, const Event& symptom) {
   const bool never_worked = !did_work(cluster.report);
-  const bool was_starting = !cluster.report.processes.empty() || !cluster.events(logged::cut_off).empty();
-  const bool stuck =
-      never_worked && was_starting && (symptom.kind == logged::cut_off || symptom.kind == logged::cancelled);
-  if (symptom.kind != logged::timeout && !stuck) return {};
+  const bool ends_early = symptom.kind == logged::cut_off || symptom.kind == logged::cancelled;
+  const bool stuck = ends_early && never_worked && !mentions(symptom, {"preempt", "requeue"});
+  const bool in_benchmark = ends_early && !never_worked && !cluster.events(logged::cut_off).empty();
+  if (symptom.kind != logged::timeout && !stuck && !in_benchmark) return {};
 
   Finding finding{.severity = Severity::error};
   cite(finding, symptom);
   blame_laggards(finding, cluster.events(logged::timeout));
   if (!finding.ranks.empty()) {
     finding.summary = "the others wait for " + culprits_of(finding);
+  } else if (in_benchmark) {
+    finding.summary = "the log stops in the middle of a benchmark: it hung, was killed, or is still running";
   } else if (stuck) {
     finding.summary =
         "the log ends before any work is done: a rank never arrived, or a firewall or the wrong interface "

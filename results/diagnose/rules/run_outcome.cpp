@@ -8,24 +8,12 @@ namespace ncclbench::rules {
 namespace {
 
 Findings check_unknown_failure(const Cluster& /*cluster*/, const Event& symptom) {
-  if (symptom.kind == logged::cut_off) return {};
   Finding finding{.severity = Severity::error,
                   .summary = "the job failed, and no rule knows the cause; this is its first error",
                   .fix =
                       "if that is not the application's own error, run it again with NCCL_DEBUG=INFO, and "
                       "give every rank's output to ncclbench explain"};
   accuse(finding, symptom);
-  return {finding};
-}
-
-Findings check_cut_off(const Cluster& /*cluster*/, const Event& symptom) {
-  Finding finding{
-      .severity = Severity::error,
-      .summary = "the log stops in the middle of a benchmark: it hung, was killed, or is still running",
-      .fix =
-          "if it always stops at the same size, suspect the MTU or a second interface: ncclbench doctor "
-          "under the same launcher tests both"};
-  cite(finding, symptom);
   return {finding};
 }
 
@@ -47,8 +35,7 @@ Rule run_incomplete() {
           .title = "The run has no end, and no rule names the cause",
           .explanation =
               "The log or report stops before the sweep did: the job hung, was killed, or is still running. "
-              "`ncclbench compare` fails on such a run, and leaves its figures out.",
-          .check_symptom = check_cut_off};
+              "`ncclbench compare` fails on such a run, and leaves its figures out."};
 }
 
 }  // namespace ncclbench::rules

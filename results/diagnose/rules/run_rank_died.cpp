@@ -62,7 +62,8 @@ Findings check_logged_death(const Cluster& cluster, const Event& symptom) {
   if (symptom.kind == logged::crash || symptom.kind == logged::abort) {
     // The rank's own last words seldom say where it ran, and the launcher's do.
     for (const Event* report : cluster.events(symptom.kind)) {
-      if (finding.hosts.empty() && report >= &symptom) accuse(finding, *report);
+      const bool adds_rank = finding.ranks.empty() && report->rank && has(finding.hosts, report->host);
+      if ((finding.hosts.empty() || adds_rank) && report >= &symptom) accuse(finding, *report);
     }
     const bool killed = mentions(symptom, {"kill", "oom", "out of memory", "signal 9", ": -9", "code 137"});
     finding.summary =
