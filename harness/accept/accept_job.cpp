@@ -87,7 +87,7 @@ class Acceptance {
                   recheck_rounds(Judgement(Cluster(facts_)), usable_hosts()));
 
     const std::vector<std::string> passed = Judgement(Cluster(facts_)).hosts_with(HostResult::pass);
-    if (passed.size() < 2) return;
+    if (passed.empty()) return;
     keep(AcceptStage::together, count_of(passed.size(), "host") + " together",
          {tester_.test_together(passed)});
     const std::vector<Row> rows =

@@ -8,14 +8,15 @@ namespace {
 
 class RunInProcess final : public GroupRun {
  public:
-  RunInProcess(Job& job, const GroupOrder& order) : job_(job), group_(job.add_group(order.processes, 0)) {
+  RunInProcess(Job& job, const GroupOrder& order)
+      : job_(job), group_(job.add_group(order.processes, 0)), is_pair_(order.over_network) {
     group_.progress.enter(Phase::communicator_init);
     group_.connect(false, 0);
     group_.allocate(order.bytes, 0, Registration::none);
   }
 
   GroupOutcome measure() override {
-    GroupOutcome outcome{.rows = measure_latency_and_bandwidth(group_, Mover::mpi)};
+    GroupOutcome outcome{.rows = measure_latency_and_bandwidth(group_, Mover::mpi, is_pair_)};
     job_.close_group(group_);
     return outcome;
   }
@@ -23,6 +24,7 @@ class RunInProcess final : public GroupRun {
  private:
   Job& job_;
   Group& group_;
+  bool is_pair_;
 };
 
 }  // namespace
@@ -32,9 +34,14 @@ std::unique_ptr<GroupRun> start_group(Job& job, const GroupOrder& order) {
   return std::make_unique<RunInProcess>(job, order);
 }
 
-std::vector<Row> measure_latency_and_bandwidth(Group& group, Mover mover) {
+std::vector<Row> measure_latency_and_bandwidth(Group& group, Mover mover, bool is_pair) {
   const Method method{.timing = usual_timing(mover)};
-  return {measure(group, {.bytes = 8}, method), measure(group, {.bytes = group.capacity()}, method)};
+  std::vector<Row> rows{measure(group, {.bytes = 8}, method)};
+  // The last group's rows become the report's, whose sustained bandwidth takes three sizes.
+  for (int halvings = is_pair ? 0 : 2; halvings >= 0; --halvings)
+    rows.push_back(
+        measure(group, {.bytes = std::max<std::uint64_t>(group.capacity() >> halvings, 8)}, method));
+  return rows;
 }
 
 }  // namespace ncclbench

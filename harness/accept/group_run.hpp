@@ -13,7 +13,7 @@ struct GroupOutcome {
   std::string failure;
   bool crashed = false;
   std::string adapter;    // that NCCL says it used
-  std::vector<Row> rows;  // the smallest size, and then the test's
+  std::vector<Row> rows;  // the smallest size first, and the test's last
 };
 
 /// One process's part in one group's test. All of the group's processes make it together, which connects
@@ -35,6 +35,6 @@ struct GroupOrder {
 std::unique_ptr<GroupRun> start_group(Job& job, const GroupOrder& order);
 
 /// The rows of a `GroupOutcome`.
-std::vector<Row> measure_latency_and_bandwidth(Group& group, Mover mover);
+std::vector<Row> measure_latency_and_bandwidth(Group& group, Mover mover, bool is_pair);
 
 }  // namespace ncclbench

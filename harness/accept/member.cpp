@@ -64,7 +64,7 @@ class GroupMember {
     group_->connect(false, 0);
     group_->allocate(order_.bytes, 0, Registration::none);
     wait_for_parent(MemberState::ready, "");
-    std::vector<Row> rows = measure_latency_and_bandwidth(*group_, Mover::nccl);
+    std::vector<Row> rows = measure_latency_and_bandwidth(*group_, Mover::nccl, order_.over_network);
     enter_slow_phase(Phase::shutdown);
     group_->close();
     return rows;

@@ -167,7 +167,8 @@ GroupTest Tester::conclude(const Fixture& fixture, const std::vector<GroupOutcom
   if (!test.failure.empty()) return test;
   // Medians, so that one disturbed call fails nobody.
   test.latency_us = rows.at(0).percentiles->p50_us;
-  test.busbw_GBps = *rows.at(1).busbw_GBps * *rows[1].time_us / std::max(rows[1].percentiles->p50_us, 1e-3);
+  test.busbw_GBps =
+      *rows.back().busbw_GBps * *rows.back().time_us / std::max(rows.back().percentiles->p50_us, 1e-3);
   return test;
 }
 

@@ -21,6 +21,7 @@ PairRound tournament_round(const std::vector<std::string>& hosts, std::size_t tu
 class RoundFiller {
  public:
   void add(const std::string& a, const std::string& b) {
+    if (a == b) return;
     constexpr std::size_t most_rounds = 8;
     for (std::size_t round = 0; round < most_rounds; ++round) {
       if (busy_.contains({round, a}) || busy_.contains({round, b})) continue;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "results/diagnose/paths.hpp"
+#include "results/support/ranges.hpp"
 #include "results/support/statistics.hpp"
 #include "results/support/units.hpp"
 
@@ -25,13 +26,18 @@ Kind kind_at_any_size(const GroupTest& test) {
 /// hosts in ten are, or the uplink between two switches.
 std::map<Kind, double> usual_figures(std::initializer_list<const std::vector<GroupTest>*> lists,
                                      Kind (*kind)(const GroupTest&), std::size_t least_hosts) {
-  std::map<Kind, std::map<std::string_view, std::vector<double>>> by_host;
+  // Only slow tests are repeated, so each set of hosts counts once.
+  std::map<std::pair<Kind, std::vector<std::string>>, double> best;
   for (const std::vector<GroupTest>* tests : lists) {
     for (const GroupTest& test : *tests) {
       if (!test.failure.empty() || !test.busbw_GBps) continue;
-      auto& figures = by_host[kind(test)];
-      for (const std::string& host : test.hosts) figures[host].push_back(*test.busbw_GBps);
+      double& figure = best[{kind(test), sorted_unique(test.hosts)}];
+      figure = std::max(figure, *test.busbw_GBps);
     }
+  }
+  std::map<Kind, std::map<std::string_view, std::vector<double>>> by_host;
+  for (const auto& [key, figure] : best) {
+    for (const std::string& host : key.second) by_host[key.first][host].push_back(figure);
   }
   std::map<Kind, double> usual;
   for (auto& [key, hosts] : by_host) {

@@ -1,6 +1,7 @@
 #include "tests/stand_in/faults.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "tests/stand_in/log.hpp"
 
@@ -39,6 +40,7 @@ void run_with_fault(Communicator& comm, const std::vector<Call>& calls, const st
     case FaultKind::none:
     case FaultKind::init_block: return work();
     case FaultKind::block: block_for_ever();
+    case FaultKind::crash: std::abort();
     case FaultKind::error:
       throw Failure(Result::system_error,
                     "socketProgress: Call to send failed : STAND_IN_FAULT asked for it");

@@ -36,9 +36,10 @@ std::string host_name() {
 
 Fault fault_for(int rank) {
   const std::map<std::string, FaultKind> kinds{
-      {"corrupt", FaultKind::corrupt},      {"swap", FaultKind::swap},   {"stale", FaultKind::stale},
-      {"block", FaultKind::block},          {"async", FaultKind::async}, {"error", FaultKind::error},
-      {"init-block", FaultKind::init_block}};
+      {"corrupt", FaultKind::corrupt}, {"swap", FaultKind::swap},
+      {"stale", FaultKind::stale},     {"block", FaultKind::block},
+      {"async", FaultKind::async},     {"error", FaultKind::error},
+      {"crash", FaultKind::crash},     {"init-block", FaultKind::init_block}};
   std::istringstream items(variable("STAND_IN_FAULT"));
   std::string item;
   if (!std::getline(items, item, ',')) return {};

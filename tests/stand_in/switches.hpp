@@ -7,7 +7,7 @@
 
 namespace stand_in {
 
-enum class FaultKind { none, corrupt, swap, stale, block, async, error, init_block };
+enum class FaultKind { none, corrupt, swap, stale, block, async, error, crash, init_block };
 
 struct Fault {
   FaultKind kind = FaultKind::none;
