@@ -124,7 +124,7 @@ std::uint64_t time_call(Row& row, Group& group, const Operation& operation, cons
 
   const Method single{
       .timing = method.timing, .average = method.average, .misalignment = method.misalignment};
-  Tally tally = run({.lead_in = method.warmups}, single);
+  Tally tally = run({.lead_in = method.warmups, .rests = true}, single);
   const Seconds pilot(*std::max_element(tally.rank_sums.begin(), tally.rank_sums.end()));
   if (method.iterations || pilot < slow_call) {
     tally = {};

@@ -1,6 +1,7 @@
 #include "harness/measure/stopwatch.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace ncclbench {
 namespace {
@@ -9,6 +10,13 @@ std::uint64_t larger_buffer(const Operation& operation, int ranks) {
   const Dataflow& flow = dataflow_of(operation.collective);
   const bool per_rank = flow.input_has_block_per_rank || flow.output_has_block_per_rank();
   return operation.count * size_of(operation.datatype) * static_cast<std::uint64_t>(per_rank ? ranks : 1);
+}
+
+/// A first call leaves one direction of a link ahead of the other. Open MPI's handshake then waits behind the
+/// data, which costs a quarter and leaves the next call as uneven, so the queues get time to drain.
+void rest_after(Seconds call) {
+  const Seconds rest = std::min(call / 4, Seconds(0.01));
+  if (rest > Seconds(0.002)) std::this_thread::sleep_for(rest);
 }
 
 }  // namespace
@@ -31,8 +39,10 @@ Readings Stopwatch::time(const Round& round) {
       member.device->reserve_marks(static_cast<std::size_t>(round.iterations) + 1);
   }
 
+  const auto start = Clock::now();
   issue(round.lead_in, false);
   communicator_.wait();
+  if (round.rests && round.lead_in > 0) rest_after((Clock::now() - start) / round.lead_in);
   if (method_.graph_launches > 0) record_graph(round.iterations);
   for (int sample = 0; sample < round.samples; ++sample) time_sample(round.iterations, readings);
   if (method_.graph_launches > 0) on_devices(&Device::discard_graph);

@@ -11,6 +11,7 @@ struct Round {
   int samples = 1;
   int iterations = 1;  // in each sample
   int lead_in = 0;     // untimed iterations before the first sample
+  bool rests = false;  // after them
 };
 
 /// What one thread measured. All are seconds a call.

@@ -11,7 +11,7 @@ from labkit.shaping import throttle
 from labkit.system import MS_BIND, LabError, batch, cover, mount, unshare, write
 
 
-def set_kernel(settings: dict[str, int]) -> None:
+def set_kernel(settings: dict[str, int | str]) -> None:
     for name, value in settings.items():
         if os.path.exists(f"/proc/sys/net/{name}"):
             write(f"/proc/sys/net/{name}", str(value))
@@ -24,6 +24,8 @@ def become_host(name: str) -> None:
     for folder in ("/dev/shm", SESSIONS):
         mount("tmpfs", folder, "tmpfs")
     set_kernel({"ipv6/conf/default/accept_dad": 0, "ipv6/conf/default/router_solicitations": 0})
+    # The same on every machine, and the one that every namespace may choose. BBR varies its pace on purpose.
+    set_kernel({"ipv4/tcp_congestion_control": "reno"})
 
 
 def start_host(host: Host) -> None:
