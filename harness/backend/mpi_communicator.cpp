@@ -49,6 +49,8 @@ class MpiCommunicator final : public Communicator {
     NCCLBENCH_MPI(MPI_Group_free, &world);
     NCCLBENCH_MPI(MPI_Comm_set_errhandler, comm_, MPI_ERRORS_RETURN);
     NCCLBENCH_MPI(MPI_Comm_rank, comm_, &rank_);
+    for (const Datatype type : all_of<Datatype>()) types_.push_back(mpi_type_of(type));
+    for (const Op op : all_of<Op>()) ops_.push_back(mpi_op_of(op));
   }
 
   std::string lack_for(const Operation& operation) const override {
@@ -79,8 +81,8 @@ class MpiCommunicator final : public Communicator {
     std::byte* const input = operands[0].input + shift;
     std::byte* const output = operands[0].output + shift;
     const int count = static_cast<int>(operation.count);
-    const auto type = mpi_type_of(operation.datatype);
-    const auto op = mpi_op_of(operation.op);
+    const auto type = types_[static_cast<std::size_t>(operation.datatype)];
+    const auto op = ops_[static_cast<std::size_t>(operation.op)];
     const int root = operation.root;
     const bool in_place = operation.in_place;
     const void* const sent = in_place ? MPI_IN_PLACE : input;
@@ -159,6 +161,9 @@ class MpiCommunicator final : public Communicator {
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_;
+  // Looked up beforehand: a call within one host takes so little that two more jumps would show.
+  std::vector<MPI_Datatype> types_;
+  std::vector<MPI_Op> ops_;
 };
 
 }  // namespace
