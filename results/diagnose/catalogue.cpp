@@ -37,6 +37,16 @@ Ruling ruling_of(const Rule& rule, Finding finding) {
   return {&rule, std::move(finding)};
 }
 
+Finding guessed_finding(const Rule& rule, const Event& hint) {
+  Finding finding{.severity = Severity::error,
+                  .summary = fmt::format("no rule knows this error; a guess from its words: {}", rule.title),
+                  .fix = fmt::format("see whether ncclbench explain {} fits; ncclbench doctor under the same "
+                                     "launcher checks the set-up",
+                                     rule.id)};
+  accuse(finding, hint);
+  return ruling_of(rule, std::move(finding)).finding;
+}
+
 void add_leading_symptom(Findings& findings, const Cluster& cluster) {
   const Event* symptom = leading_symptom(cluster.report);
   if (symptom == nullptr) return;
@@ -45,6 +55,11 @@ void add_leading_symptom(Findings& findings, const Cluster& cluster) {
     const auto shows_it = [&](const Evidence& line) { return line.text == quote(*symptom); };
     if (symptom->line && std::none_of(evidence.begin(), evidence.end(), shows_it))
       evidence.push_back({Grade::declared, "in consequence, " + quote(*symptom)});
+    return;
+  }
+  const Event* hint = hint_for(cluster, *symptom);
+  if (const Rule* guess = hint != nullptr ? find_rule(value_of(hint->details, "finding")) : nullptr) {
+    findings.insert(findings.begin(), guessed_finding(*guess, *hint));
     return;
   }
   for (const Rule& rule : catalogue()) {

@@ -76,6 +76,15 @@ const Event* leading_symptom(const Report& report) {
   return first_of(symptoms, {error, logged::exit});
 }
 
+const Event* hint_for(const Cluster& cluster, const Event& symptom) {
+  const bool vague =
+      has(Phrases{logged::error, logged::library_error, logged::abort, logged::exit}, symptom.kind);
+  for (const Event* hint : cluster.events(logged::hint)) {
+    if (vague || (hint->file == symptom.file && hint->line == symptom.line)) return hint;
+  }
+  return nullptr;
+}
+
 bool lacks_cause(const Report& report) {
   if (report.status == Status::ok) return false;
   const auto states_cause = [](const Event& event) {

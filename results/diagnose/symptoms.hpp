@@ -11,6 +11,9 @@ namespace ncclbench {
 /// The event that best says how the job failed, or null.
 const Event* leading_symptom(const Report& report);
 
+/// The first unknown error whose words point to a finding, unless the symptom is a better lead. Or null.
+const Event* hint_for(const Cluster& cluster, const Event& symptom);
+
 /// Whether the job failed, no line states why, and no rank failed on its own: only then may a doubtful
 /// setting be the cause.
 bool lacks_cause(const Report& report);

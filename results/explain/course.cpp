@@ -25,6 +25,7 @@ bool is_overcome(const Signature& signature, const Aftermath& aftermath) {
       return worked_on || (!failed && later.connected > then.connected) || (all_well && then.progress == 0) ||
              (all_well && last.finished > 0);
     case Role::suspect: return worked_on;
+    case Role::hint: return worked_on || later.connected > then.connected;
     case Role::complaint: {
       if (worked_on || (!failed && later.finished > then.finished)) return true;
       if (failed || signature.kind == logged::exception) return false;

@@ -94,13 +94,6 @@ Report explain_logs(const std::vector<fs::path>& paths) {
   return report;
 }
 
-Report explain_text(const std::string& name, std::string_view text) {
-  LogReader reader;
-  TextSource source(name, text);
-  reader.read(source);
-  return judge_log(reader);
-}
-
 Findings explain_failed_launch(std::string_view output, const std::string& name) {
   LogReader reader;
   std::string text(output);

@@ -12,9 +12,6 @@ namespace ncclbench {
 /// What the logs of one job say, with its findings. Each path is a file, a folder or "-". Throws InputError.
 Report explain_logs(const std::vector<std::filesystem::path>& paths);
 
-/// The same for a text, whose lines are quoted under this name.
-Report explain_text(const std::string& name, std::string_view text);
-
 /// The findings for the output of a launch that is known to have failed: the root cause first, and always
 /// an error. Takes any bytes, and none.
 Findings explain_failed_launch(std::string_view output, const std::string& name = "output");

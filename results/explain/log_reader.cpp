@@ -1,7 +1,5 @@
 #include "results/explain/log_reader.hpp"
 
-#include <fmt/format.h>
-
 #include "results/explain/wrapped_lines.hpp"
 #include "results/model/event_kinds.hpp"
 #include "results/read/line_prefix.hpp"
@@ -28,6 +26,10 @@ std::string from_docker_json(std::string_view line, std::size_t start) {
     }
   }
   return text;
+}
+
+bool names_no_cause(std::string_view kind) {
+  return kind == logged::error || kind == logged::exception || kind == logged::library_error;
 }
 
 }  // namespace
@@ -61,28 +63,38 @@ void LogReader::read_line(const Line& line) {
   // Ray gives an address only for a worker on another host.
   if (contains(line.prefix, ", ip=") && !std::exchange(has_remote_worker_, true))
     note(logged::many_hosts, Weight::neutral, line);
-  if (const std::optional<NcclLogLine> nccl = parse_nccl_line(line.text)) {
-    nccl_.add(*nccl, line, file_, placements_);
-    if (nccl->level == NcclLevel::info && milestones_.connected == 0) {
-      last_nccl_number_ = line.number;
-      last_nccl_line_ = line.text.substr(0, longest_matched);
-    }
-  }
   // A long line is many messages that lost their line ends, so it is matched in overlapping pieces.
   constexpr std::size_t overlap = 256;
   Line piece = line;
   for (std::size_t at = 0; at == 0 || at + overlap < line.text.size(); at += longest_matched - overlap) {
     piece.text = line.text.substr(at, longest_matched);
-    match(piece);
+    const FamiliarLines::Form& form = familiar_.match(piece.text);
+    if (at == 0) read_nccl_line(line, form.times);
+    take_matches(form.places, piece);
   }
 }
 
-void LogReader::match(const Line& line) {
-  match_signatures(line.text, places_);
+void LogReader::read_nccl_line(const Line& line, std::uint64_t times_seen) {
+  // What so many processes say tells none from the rest. Of calls, the last is the one that counts.
+  constexpr std::uint64_t most_alike = 1 << 14;
+  if (times_seen > most_alike && !contains(line.text, "opCount")) return;
+  const std::optional<NcclLogLine> nccl = parse_nccl_line(line.text);
+  if (!nccl) return;
+  nccl_.add(*nccl, line, file_, placements_);
+  if (nccl->level == NcclLevel::info && milestones_.connected == 0) {
+    last_nccl_number_ = line.number;
+    last_nccl_line_ = line.text.substr(0, longest_matched);
+  }
+}
+
+void LogReader::take_matches(const std::vector<int>& places, const Line& line) {
   bool decided = false;
-  for (const int place : places_) {
+  bool wants_hint = false;
+  for (const int place : places) {
     const Role role = signatures()[static_cast<std::size_t>(place)].role;
     if (is_exclusive(role) && std::exchange(decided, true)) continue;
+    if (is_exclusive(role)) wants_hint = names_no_cause(signatures()[static_cast<std::size_t>(place)].kind);
+    if (role == Role::hint && !std::exchange(wants_hint, false)) continue;
     switch (role) {
       case Role::harmless: break;
       case Role::excuse: excused_until_ = line.number + longest_traceback; break;
@@ -134,26 +146,6 @@ void LogReader::note(const char* kind, Weight weight, const Line& line) {
       {.kind = kind, .text = quotable(line.text), .file = file_, .line = line.number, .weight = weight});
 }
 
-void LogReader::end_file() {
-  if (const std::optional<std::uint64_t> banner = runs_.unfinished()) {
-    const std::string text = fmt::format("the log ends here, and the benchmark of line {} has not", *banner);
-    note(logged::cut_off, Weight::fatal, {.text = text, .number = last_number_});
-  }
-  if (const std::optional<BenchmarkRuns::Row> row = runs_.last_row()) {
-    const std::string text = fmt::format("the last result is for {} bytes", row->bytes);
-    note(logged::last_row, Weight::neutral, {.text = text, .number = row->line});
-    noted_.back().details["bytes"] = std::to_string(row->bytes);
-  }
-  constexpr std::uint64_t closing_lines = 3;
-  if (last_nccl_number_ > 0 && last_nccl_number_ + closing_lines >= last_number_) {
-    stopped_starting_ = {.kind = logged::cut_off,
-                         .text = quotable(last_nccl_line_),
-                         .file = file_,
-                         .line = last_nccl_number_,
-                         .weight = Weight::fatal};
-  }
-}
-
 void LogReader::adopt(const Findings& findings) {
   printed_.findings.insert(printed_.findings.end(), findings.begin(), findings.end());
   ++lines_of_job_;
@@ -162,43 +154,6 @@ void LogReader::adopt(const Findings& findings) {
 
 void LogReader::know_failed(const std::string& text) {
   if (known_failure_.empty()) known_failure_ = text;
-}
-
-/// The failures that show in what a log lacks.
-void LogReader::add_ending(Report& report) const {
-  std::vector<Event>& events = report.events;
-  if (stopped_starting_ && milestones_.connected == 0) events.push_back(*stopped_starting_);
-  const auto count = [&](const auto& test) {
-    return static_cast<std::uint64_t>(std::count_if(events.begin(), events.end(), test));
-  };
-  if (lines_of_job_ <= 0 && printed_.findings.empty())
-    events.push_back(
-        {.kind = logged::silence, .text = "the log has no line from any rank", .weight = Weight::fatal});
-
-  const auto is_fatal = [](const Event& event) { return event.weight == Weight::fatal; };
-  if (!known_failure_.empty() && count(is_fatal) == 0)
-    events.push_back({.kind = logged::exit, .text = known_failure_, .weight = Weight::fatal});
-  const std::uint64_t open_ends = count(
-      [](const Event& event) { return event.kind == logged::cut_off || event.kind == logged::silence; });
-  report.status = count(is_fatal) > open_ends ? Status::failed
-                  : open_ends > 0             ? Status::incomplete
-                                              : Status::ok;
-}
-
-Report LogReader::finish() {
-  Report report{.kind = "explain", .tool = "ncclbench", .tool_version = NCCLBENCH_VERSION};
-  if (launcher_) report.launcher = signatures()[static_cast<std::size_t>(*launcher_)].kind;
-  report.events = transcript_.settle(placements_, milestones_);
-  report.events.insert(report.events.end(), noted_.begin(), noted_.end());
-  add_ending(report);
-  nccl_.hand_over(report, placements_);
-  report.findings = std::move(printed_.findings);
-  if (report.status == Status::ok && milestones_.progress + milestones_.finished == 0 &&
-      report.findings.empty())
-    report.notes.push_back(
-        fmt::format("{} with no sign of work done: if the job hangs, run ncclbench doctor under its launcher",
-                    count_of(lines_, "line")));
-  return report;
 }
 
 }  // namespace ncclbench

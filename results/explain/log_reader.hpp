@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "results/explain/benchmark_runs.hpp"
+#include "results/explain/familiar_lines.hpp"
 #include "results/explain/nccl_facts.hpp"
 #include "results/explain/printed_findings.hpp"
 #include "results/explain/transcript.hpp"
@@ -27,7 +28,8 @@ class LogReader {
 
  private:
   void read_line(const Line& line);
-  void match(const Line& line);
+  void read_nccl_line(const Line& line, std::uint64_t times_seen);
+  void take_matches(const std::vector<int>& places, const Line& line);
   void take_message(int place, const Line& line);
   void take_sign_of_life(int place, const Line& line);
   void note(const char* kind, Weight weight, const Line& line);
@@ -41,7 +43,7 @@ class LogReader {
   Milestones milestones_;
   std::optional<int> launcher_;  // the first place in the table that matched
   std::vector<Event> noted_;
-  std::vector<int> places_;
+  FamiliarLines familiar_;
   std::string known_failure_;
   std::uint64_t lines_ = 0;
   std::int64_t lines_of_job_ = 0;  // neither blank nor the launcher's preamble

@@ -27,6 +27,7 @@ enum class Role {
   started,
   // It gets all of these.
   fact,
+  hint,       // the kind is a guess at the cause, where the line is an error that names none
   launcher,   // the kind is its name
   placement,  // says on which host ranks run
   detail,     // belongs to the message a few lines above

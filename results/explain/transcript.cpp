@@ -14,6 +14,7 @@ Weight weight_of(Role role) {
     case Role::likely:
     case Role::suspect: return Weight::suspect;
     case Role::drag: return Weight::drag;
+    case Role::hint:
     case Role::fact: return Weight::neutral;
     default: return Weight::fatal;
   }
@@ -80,7 +81,7 @@ bool Transcript::has_room(int place, const Settings& details) {
 void Transcript::record(int place, const Line& line, const Milestones& now) {
   const Signature& signature = signature_at(place);
   std::optional<std::size_t>& latest = tallies_[static_cast<std::size_t>(place)].latest;
-  if (signature.role != Role::fact) open_message_.reset();
+  if (is_exclusive(signature.role)) open_message_.reset();
   if (!can_afford(place, line.text.size())) {
     if (latest) messages_[*latest].last_said = now;
     return;
@@ -116,7 +117,7 @@ void Transcript::record(int place, const Line& line, const Milestones& now) {
 }
 
 void Transcript::open_for_details(const Signature& signature, std::size_t message, const Line& line) {
-  if (signature.role == Role::fact) return;
+  if (!is_exclusive(signature.role)) return;
   open_message_ = message;
   open_line_ = line.number;
 }
@@ -151,6 +152,7 @@ std::vector<Event> Transcript::settle(const Placements& placements, const Milest
     event.rank = message.speaker.rank;
     for (auto& [key, value] : event.details) value = printable(value);
     if (message.times > 1) event.details["times"] = std::to_string(message.times);
+    if (signature.role == Role::hint) event.details["finding"] = std::exchange(event.kind, logged::hint);
     if (signature.role != Role::likely) continue;
     Event failure = event;
     failure.kind = logged::error;

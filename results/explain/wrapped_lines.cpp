@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "results/explain/signatures.hpp"
 #include "results/support/text.hpp"
 
 namespace ncclbench {
@@ -21,6 +22,15 @@ bool starts_message(std::string_view text) {
   return text.empty() || RE2::Consume(&rest, start);
 }
 
+/// A wrong guess must not hide a line that says something by itself.
+bool has_meaning(std::string_view text) {
+  std::vector<int> places;
+  match_signatures(text, places);
+  return std::any_of(places.begin(), places.end(), [](int place) {
+    return is_exclusive(signatures()[static_cast<std::size_t>(place)].role);
+  });
+}
+
 std::size_t first_word_length(std::string_view text) { return std::min(text.find(' '), text.size()); }
 
 }  // namespace
@@ -33,7 +43,7 @@ UnwrappedLines::Wrapping UnwrappedLines::detect(std::string_view start) {
   const std::vector<std::string> lines = split(start, "\r\n");
   std::size_t width = 0;
   for (const std::string& line : lines) width = std::max(width, is_rule_line(line) ? 0 : line.size());
-  if (width < narrowest || width > widest) return {};
+  if (start.starts_with('{') || width < narrowest || width > widest) return {};
 
   std::size_t full = 0;
   std::size_t nearly_full = 0;
@@ -45,11 +55,10 @@ UnwrappedLines::Wrapping UnwrappedLines::detect(std::string_view start) {
       ++nearly_full;
     }
   }
+  // The longest line is full by definition, and ranks repeat it.
   const bool usual_width = has(std::array<std::size_t, 4>{80, 100, 120, 132}, width);
-  if (full > nearly_full && (full > 1 || usual_width)) return {.width = width};
-  const bool narrow = width <= 132;
-  return narrow && (full + nearly_full > 1 || lines.size() == 2) ? Wrapping{.width = width, .at_blanks = true}
-                                                                 : Wrapping{};
+  if (full > nearly_full + (usual_width ? 0 : nearly_full == 0 ? 1 : 2)) return {.width = width};
+  return width <= 132 && full + nearly_full > 0 ? Wrapping{.width = width, .at_blanks = true} : Wrapping{};
 }
 
 bool UnwrappedLines::continues(std::size_t length, const Line& next) const {
@@ -58,7 +67,7 @@ bool UnwrappedLines::continues(std::size_t length, const Line& next) const {
   const bool has_speaker = next.text.substr(0, first_word_length(next.text)).ends_with(':');
   return !has_speaker && length <= wrapping_.width &&
          length + 1 + first_word_length(next.text) > wrapping_.width && next.prefix.empty() &&
-         !starts_message(next.text) && !is_rule_line(text_);
+         !starts_message(next.text) && !is_rule_line(text_) && !has_meaning(next.text);
 }
 
 std::optional<Line> UnwrappedLines::next() {

@@ -28,7 +28,8 @@ inline constexpr const char* connected = "log.connected";    // the first commun
 inline constexpr const char* many_hosts = "log.many-hosts";  // the job spans hosts
 inline constexpr const char* bootstrap = "log.bootstrap";    // NCCL's choice of interface
 inline constexpr const char* devices = "log.devices";        // NCCL's list of sockets or adapters
-inline constexpr const char* version = "log.version";        // of NCCL (version)
+inline constexpr const char* version = "log.version";        // of NCCL (version, cuda)
+inline constexpr const char* driver = "log.driver";          // the newest major release that it runs (cuda)
 inline constexpr const char* setting = "log.setting";        // (name, value)
 inline constexpr const char* call = "log.call";              // a process's last (sequence, operation, count)
 inline constexpr const char* link_local_gid = "log.link-local-gid";
@@ -36,6 +37,8 @@ inline constexpr const char* rdma_unusable = "log.rdma-unusable";  // there is a
 inline constexpr const char* gpudirect_off = "log.gpudirect-off";
 inline constexpr const char* rdma_mtu = "log.rdma-mtu";  // of a queue pair (mtu: 1 is 256 bytes, 5 is 4,096)
 inline constexpr const char* last_row = "log.last-row";  // of a benchmark that has no end (bytes)
+inline constexpr const char* staged_receive = "log.staged-receive";  // a channel without GPUDirect
+inline constexpr const char* hint = "log.hint";  // an unknown error has the words of a finding (finding)
 inline constexpr const char* lone_rank = "log.lone-rank";  // a process says that it is rank 0 of 1
 
 }  // namespace ncclbench::logged

@@ -12,8 +12,13 @@ Findings check_no_gpu(const Cluster& cluster) {
       std::string(cluster.report.kind == "explain" ? ""
                                                    : ". To measure host memory instead, pass --backend mpi");
   const Events& signs = cluster.events("container.no-gpu");
-  if (signs.empty() || cluster.events("gpu.driver-mismatch").empty())
-    return from_events(cluster, signs, summary, fix);
+  const Events& driver = cluster.events("gpu.driver-mismatch");
+  // PyTorch says that there is no GPU whatever has kept CUDA from starting.
+  if (mentioning(driver, {"insufficient", "no kernel image"}).size() < driver.size() ||
+      !cluster.events("gpu.fabric-manager").empty() || !cluster.events("gpu.hardware").empty()) {
+    if (mentioning(signs, {"driver was not detected", "libcuda", "no nvidia driver"}).empty()) return {};
+  }
+  if (signs.empty() || driver.empty()) return from_events(cluster, signs, summary, fix);
   // Where there is no driver, CUDA calls it insufficient.
   Finding finding{.severity = Severity::error, .summary = summary, .fix = fix};
   for (const Event* sign : signs) accuse(finding, *sign);

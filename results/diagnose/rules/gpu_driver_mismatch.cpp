@@ -1,12 +1,27 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
+#include "results/diagnose/testimony.hpp"
+#include "results/support/text.hpp"
 
 namespace ncclbench::rules {
 namespace {
 
+/// The lines of drivers that are a major release behind the CUDA that NCCL was built with.
+Events outdated_drivers(const Cluster& cluster) {
+  if (stage_of(cluster.report) != Stage::failed) return {};
+  const std::optional<int> needed = parse_number<int>(detail_of(cluster.events(logged::version), "cuda"));
+  Events drivers = cluster.events(logged::driver);
+  std::erase_if(
+      drivers, [&](const Event* driver) { return parse_number<int>(detail_of({driver}, "cuda")) >= needed; });
+  return drivers;
+}
+
 Findings check_driver_mismatch(const Cluster& cluster) {
+  const Events& stated = cluster.events("gpu.driver-mismatch");
   return from_events(
-      cluster, "gpu.driver-mismatch", "the NVIDIA driver does not suit this CUDA runtime",
+      cluster, stated.empty() ? outdated_drivers(cluster) : stated,
+      "the NVIDIA driver does not suit this CUDA runtime",
       "upgrade the driver (and reboot if it has just been upgraded), or use a build for the "
       "CUDA version that nvidia-smi shows\nif nvidia-smi does not work there: docker run --gpus all ...");
 }

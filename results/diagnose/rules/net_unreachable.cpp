@@ -110,7 +110,9 @@ Findings check_failed_connection(const Cluster& cluster, const Event& symptom) {
   cite(finding, symptom);
   cite_each_host(finding, failures);
   finding.summary = mentioning(failures, {"refused"}).empty()
-                        ? target + " cannot be reached: a firewall, a dead link, or the wrong interface"
+                        ? target + " cannot be reached" +
+                              (symptom.host.empty() ? "" : " from " + symptom.host) +
+                              ": a firewall, a dead link, or the wrong interface"
                         : target +
                               " refuses the connection: a firewall rejects it, the address is wrong, or the "
                               "rank there has ended or never started";

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/networks.hpp"
@@ -68,7 +70,8 @@ Findings check_network_mismatch(const Cluster& cluster) {
   return {finding};
 }
 
-/// A log gives no prefix lengths, so only addresses that differ in family or in their first half count.
+/// A log gives no prefix lengths, so addresses count as apart where they differ in their first two bytes,
+/// or in their third and in the name of their interface.
 Findings check_logged_network_mismatch(const Cluster& cluster) {
   if (logged_several_versions(cluster)) return {};  // releases differ in their handshakes too
   Findings stated =
@@ -81,9 +84,14 @@ Findings check_logged_network_mismatch(const Cluster& cluster) {
     return stated;
 
   Finding finding{.severity = Severity::error, .fix = pin_to_best_network(cluster)};
-  const auto network_of = [](const Process& process) -> std::optional<std::string> {
+  std::set<std::string> names;
+  for (const Process& process : cluster.report.processes) {
+    if (process.nccl && !process.nccl->bootstrap_interface.empty())
+      names.insert(process.nccl->bootstrap_interface);
+  }
+  const auto network_of = [&](const Process& process) -> std::optional<std::string> {
     if (!process.nccl || process.nccl->bootstrap_address.empty()) return std::nullopt;
-    return subnet_of(process.nccl->bootstrap_address, 16);
+    return subnet_of(process.nccl->bootstrap_address, names.size() > 1 ? 24 : 16);
   };
   const bool never_met = cluster.events(logged::connected).empty();
   if (!never_met ||

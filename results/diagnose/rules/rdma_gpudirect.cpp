@@ -15,6 +15,11 @@ Findings check_gpudirect(const Cluster& cluster) {
 
   // NCCL also says "disabled" of adapters that it then does not use, so the channels decide.
   Events off = cluster.events(logged::gpudirect_off);
+  const auto& all = cluster.report.processes;
+  if (std::any_of(all.begin(), all.end(),
+                  [](const Process& other) { return other.nccl && other.nccl->gpudirect == true; }))
+    off.insert(off.end(), cluster.events(logged::staged_receive).begin(),
+               cluster.events(logged::staged_receive).end());
   std::erase_if(off, [&](const Event* event) {
     const auto& processes = cluster.processes_on(event->host);
     const auto direct = [](const Process* process) {

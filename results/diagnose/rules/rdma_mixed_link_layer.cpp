@@ -14,7 +14,7 @@ namespace {
 std::vector<std::string> infiniband_ports(const Event& list) {
   std::vector<std::string> ports;
   for (const std::string& word : split(list.text, " ]")) {
-    if (word.ends_with("/IB") && contains(word, ":")) ports.push_back(word.substr(0, word.rfind('/')));
+    if (contains(word, "/IB") && contains(word, ":")) ports.push_back(word.substr(0, word.find('/')));
   }
   return ports;
 }

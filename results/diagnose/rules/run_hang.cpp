@@ -96,7 +96,7 @@ Findings check_logged_hang(const Cluster& cluster, const Event& symptom) {
   } else {
     finding.summary =
         "the ranks waited until a timeout, for one that is slow, stuck or gone, or for a network that drops "
-        "their data";
+        "their data (a firewall, the wrong interface or the MTU)";
   }
   finding.fix =
       "ncclbench doctor under the same launcher tells whether it is the network. If not, the culprit is a "

@@ -1,0 +1,184 @@
+"""`ncclbench explain` on labelled logs, as people save them, and on input that is no log."""
+
+import gzip
+import json
+import random
+import re
+import textwrap
+
+import pytest
+from logs import FOLDER, cases_in, explain
+from support import NCCLBENCH, PUBLIC, ROOT, alarms, needs_public_files, run, validate
+
+SAMPLES = cases_in(FOLDER / "samples")
+
+# A log that ends once NCCL is up is also what a healthy job leaves in NCCL_DEBUG_FILE.
+UNDECIDABLE = {"hang-with-the-host-names-cut-out"}
+
+
+def first_of(text):
+    return alarms(explain(text))[0]
+
+
+@pytest.mark.parametrize("source", sorted(FOLDER.iterdir()), ids=lambda path: path.name)
+def test_each_labelled_log_gets_its_cause_and_culprit(source):
+    for case in cases_in(source):
+        report = explain(case.text)
+        assert case.is_answered_by(report) != (case.name in UNDECIDABLE), (case.name, report["findings"])
+        if case.culprit:
+            assert alarms(report)[0]["hosts"] == [case.culprit], case.name
+
+
+def before_each_line(prefix):
+    return lambda text: "".join(prefix + line for line in text.splitlines(keepends=True)).encode()
+
+
+def in_lines(change):
+    return lambda text: "".join(change(line) + "\n" for line in text.splitlines()).encode()
+
+
+SAVED_AS = {
+    "windows": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "gzip": lambda text: gzip.compress(text.encode("utf-8-sig")),
+    "timestamps": before_each_line("2026-01-31T12:00:00.123456789Z "),
+    "colour": in_lines(lambda line: f"\x1b[34m{line}\x1b[0m"),
+    "docker": in_lines(lambda line: json.dumps({"log": line + "\n"}, separators=(",", ":"))),
+    "terminal": in_lines(lambda line: "\n".join(re.findall(".{1,80}", re.sub("\x1b.*?m", "", line)))),
+    "mail": in_lines(lambda line: textwrap.fill(line, 100, break_on_hyphens=False)),
+}
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+@pytest.mark.parametrize("step", [9, pytest.param(1, marks=pytest.mark.soak)])
+def test_a_log_reads_the_same_however_it_was_saved(way, step, tmp_path):
+    missed = []
+    for case in SAMPLES[::step]:
+        (tmp_path / "log").write_bytes(SAVED_AS[way](case.text))
+        report = json.loads(run(NCCLBENCH, "explain", tmp_path / "log", "--json", "-").out)
+        missed += [] if case.is_answered_by(report) else [case.name]
+    assert missed == []
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (
+            "unable to launch the specified application as it could not access or execute an executable",
+            "launch.executable-missing",
+        ),
+        ("ORTE does not know how to route a message to the specified daemon", "launch.daemon"),
+        ("received unexpected process identifier", "nic.duplicate-address"),
+        ("not enough space for", "container.shm"),
+        ("not enough space for the shared-memory backing file", "container.shm"),
+        ("NCCL error ... unhandled system error", "run.error"),
+        ("FileNotFoundError: [Errno 2] No such file or directory: 'train'", "container.wrong-entrypoint"),
+    ],
+)
+def test_a_bare_message(message, cause):
+    assert first_of(message)["id"] == cause
+
+
+def test_where_the_log_cannot_decide_it_gives_candidates_and_a_way_to_tell():
+    finding = first_of("NCCL error ... unhandled system error")
+    assert "/dev/shm" in finding["summary"] and "NCCL_DEBUG=INFO" in finding["fix"]
+    assert "doctor --hostfile" in first_of("")["fix"]
+
+
+def test_an_unknown_failure_shows_its_first_error():
+    finding = first_of("step 1 loss 0.5\nZeroDivisionError: division by zero\nValueError: later\n")
+    assert finding["id"] == "run.failed"
+    assert finding["evidence"][0]["text"] == "standard input:2: ZeroDivisionError: division by zero"
+
+
+def test_a_guess_is_called_a_guess():
+    finding = first_of("n1:1:2 [0] new.cc:1 NCCL WARN the NVSwitch said something new\n")
+    assert (finding["id"], finding["hosts"]) == ("gpu.fabric-manager", ["n1"])
+    assert "no rule knows" in finding["summary"]
+
+
+def test_a_traceback_that_python_ignores_is_no_failure():
+    traceback = "Traceback (most recent call last):\nAttributeError: no socket\n"
+    assert alarms(explain(f"step 9 loss 0.1\nException ignored in: <function __del__>\n{traceback}")) == []
+    assert first_of(f"step 9 loss 0.1\n{traceback}")["id"] == "run.failed"
+
+
+def test_a_folder_is_one_job(tmp_path):
+    for host, version in (("n1", "2.21.5"), ("n2", "2.21.5"), ("n3", "2.18.3")):
+        lines = f"{host}:7:7 [0] NCCL INFO NCCL version {version}+cuda12.4\nRuntimeError: NCCL error 3\n"
+        (tmp_path / f"{host}.log.gz").write_bytes(gzip.compress(lines.encode()))
+    (tmp_path / "model.pt").write_bytes(bytes(range(256)))
+    (tmp_path / "train.py").write_text("print('CUDA out of memory')\n")
+    report = validate(json.loads(run(NCCLBENCH, "explain", tmp_path, "--json", "-").out))
+    (finding,) = report["findings"]
+    assert (finding["id"], finding["hosts"]) == ("version.mismatch", ["n3"])
+    assert any(line["text"].startswith(f"{tmp_path}/n3.log.gz:1: ") for line in finding["evidence"])
+
+
+def test_one_rank_is_heard_among_thousands():
+    lost = "n{0}:1:2 [0] misc/socket.cc:49 NCCL WARN socketProgress: Connection closed by remote peer n{1}<1>"
+    lines = [lost.format(host, host + 1) for host in range(5000)]
+    lines.insert(4000, "odd:1:2 [0] include/alloc.h:178 NCCL WARN Cuda failure 'out of memory'")
+    finding = first_of("\n".join(lines))
+    assert (finding["id"], finding["hosts"]) == ("gpu.out-of-memory", ["odd"])
+
+
+@pytest.mark.parametrize(
+    ("line", "usual", "odd", "cause"),
+    [
+        ("worker {} ended, exit code {}", 0, 137, "run.rank-died"),
+        ("[{}.5] NVRM: Xid (PCI:0000:3b:00): {}, pid=1", 13, 79, "gpu.hardware"),
+        ("n1:{}:1 [0] NCCL WARN NET/IB : Got completion with error {}, opcode 0", 5, 12, "rdma.retry-exceeded"),
+    ],
+)
+def test_a_familiar_line_with_another_code_is_noticed(line, usual, odd, cause):
+    lines = [line.format(10000 + number, usual) for number in range(500)]
+    assert first_of("\n".join([*lines, line.format(10500, odd)]))["id"] == cause
+
+
+def test_a_quoted_line_has_no_control_codes_and_no_secrets(tmp_path):
+    line = b"ValueError: \x1b]0;title\x07\x1b[2J \x08\x9b2J \xc2\x9b2J HF_TOKEN=abcdef123456 end\n"
+    (tmp_path / "a\x1b[2J.log").write_bytes(b"a line that is plain text\n" * 9 + line)
+    outcome = run(NCCLBENCH, "explain", tmp_path)
+    assert "ValueError" in outcome.out and "abcdef" not in outcome.out
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\ufffd]", outcome.out + outcome.err)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: random.Random(1).randbytes(1 << 16), "binary data"),
+        (lambda: b"x" * 100_000_000, "longer than"),
+        (lambda: gzip.compress(b"y" * 1_000_000) * 2000, "longer than"),
+        (lambda: gzip.compress((b" " * 9999 + b"\n") * 1000) * 1000, "gzip bomb"),
+    ],
+    ids=["binary", "long line", "packed line", "bomb"],
+)
+def test_what_is_no_log_is_refused(content, message, tmp_path):
+    (tmp_path / "input").write_bytes(content())
+    outcome = run(NCCLBENCH, "explain", tmp_path / "input")
+    (tmp_path / "input").unlink()
+    assert outcome.code == 2 and message in outcome.err, outcome
+
+
+@needs_public_files
+def test_no_successful_public_run_gets_an_error():
+    checked = 0
+    for path in sorted((PUBLIC / "nccl-tests").iterdir()):
+        runs = json.loads(run(NCCLBENCH, "report", path, "--format", "json").out or "[]")
+        if runs and all(each["status"] == "ok" for each in (runs if isinstance(runs, list) else [runs])):
+            findings = json.loads(run(NCCLBENCH, "explain", path, "--json", "-").out)["findings"]
+            assert [each for each in findings if each["severity"] == "error"] == [], path.name
+            checked += 1
+    assert checked > 10
+
+
+def test_every_id_has_a_page_and_the_manual_is_current():
+    ids = [line.split()[0] for line in run(NCCLBENCH, "explain", "--list").out.splitlines()]
+    signatures = (ROOT / "results/explain/signatures.def").read_text()
+    assert set(re.findall(r'SIGNATURE\("(\w+\.[\w-]+)"', signatures)) < set(ids)
+    assert run(NCCLBENCH, "explain", "rdma.memlock").out.startswith("rdma.memlock: ")
+    assert "--list" in run(NCCLBENCH, "explain", "rdma.memlok").err
+    manual = run(NCCLBENCH, "explain", "--list", "--markdown").out
+    assert (
+        ROOT / "docs/findings.md"
+    ).read_text() == manual, "run: ncclbench explain --list --markdown >docs/findings.md"
