@@ -23,7 +23,8 @@ std::string timestamp_pattern() {
   return fmt::format(R"((?:{}|{}?{}|\d{{10}}\.\d+))", ctime_stamp, calendar_date, time_of_day);
 }
 
-constexpr std::string_view stream_tag = R"(\[(?:[\w.@-]+,)?(?:\d+|mpirank:\d+,[\w.-]+)\](?:\[[\w.:-]+\])?<std(?:out|err|diag)>:)";
+constexpr std::string_view stream_tag =
+    R"(\[(?:[\w.@-]+,)?(?:\d+|mpirank:\d+,[\w.-]+)\](?:\[[\w.:-]+\])?<std(?:out|err|diag)>:)";
 
 constexpr std::array<std::string_view, 8> other_tags{
     R"( *\d+:(?: |$))",                             // srun --label
@@ -38,7 +39,8 @@ constexpr std::array<std::string_view, 8> other_tags{
 
 /// Spares the pattern most lines that start with a word. Such a prefix is a date, a stream or a container.
 bool starts_with_plain_word(std::string_view line) {
-  if (line.size() < 4 || std::isalpha(static_cast<unsigned char>(line[0])) == 0 || line[3] == ' ') return false;
+  if (line.size() < 4 || std::isalpha(static_cast<unsigned char>(line[0])) == 0 || line[3] == ' ')
+    return false;
   return !line.starts_with("std") && line.find('|') == std::string_view::npos;
 }
 
@@ -55,7 +57,8 @@ std::size_t prefix_length(std::string_view line) {
 
 std::optional<int> rank_in_prefix(std::string_view prefix) {
   static const RE2 tag(
-      R"([\[,:](\d+)(?:,[a-z][\w.-]*)?\](?:\[[\w.:-]+\])?<std|\[(?:rank=?)?(\d{1,7})\]|(?:^| )(\d{1,7}):(?: |$))", RE2::Latin1);
+      R"([\[,:](\d+)(?:,[a-z][\w.-]*)?\](?:\[[\w.:-]+\])?<std|\[(?:rank=?)?(\d{1,7})\]|(?:^| )(\d{1,7}):(?: |$))",
+      RE2::Latin1);
   std::array<re2::StringPiece, 3> digits;
   if (prefix.empty() ||
       !RE2::PartialMatch({prefix.data(), prefix.size()}, tag, digits.data(), &digits[1], &digits[2])) {

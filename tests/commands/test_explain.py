@@ -127,7 +127,12 @@ def test_one_rank_is_heard_among_thousands():
     [
         ("worker {} ended, exit code {}", 0, 137, "run.rank-died"),
         ("[{}.5] NVRM: Xid (PCI:0000:3b:00): {}, pid=1", 13, 79, "gpu.hardware"),
-        ("n1:{}:1 [0] NCCL WARN NET/IB : Got completion with error {}, opcode 0", 5, 12, "rdma.retry-exceeded"),
+        (
+            "n1:{}:1 [0] NCCL WARN NET/IB : Got completion with error {}, opcode 0",
+            5,
+            12,
+            "rdma.retry-exceeded",
+        ),
     ],
 )
 def test_a_familiar_line_with_another_code_is_noticed(line, usual, odd, cause):
