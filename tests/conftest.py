@@ -1,4 +1,6 @@
-"""The tiers: which tests run, and how often."""
+"""The tiers: which tests run, how often, and beside which others."""
+
+import fcntl
 
 import pytest
 
@@ -14,6 +16,17 @@ def attempt():
     return 0
 
 
+def runs_alone(item):
+    return bool(item.get_closest_marker("alone") or item.get_closest_marker("slow"))
+
+
+@pytest.fixture(autouse=True)
+def turn_on_the_machine(request):
+    with open(__file__) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if runs_alone(request.node) else fcntl.LOCK_SH)
+        yield
+
+
 def pytest_generate_tests(metafunc):
     marker = metafunc.definition.get_closest_marker("repeated")
     if marker and metafunc.config.getoption("--soak"):
@@ -26,4 +39,4 @@ def pytest_collection_modifyitems(config, items):
     left_out = [tier for tier, flag in (("soak", "--soak"), ("slow", "--all")) if not config.getoption(flag)]
     deselected = [item for item in items if any(item.get_closest_marker(tier) for tier in left_out)]
     config.hook.pytest_deselected(items=deselected)
-    items[:] = [item for item in items if item not in deselected]
+    items[:] = sorted((item for item in items if item not in deselected), key=runs_alone)

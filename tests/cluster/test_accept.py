@@ -7,6 +7,8 @@ import pytest
 from jobs import ON_STAND_IN, lab_job, pinned_to
 from running import disturbed_job
 
+pytestmark = pytest.mark.alone
+
 HOSTS = [f"n{number}" for number in range(1, 9)]
 FLEET = {"hosts": 8, "networks": ["eth0:rate=100mbit", "data:rate=100mbit"], "launcher": pinned_to("data")}
 SMALL_FLEET = {**FLEET, "hosts": 4}

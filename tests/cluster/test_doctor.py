@@ -5,6 +5,8 @@ from jobs import lab_job, pinned_to, with_report
 from lab import lab
 from support import NCCLBENCH
 
+pytestmark = pytest.mark.alone
+
 TWO_NETWORKS = ["eth0:rate=100mbit", "ib0:rate=400mbit"]
 
 

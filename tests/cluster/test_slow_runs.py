@@ -7,6 +7,8 @@ from jobs import ON_MPI, ON_STAND_IN, lab_job, local_job, pinned_to, with_report
 from lab import LAB, lab
 from support import NCCLBENCH
 
+pytestmark = pytest.mark.alone
+
 SLOW_AND_FAST = {"hosts": 4, "networks": ["eth0:rate=50mbit", "ib0:rate=800mbit"]}
 WITH_DATA_NETWORK = ["eth0:rate=100mbit", "data:rate=400mbit"]
 SWEEP = ("-b", "256K", "-e", "1M", "-n", 3)

@@ -81,7 +81,8 @@ Findings check_logged_virtual_bridge(const Cluster& cluster) {
     findings.front().ranks.clear();
     return findings;
   }
-  if (did_work(cluster.report) || !logged_many_hosts(cluster)) return {};
+  // A live run knows what its interfaces are, and need not go by their names.
+  if (cluster.report.kind != "explain" || did_work(cluster.report) || !logged_many_hosts(cluster)) return {};
 
   Finding finding{.severity = Severity::error, .fix = pin_to_best_network(cluster)};
   for (const Host& host : cluster.report.hosts) {
