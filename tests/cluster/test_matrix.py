@@ -29,6 +29,7 @@ def launches(outcome):
     return [" ".join(line.split()[1:5:3]) for line in outcome.out.splitlines() if line.startswith("launch ")]
 
 
+@pytest.mark.alone
 def test_auto_ranks_a_slow_a_fast_and_a_dead_network(tmp_path):
     flags = ("--", "-b", "256K", "-e", "256K", "-n", 3, "-T", 4)
     outcome = lab(

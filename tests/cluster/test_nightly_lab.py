@@ -18,6 +18,7 @@ def night(history, rate):
     return json.loads(outcome.out)
 
 
+@pytest.mark.alone
 @pytest.mark.soak
 def test_twenty_unchanged_nights_raise_no_alarm_and_a_throttled_link_does(tmp_path):
     for _ in range(20):
