@@ -17,7 +17,8 @@ TEST(ChooseBackend, TheHardwareDecidesUnlessTheUserDoes) {
   EXPECT_EQ(chosen({}, false), std::pair(Mover::mpi, Memory::host));
   EXPECT_EQ(chosen({.mover = Mover::mpi}, true), std::pair(Mover::mpi, Memory::host));
   EXPECT_EQ(chosen({.memory = Memory::host}, true), std::pair(Mover::mpi, Memory::host));
-  EXPECT_EQ(chosen({.mover = Mover::mpi, .memory = Memory::cuda}, false), std::pair(Mover::mpi, Memory::cuda));
+  EXPECT_EQ(chosen({.mover = Mover::mpi, .memory = Memory::cuda}, false),
+            std::pair(Mover::mpi, Memory::cuda));
 }
 
 TEST(ChooseBackend, NamingANcclLibraryNeverFallsBackToMpi) {

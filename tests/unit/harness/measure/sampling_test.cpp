@@ -21,7 +21,8 @@ int calls_timed(const Method& method, const std::function<double(std::size_t)>& 
 TEST(Sampling, AGivenCountIsKeptExactly) {
   for (const Timing timing : {Timing::isolated, Timing::pipelined}) {
     for (const int count : {1, 20, 2500})
-      EXPECT_EQ(calls_timed({.timing = timing, .iterations = count}, [](std::size_t) { return 1e-3; }), count);
+      EXPECT_EQ(calls_timed({.timing = timing, .iterations = count}, [](std::size_t) { return 1e-3; }),
+                count);
   }
 }
 
