@@ -188,7 +188,8 @@ void run_acceptance(Job& job, const AcceptPlan& plan, const AcceptDisplay& displ
   Report facts = job.record().copy();
   job.agree([&] {
     const std::string collective(name(Collective::all_reduce));
-    require_comparable_baseline(facts, {{.hosts = {"", ""}, .collective = collective, .ranks = 2},
+    const std::string of_pairs(name(pair_collective(job.backend().choice.mover)));
+    require_comparable_baseline(facts, {{.hosts = {"", ""}, .collective = of_pairs, .ranks = 2},
                                         {.hosts = std::vector<std::string>(facts.hosts.size()),
                                          .collective = collective,
                                          .ranks = facts.rank_count}});

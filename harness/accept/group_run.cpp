@@ -34,9 +34,22 @@ std::unique_ptr<GroupRun> start_group(Job& job, const GroupOrder& order) {
   return std::make_unique<RunInProcess>(job, order);
 }
 
+Collective pair_collective(Mover mover) {
+  return mover == Mover::mpi ? Collective::broadcast : Collective::all_reduce;
+}
+
 std::vector<Row> measure_latency_and_bandwidth(Group& group, Mover mover, bool is_pair) {
-  const Method method{.timing = usual_timing(mover)};
+  Method method{.timing = usual_timing(mover)};
   std::vector<Row> rows{measure(group, {.bytes = 8}, method)};
+  if (is_pair && pair_collective(mover) == Collective::broadcast) {
+    method.average = Average::max;  // the root is done when its data is queued
+    for (const int root : {0, 1}) {
+      rows.push_back(measure(
+          group, {.collective = Collective::broadcast, .bytes = group.capacity(), .root = root}, method));
+    }
+    if (rows[1].busbw_GBps < rows[2].busbw_GBps) std::swap(rows[1], rows[2]);
+    return rows;
+  }
   // The last group's rows become the report's, whose sustained bandwidth takes three sizes.
   for (int halvings = is_pair ? 0 : 2; halvings >= 0; --halvings)
     rows.push_back(

@@ -13,7 +13,7 @@ struct GroupOutcome {
   std::string failure;
   bool crashed = false;
   std::string adapter;    // that NCCL says it used
-  std::vector<Row> rows;  // the smallest size first, and the test's last
+  std::vector<Row> rows;  // the smallest size first, and the one to judge by last
 };
 
 /// One process's part in one group's test. All of the group's processes make it together, which connects
@@ -33,6 +33,10 @@ struct GroupOrder {
 /// NCCL runs in a child process, so that a hang or a crash fails only its group. MPI cannot, and there a hang
 /// ends the job.
 std::unique_ptr<GroupRun> start_group(Job& job, const GroupOrder& order);
+
+/// With data going both ways at once, Open MPI's time on TCP jumps by a quarter as its handshakes fall, which
+/// would hide a slow host. So under MPI a pair sends one way and then the other, and the slower counts.
+Collective pair_collective(Mover mover);
 
 /// The rows of a `GroupOutcome`.
 std::vector<Row> measure_latency_and_bandwidth(Group& group, Mover mover, bool is_pair);

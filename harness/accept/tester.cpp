@@ -63,6 +63,7 @@ std::vector<GroupTest> Tester::test_pairs(const PairRound& pairs) {
          rail < std::min({rails_, ours.size(), theirs.size()}) && !cut_off.contains(from); ++rail) {
       Fixture& fixture = fixtures.emplace_back(fixture_for({from, to}, {ours[rail], theirs[rail]}));
       fixture.test.rail = rails_ > 1 ? std::to_string(rail) : "";
+      fixture.test.collective = name(pair_collective(job_.backend().choice.mover));
       fixture.order.over_network = true;
       fixture.turn = rail;
     }

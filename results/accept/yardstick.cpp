@@ -76,8 +76,12 @@ std::optional<double> Yardstick::share_of_usual(const GroupTest& test) const {
 std::optional<double> Yardstick::baseline_for(const GroupTest& test) const {
   if (test.collective == tcp_stream) return std::nullopt;
   for (const std::string& rail : {test.rail, std::string()}) {
-    const auto found = baseline_.find({test.hosts.size(), test.ranks, test.collective, rail, std::nullopt});
-    if (found != baseline_.end()) return found->second;
+    // Between two ranks a broadcast and an all_reduce both stand for the link's rate.
+    const bool one_way = test.collective == "broadcast" && test.ranks == 2;
+    for (const std::string& collective : {test.collective, one_way ? "all_reduce" : test.collective}) {
+      const auto found = baseline_.find({test.hosts.size(), test.ranks, collective, rail, std::nullopt});
+      if (found != baseline_.end()) return found->second;
+    }
   }
   return std::nullopt;
 }
@@ -103,7 +107,7 @@ std::string Yardstick::shortfall(const GroupTest& test) const {
   if (busbw < criteria.min_busbw_GBps)
     return reaches(fmt::format("below the floor of {:g}", *criteria.min_busbw_GBps));
   if (!criteria.max_latency_us || (test.latency_us && test.latency_us <= criteria.max_latency_us)) return "";
-  return test.latency_us ? fmt::format("{} takes {} us, above the limit of {:g}", test.collective,
+  return test.latency_us ? fmt::format("the smallest size takes {} us, above the limit of {:g}",
                                        format_figure(*test.latency_us), *criteria.max_latency_us)
                          : "no small size was measured to hold against --max-latency";
 }

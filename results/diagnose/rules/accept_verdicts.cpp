@@ -51,7 +51,8 @@ Rule accept_failed() {
           "A host fails where its set-up or equipment is at fault, where it fails by itself, or where all "
           "of its pairs (at least two) or most of them (at least three) are slow or fail. The report's "
           "`verdicts` have the reasons of each.",
-      .check = check_failed_hosts};
+      .check = check_failed_hosts,
+      .consequences = {"net.slow-link"}};
 }
 
 Rule accept_unclear() {
