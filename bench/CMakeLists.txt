@@ -5,6 +5,8 @@ ncclbench_sources(ncclbench . commands)
 target_link_libraries(ncclbench PRIVATE ncclbench_harness CLI11::CLI11)
 # Parsing a command line needs no speed, and optimising CLI11 takes longer than all of the harness.
 target_compile_options(ncclbench PRIVATE -O0)
+# The linker keeps the first copy of an inline function, which must not be one of those unoptimised ones.
+target_link_options(ncclbench PRIVATE "LINKER:--whole-archive,$<TARGET_FILE:ncclbench_results>,--no-whole-archive")
 
 # Under nccl-tests' names the program keeps that program's defaults and table.
 set(links)

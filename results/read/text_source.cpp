@@ -21,6 +21,9 @@ constexpr std::size_t sniffed_bytes = 4 * KiB;
 // Logs shrink 5 to 50 times. A small file may do as it likes.
 constexpr std::uint64_t bomb_ratio = 200;
 constexpr std::uint64_t bomb_bytes = 128 * MiB;
+// Only a few bytes over and over come near gzip's limit of 1,032, and as lines they are slow to read.
+constexpr std::uint64_t utmost_ratio = 900;
+constexpr std::uint64_t utmost_bytes = 4 * MiB;
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> other_archives{
     {{"\xfd\x37zXZ", "xz"}, {"\x28\xb5\x2f\xfd", "zstd"}, {"BZh91AY", "bzip2"}, {"PK\x03\x04", "zip"}}};
@@ -107,7 +110,9 @@ std::string_view TextSource::inflate_block() {
   }
   unpacked_.resize(block_bytes - gzip_->avail_out);
   unpacked_bytes_ += unpacked_.size();
-  if (unpacked_bytes_ > bomb_bytes && unpacked_bytes_ > bomb_ratio * packed_bytes_) {
+  const std::uint64_t used = packed_bytes_ - gzip_->avail_in;
+  if (unpacked_bytes_ > std::max(bomb_bytes, bomb_ratio * used) ||
+      unpacked_bytes_ > std::max(utmost_bytes, utmost_ratio * used)) {
     fail(fmt::format(
         "unpacks to over {} times its size, like a gzip bomb; if it is sound, pipe it through zcat",
         bomb_ratio));

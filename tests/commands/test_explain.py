@@ -153,10 +153,10 @@ def test_a_quoted_line_has_no_control_codes_and_no_secrets(tmp_path):
     [
         (lambda: random.Random(1).randbytes(1 << 16), "binary data"),
         (lambda: b"x" * 100_000_000, "longer than"),
-        (lambda: gzip.compress(b"y" * 1_000_000) * 2000, "longer than"),
+        (lambda: gzip.compress(b"\n" * 10_000_000) * 200, "gzip bomb"),
         (lambda: gzip.compress((b" " * 9999 + b"\n") * 1000) * 1000, "gzip bomb"),
     ],
-    ids=["binary", "long line", "packed line", "bomb"],
+    ids=["binary", "long line", "blank lines", "bomb"],
 )
 def test_what_is_no_log_is_refused(content, message, tmp_path):
     (tmp_path / "input").write_bytes(content())

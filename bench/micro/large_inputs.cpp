@@ -1,0 +1,79 @@
+// A long log is explained, and a long history is gated.
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "bench/micro/micro.hpp"
+#include "results/compare/compare.hpp"
+#include "results/compare/run_sets.hpp"
+#include "results/explain/explain.hpp"
+#include "results/render/json.hpp"
+#include "results/support/files.hpp"
+
+namespace ncclbench {
+namespace {
+
+std::filesystem::path scratch_path(std::string_view name) {
+  return std::filesystem::temp_directory_path() / fmt::format("ncclbench-micro-{}-{}", ::getpid(), name);
+}
+
+/// Steps and NCCL's lines from 512 ranks, and one fault at the very end.
+void write_long_log(const std::filesystem::path& file, std::streamoff bytes) {
+  std::ofstream log(file);
+  for (int step = 0; step % 1024 != 0 || log.tellp() < bytes; ++step) {
+    const int rank = step % 512;
+    log << fmt::format("[rank{}]: 2026-01-31 12:00:{:02} step {} | loss {:.4f} | lr 1.0e-04\n", rank,
+                       step % 60, step, 1e6 / (1e5 + step));
+    log << fmt::format(
+        "node{}:{}:77 [{}] NCCL INFO Channel {:02}/0 : {}[0] -> 0[0] [send] via NET/IB/0/GDRDMA\n", rank / 8,
+        1000 + rank, rank % 8, step % 32, rank);
+  }
+  log << "node7:1056:77 [0] include/alloc.h:178 NCCL WARN Cuda failure 'out of memory'\n";
+}
+
+void time_explain(benchmark::State& state) {
+  const std::filesystem::path file = scratch_path("job.log");
+  const std::int64_t bytes = state.range(0) * 1'000'000;
+  write_long_log(file, bytes);
+  for ([[maybe_unused]] auto iteration : state) state.SetLabel(explain_logs({file}).findings.at(0).id);
+  state.SetBytesProcessed(state.iterations() * bytes);
+  std::filesystem::remove(file);
+}
+
+Report made_up_launch(int number) {
+  Report report{.status = Status::ok, .tool = "ncclbench", .backend = "nccl", .rank_count = 2};
+  for (std::uint64_t bytes = 8; bytes <= 1U << 30; bytes *= 2) {
+    const double time_us = (20 + static_cast<double>(bytes) / 1e4) * (1 + 0.001 * (number % 17));
+    for (const bool in_place : {false, true}) {
+      Row& row = report.results.emplace_back();
+      row.collective = "all_reduce";
+      row.bytes = bytes;
+      row.in_place = in_place;
+      row.time_us = time_us;
+    }
+  }
+  return report;
+}
+
+/// Every report is read, which a nightly run's index spares it.
+void time_gate(benchmark::State& state) {
+  const std::filesystem::path folder = scratch_path("history");
+  for (const auto& [name, count] : {std::pair{"old", static_cast<int>(state.range(0))}, {"new", 3}}) {
+    std::filesystem::create_directories(folder / name);
+    for (int number = 0; number < count; ++number)
+      write_file(folder / name / fmt::format("{}.json", number), render_json(made_up_launch(number)));
+  }
+  for ([[maybe_unused]] auto iteration : state)
+    benchmark::DoNotOptimize(
+        compare(run_sets_of({read_input(folder / "old"), read_input(folder / "new")}), {}));
+  std::filesystem::remove_all(folder);
+}
+
+BENCHMARK(time_explain)->Name("explain")->ArgName("MB")->Arg(100)->Unit(benchmark::kMillisecond);
+BENCHMARK(time_gate)->Name("gate")->ArgName("reports")->Arg(1000)->Unit(benchmark::kMillisecond);
+
+}  // namespace
+}  // namespace ncclbench
