@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from lab import lab
 from logs import explain
-from support import ROOT, alarms, run
+from support import NCCLBENCH, ROOT, alarms, run
 
 TWO_NETWORKS = {"networks": ["eth0", "data"]}
 SSHD = {"sshd": 2222}
@@ -91,3 +91,12 @@ def test_an_interface_that_is_not_there(program):
 def test_a_sound_cluster_that_looks_odd(program):
     found, text = explained("mpiexec", program, faults=["bridged-lan", "renamed-nics"], **TWO_NETWORKS)
     assert found == [] and "\n4194304 " in text, text
+
+
+def test_matrix_explains_a_launch_that_leaves_no_report(tmp_path):
+    program = tmp_path / "broken"
+    program.write_text("#!/bin/sh\necho CUDA error: system not yet initialized; exit 2\n")
+    program.chmod(0o755)
+    (tmp_path / "plan.toml").write_text(f'[[configuration]]\nname = "a"\nprogram = "{program}"\n')
+    outcome = run(NCCLBENCH, "matrix", "plan.toml", "-H", "localhost", "--out", "out", cwd=tmp_path)
+    assert outcome.code != 0 and "gpu.fabric-manager" in outcome.out + outcome.err, outcome
