@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/environment.hpp"
 #include "results/support/text.hpp"
@@ -29,6 +30,16 @@ JobArguments::JobArguments(CLI::App& app, const Invocation& invocation, const st
       ->type_name("SECONDS");
 }
 
+void JobArguments::offer_requirements() {
+  app_.add_option("--require", required_,
+                  "Exit 1 without rdma, gpudirect, nvlink or nvls; a list takes commas")
+      ->check(CLI::IsMember({"rdma", "gpudirect", "nvlink", "nvls"}).description(""))
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->take_all()
+      ->type_name("LIST");
+}
+
 bool JobArguments::parse(const std::function<void()>& finish) {
   try {
     if (!parse_arguments(app_, invocation_)) return false;
@@ -37,6 +48,8 @@ bool JobArguments::parse(const std::function<void()>& finish) {
     options.timeout = Seconds(timeout_s_);
     probes = !no_probe_;
     options.heading.options = {{"timeout", fmt::format("{}", timeout_s_)}, {"probe", probes ? "1" : "0"}};
+    if (!required_.empty())
+      options.heading.options["require"] = fmt::format("{}", fmt::join(sorted_unique(required_), ","));
 
     BackendRequest& request = options.backend;
     request.mover = from_name<Mover>(backend_);

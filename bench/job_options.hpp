@@ -13,6 +13,9 @@ class JobArguments {
  public:
   JobArguments(CLI::App& app, const Invocation& invocation, const std::string& kind);
 
+  /// Adds --require.
+  void offer_requirements();
+
   /// Parses, and then calls `finish` for the command's own options. Returns false after --help.
   /// Under a launcher an InputError becomes `JobOptions::refusal`, so that it is said once and not once a
   /// rank.
@@ -26,6 +29,7 @@ class JobArguments {
   const Invocation& invocation_;
   std::string backend_ = "auto";
   std::string buffers_;
+  std::vector<std::string> required_;
   double timeout_s_ = 60;
   bool no_probe_ = false;
 };

@@ -2,7 +2,8 @@
 include(GNUInstallDirs)
 
 # An MPI outside the loader's folders, such as HPC-X, must still be found by a rank that ssh started.
-set_target_properties(ncclbench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# Built with that path, or CMake pads it with empty entries, which stand for the current folder.
+set_target_properties(ncclbench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS ncclbench)
 
 file(GLOB links ${PROJECT_BINARY_DIR}/*_perf ${PROJECT_BINARY_DIR}/*_perf_mpi)

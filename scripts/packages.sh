@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034
 BUILD_PACKAGES=(
   g++ make cmake ninja-build ccache pkg-config
-  openmpi-bin libopenmpi-dev libpmix-dev
+  openmpi-bin libopenmpi-dev libpmix-dev libhwloc-dev libibverbs-dev
   libfmt-dev nlohmann-json3-dev libcli11-dev libbenchmark-dev zlib1g-dev libre2-dev
   libtomlplusplus-dev
 )
@@ -13,7 +13,7 @@ TEST_PACKAGES=(
   libgtest-dev libgmock-dev librapidcheck-dev
   python3-pytest python3-pytest-xdist python3-jsonschema
   iproute2 nftables ethtool iperf3 util-linux procps patchelf
-  openssh-server openssh-client
+  openssh-server openssh-client hwloc
 )
 # shellcheck disable=SC2034
 SLOW_TEST_PACKAGES=(

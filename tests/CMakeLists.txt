@@ -1,3 +1,4 @@
+add_subdirectory(fake_drivers)
 add_subdirectory(oracle)
 add_subdirectory(stand_in)
 add_subdirectory(unit)

@@ -4,9 +4,11 @@
 #include "bench/host_options.hpp"
 #include "bench/job_options.hpp"
 #include "harness/preflight/preflight.hpp"
+#include "harness/probe/topology.hpp"
 #include "harness/spawn/mpiexec.hpp"
 #include "harness/watch/signals.hpp"
 #include "results/render/doctor_table.hpp"
+#include "results/render/hardware_table.hpp"
 #include "results/render/json.hpp"
 #include "results/render/run_table.hpp"
 #include "results/support/files.hpp"
@@ -22,11 +24,15 @@ Examples:
   ncclbench doctor --hostfile hosts     before any mpiexec: what would stop it, and the line that works
   ncclbench doctor -H a:8,b:8 -- python3 train.py
   ncclbench doctor --backend nccl       what NCCL would pick here; needs no GPU
+  ncclbench doctor --topology node.xml  which NIC is nearest to which GPU
   mpiexec -np 4 ncclbench doctor        which network reaches which host, and how fast
 )";
 
-Words flags_for_backend(const BackendRequest& request) {
+Words flags_to_pass_on(const JobOptions& options) {
+  const BackendRequest& request = options.backend;
   Words flags;
+  if (options.heading.options.contains("require"))
+    flags += {"--require", options.heading.options.at("require")};
   if (request.mover) flags += {"--backend", std::string(name(*request.mover))};
   if (request.memory) flags += {"--buffers", std::string(name(*request.memory))};
   if (!request.nccl_library.empty()) flags += {"--nccl-lib", request.nccl_library};
@@ -57,6 +63,23 @@ ExitCode check_before_launch(PreflightOptions preflight_options, const HostArgum
   return fails ? ExitCode::failed : ExitCode::passed;
 }
 
+ExitCode show_saved_machine(const std::string& file, const JobOptions& options) {
+  const Host host = read_topology(file);
+  const Report report{.label = options.heading.label,
+                      .status = Status::ok,
+                      .kind = "doctor",
+                      .tool = "ncclbench",
+                      .tool_version = NCCLBENCH_VERSION,
+                      .command = options.heading.command,
+                      .hosts = {host}};
+  if (!options.json_path.empty()) write_file(options.json_path, render_json(report));
+  print(options.text(),
+        fmt::format("{}: {}, {}\n{}", printable(host.name),
+                    count_of(static_cast<std::size_t>(host.cpu_count.value_or(0)), "processor"),
+                    count_of(host.numa_nodes.size(), "NUMA node"), render_gpu_to_nic(host)));
+  return ExitCode::passed;
+}
+
 }  // namespace
 
 ExitCode doctor_command(const Invocation& invocation) {
@@ -68,20 +91,27 @@ ExitCode doctor_command(const Invocation& invocation) {
   Invocation own = invocation;
   const Words command = take_trailing_words(own);
   JobArguments arguments(app, own, "doctor");
+  arguments.offer_requirements();
   JobOptions& options = arguments.options;
+  std::string topology;
+  app.add_option("--topology", topology, "Only show the GPUs and NICs of a machine that lstopo has saved")
+      ->type_name("FILE");
   HostArguments hosts;
   hosts.add_options(app);
   const auto finish = [&] {
     options.measures = false;
+    if (app.count("--topology") > 0 && (hosts.names_hosts() || detect_launcher().size > 1))
+      throw InputError("--topology reads a file: it takes no hosts and no launcher");
     if (hosts.names_hosts()) return refuse_under_launcher("doctor --hostfile");
     if (!command.empty() || hosts.ranks || hosts.ssh_port || !hosts.mpiexec.empty())
       throw InputError("a command, --np, --ssh-port and --mpiexec need --hostfile or -H");
   };
   if (!arguments.parse(finish)) return ExitCode::passed;
 
+  if (app.count("--topology") > 0 && options.refusal.empty()) return show_saved_machine(topology, options);
   if (hosts.names_hosts() && options.refusal.empty()) {
     PreflightOptions preflight{
-        .command = command, .backend_flags = flags_for_backend(options.backend), .probes = arguments.probes};
+        .command = command, .backend_flags = flags_to_pass_on(options), .probes = arguments.probes};
     constexpr Seconds a_day{86'400};
     if (app.count("--timeout") > 0)
       preflight.patience = options.timeout > Seconds(0) ? std::min(options.timeout, a_day) : a_day;

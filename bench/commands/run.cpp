@@ -35,6 +35,7 @@ ExitCode run_command(const Invocation& invocation) {
   CLI::App app("Measures and verifies collectives, and says why a run is slow or hangs.");
   app.footer(link ? "" : list_commands() + "\n" + run_examples);
   JobArguments job_arguments(app, invocation, "run");
+  job_arguments.offer_requirements();
   JobOptions& options = job_arguments.options;
   SweepArguments sweep_arguments(app, options.backend, link);
 

@@ -14,7 +14,8 @@
 namespace ncclbench {
 
 NCCLBENCH_DEFINE_JSON(GroupOutcome, failure, crashed, adapter, rows);
-NCCLBENCH_DEFINE_JSON(MemberOrder, nccl_library, gpu, place, members, bytes, over_network, timeout_s);
+NCCLBENCH_DEFINE_JSON(MemberOrder, nccl_library, gpu, place, members, bytes, over_network, timeout_s,
+                      adapter);
 NCCLBENCH_DEFINE_JSON(MemberNews, state, text, outcome);
 
 namespace {
@@ -62,13 +63,15 @@ class RunInChild final : public GroupRun {
   RunInChild(Job& job, const GroupOrder& order) : job_(job) {
     const Team team = job.everyone().subteam(order.processes);
     const Backend& backend = job.backend();
+    const auto pinned = order.adapters.find(job.everyone().self());
     tell(MemberOrder{.nccl_library = backend.request.nccl_library,
                      .gpu = backend.first_gpu(),
                      .place = static_cast<int>(team.place()),
                      .members = static_cast<int>(order.processes.size()),
                      .bytes = order.bytes,
                      .over_network = order.over_network,
-                     .timeout_s = job.timeout().count()});
+                     .timeout_s = job.timeout().count(),
+                     .adapter = pinned != order.adapters.end() ? pinned->second : ""});
     while (true) {
       news_ = listen();
       std::vector<std::string> texts;

@@ -27,7 +27,8 @@ class GroupRun {
 struct GroupOrder {
   std::vector<int> processes;
   std::uint64_t bytes = 0;
-  bool over_network = false;  // even where NVLink reaches from one host to the other
+  bool over_network = false;            // even where NVLink reaches from one host to the other
+  std::map<int, std::string> adapters;  // by process: the one RDMA port that its NCCL may use
 };
 
 /// NCCL runs in a child process, so that a hang or a crash fails only its group. MPI cannot, and there a hang

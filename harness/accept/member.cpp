@@ -9,6 +9,7 @@
 #include "harness/accept/child_run.hpp"
 #include "harness/accept/member_json.hpp"
 #include "harness/probe/process.hpp"
+#include "harness/probe/rdma_ports.hpp"
 #include "results/diagnose/states.hpp"
 #include "results/support/text.hpp"
 
@@ -29,6 +30,10 @@ MemberOrder receive_order(Stream& parent) {
   const std::optional<Frame> frame = parent.receive(Seconds(30));
   if (!frame) throw InputError(fmt::format("{} is only for ncclbench accept to call", member_command));
   auto order = unpack<MemberOrder>(frame->payload);
+  if (!order.adapter.empty()) {
+    const std::string port = contains(order.adapter, ":") ? order.adapter : order.adapter + ":1";
+    ::setenv("NCCL_IB_HCA", ("=" + port).c_str(), 1);
+  }
   if (!order.over_network) return order;
   for (const char* variable : {"NCCL_P2P_DISABLE", "NCCL_SHM_DISABLE"}) ::setenv(variable, "1", 1);
   for (const char* variable : {"NCCL_MNNVL_ENABLE", "NCCL_NVLS_ENABLE"}) ::setenv(variable, "0", 1);
@@ -41,6 +46,7 @@ class GroupMember {
     Process self = describe_process();
     observer_.capture_nccl_log(self.settings, stderr);
     observer_.watch_sockets();
+    observer_.watch_ports(list_rdma_ports());
     const std::jthread heart([this] { beat(); });
     try {
       finish({.rows = work(self)});

@@ -20,6 +20,7 @@ struct MemberOrder {
   std::uint64_t bytes = 0;
   bool over_network = false;
   double timeout_s = 0;
+  std::string adapter;  // empty where NCCL chooses
 };
 
 enum class MemberState {

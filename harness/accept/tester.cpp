@@ -2,6 +2,7 @@
 
 #include "harness/accept/member_json.hpp"
 #include "harness/probe/survey_plan.hpp"
+#include "results/accept/rail_seats.hpp"
 #include "results/diagnose/networks.hpp"
 #include "results/model/report_json.hpp"
 #include "results/support/ranges.hpp"
@@ -16,11 +17,7 @@ std::string obstacle_on(const Path& path) {
 }
 
 Tester::Tester(Job& job, const Report& facts, std::uint64_t bytes)
-    : job_(job), cluster_(facts), needed_(cluster_), bytes_(bytes) {
-  const BackendChoice choice = job.backend().choice;
-  if (choice.mover == Mover::mpi && choice.memory == Memory::host) return;
-  for (const Host& host : facts.hosts) rails_ = std::max(rails_, cluster_.processes_on(host.name).size());
-}
+    : job_(job), cluster_(facts), needed_(cluster_), bytes_(bytes) {}
 
 std::vector<int> Tester::processes_on(const std::vector<std::string>& hosts) const {
   std::vector<int> indexes;
@@ -55,20 +52,25 @@ std::vector<GroupTest> Tester::test_pairs(const PairRound& pairs) {
     if (!test.failure.empty()) cut_off.insert(test.hosts.front());
   }
 
-  std::vector<Fixture> fixtures;
+  std::map<std::size_t, std::vector<Fixture>> batches;
   for (const auto& [from, to] : pairs) {
-    const std::vector<int> ours = processes_on({from});
-    const std::vector<int> theirs = processes_on({to});
-    for (std::size_t rail = 0;
-         rail < std::min({rails_, ours.size(), theirs.size()}) && !cut_off.contains(from); ++rail) {
-      Fixture& fixture = fixtures.emplace_back(fixture_for({from, to}, {ours[rail], theirs[rail]}));
-      fixture.test.rail = rails_ > 1 ? std::to_string(rail) : "";
+    if (cut_off.contains(from)) continue;
+    const std::vector<RailMatch> matches = match_rails(cluster_, from, to);
+    for (std::size_t rail = 0; rail < matches.size(); ++rail) {
+      const RailMatch& match = matches[rail];
+      Fixture fixture = fixture_for({from, to}, {match.from.process, match.to.process});
+      fixture.test.rail = matches.size() > 1 ? std::to_string(rail) : "";
       fixture.test.collective = name(pair_collective(job_.backend().choice.mover));
       fixture.order.over_network = true;
+      fixture.order.adapters = {{match.from.process, match.from.adapter},
+                                {match.to.process, match.to.adapter}};
       fixture.turn = rail;
+      batches[match.batch].push_back(std::move(fixture));
     }
   }
-  for (GroupTest& test : run(fixtures)) tests.push_back(std::move(test));
+  for (const auto& [batch, fixtures] : batches) {
+    for (GroupTest& test : run(fixtures)) tests.push_back(std::move(test));
+  }
   return tests;
 }
 
@@ -145,7 +147,10 @@ GroupTest Tester::conclude(const Fixture& fixture, const std::vector<GroupOutcom
   std::map<std::pair<bool, std::string>, std::vector<std::string>> failures;  // a crash sorts last
   for (std::size_t place = 0; place < outcomes.size(); ++place) {
     const GroupOutcome& outcome = outcomes[place];
+    const auto pinned = fixture.order.adapters.find(fixture.order.processes[place]);
     adapters[host_of(place)] = outcome.adapter;
+    if (outcome.adapter.empty() && pinned != fixture.order.adapters.end())
+      adapters[host_of(place)] = pinned->second;
     if (!outcome.failure.empty()) failures[{outcome.crashed, outcome.failure}].push_back(host_of(place));
   }
   for (const std::string& host : fixture.order.over_network ? test.hosts : std::vector<std::string>()) {

@@ -18,7 +18,7 @@ class Tester {
   std::vector<GroupTest> test_each_alone(const std::vector<std::string>& hosts);
 
   /// Probes each pair first. One rank of each host then takes part, so that only the network is measured. On
-  /// GPUs every rank has a turn, each over the rail that is nearest to it.
+  /// GPUs every rank has a turn, each pinned to the rail that is nearest to it.
   std::vector<GroupTest> test_pairs(const PairRound& pairs);
 
   GroupTest test_together(const std::vector<std::string>& hosts);
@@ -43,7 +43,6 @@ class Tester {
   const Cluster cluster_;
   const NeededPaths needed_;
   const std::uint64_t bytes_;
-  std::size_t rails_ = 1;
   std::vector<Row> last_rows_;
 };
 

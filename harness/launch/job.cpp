@@ -4,6 +4,7 @@
 
 #include "harness/control/exchange_json.hpp"
 #include "harness/probe/host.hpp"
+#include "harness/probe/nvml.hpp"
 #include "harness/probe/path_probe.hpp"
 #include "harness/watch/signals.hpp"
 #include "results/model/report_json.hpp"
@@ -79,6 +80,7 @@ void Job::allow_for_start_up() {
 void Job::start() {
   progress_.enter(Phase::mpi_init);
   allow_for_start_up();
+  enter_own_rdma();
   mpi_.emplace();
   progress_.enter(Phase::setup);
   allow_for_start_up();
@@ -164,7 +166,14 @@ void Job::close_group(Group& group) {
 
 void Job::gather_observations() {
   const std::vector<Observation> observations = exchange_observations(everyone(), observer_.observe());
-  record_.update([&](Report& report) { enter_observations(report, observations); });
+  std::vector<GpuHealth> earlier;
+  record_.update([&](Report& report) { earlier = report.processes.at(everyone().place()).gpu_health; });
+  const auto health = all_gather(everyone(), ask_nvml_again(earlier));
+  record_.update([&](Report& report) {
+    enter_observations(report, observations);
+    for (std::size_t index = 0; index < health.size(); ++index)
+      report.processes.at(index).gpu_health = health[index];
+  });
 }
 
 void Job::probe_networks(Survey depth) {

@@ -54,7 +54,7 @@ class Job {
   /// Closes a group before the job ends. It needs that group's processes.
   void close_group(Group& group);
 
-  /// Enters each process's traffic, NCCL's log and the processors' use in the report.
+  /// Enters each process's traffic, NCCL's log, the processors' use and the GPUs' health in the report.
   void gather_observations();
   void probe_networks(Survey depth);
 
@@ -81,9 +81,11 @@ class Job {
   Job(const JobOptions& options, Show show);
 
   void start();
+  void enter_own_rdma();
   void connect_control();
   void gather_facts();
   void open_backend(Process& self, std::vector<Event>& faults);
+  void ask_about_gpus(Process& self) const;
   void refuse_what_must_fail();
   ExitCode finish();
   ExitCode refuse(const Refusal& refusal);

@@ -5,7 +5,11 @@
 #include "harness/control/exchange_json.hpp"
 #include "harness/launch/job.hpp"
 #include "harness/probe/host.hpp"
+#include "harness/probe/nvml.hpp"
 #include "harness/probe/process.hpp"
+#include "harness/probe/rdma_ports.hpp"
+#include "harness/probe/sysfs.hpp"
+#include "harness/probe/topology.hpp"
 #include "results/diagnose/catalogue.hpp"
 #include "results/diagnose/predict/prediction.hpp"
 #include "results/model/report_json.hpp"
@@ -26,7 +30,34 @@ void require_one_backend(const std::vector<std::string>& choices) {
   throw InputError(message + " give every rank the same --backend and --buffers, or every host its GPUs");
 }
 
+/// Where nothing can be near or far, hwloc's start-up is saved.
+bool has_topology_to_tell(const Host& host) {
+  const std::string nodes = read_attribute("/sys/devices/system/node/online");
+  return !host.rdma_ports.empty() || has_nvidia_hardware() || nodes.size() > 1;
+}
+
 }  // namespace
+
+/// RDMA that is set up wrongly hangs MPI_Init, and then no facts are ever exchanged.
+void Job::enter_own_rdma() {
+  std::vector<RdmaPort> ports = list_rdma_ports();
+  if (ports.empty()) return;
+  Host host = describe_host();
+  host.rdma_ports = std::move(ports);
+  Process self = describe_process();
+  self.index = launcher_.rank;
+  self.host = host.name;
+  record_.update([&](Report& report) {
+    report.hosts = {host};
+    report.processes.at(static_cast<std::size_t>(launcher_.rank)) = self;
+  });
+}
+
+void Job::ask_about_gpus(Process& self) const {
+  const bool is_lone_doctor = !options_.measures && everyone().processes().size() == 1;
+  if (backend_.choice.mover == Mover::nccl || backend_.choice.memory == Memory::cuda)
+    ask_nvml(self, self.gpus.empty() || is_lone_doctor);
+}
 
 void Job::gather_facts() {
   agree([&] {
@@ -41,6 +72,10 @@ void Job::gather_facts() {
   Host host = describe_host();
   placement_ = find_placement(everyone(), host);
   host.name = placement_.host;
+  host.rdma_ports = list_rdma_ports();
+  try_verbs(host.rdma_ports);
+  look_for_gpudirect(host);
+  if (placement_.first_on_host && has_topology_to_tell(host)) discover_topology(host);
   Process self = describe_process();
   self.index = everyone().self();
   self.host = host.name;
@@ -49,9 +84,11 @@ void Job::gather_facts() {
   self.versions["ncclbench"] = NCCLBENCH_VERSION;
   self.versions["mpi"] = mpi_version();
   observer_.watch_sockets();
+  observer_.watch_ports(host.rdma_ports);
 
   std::vector<Event> faults;
   agree([&] { open_backend(self, faults); });
+  ask_about_gpus(self);
   self.predicted = predict(host, self);
 
   Report report = record_.copy();

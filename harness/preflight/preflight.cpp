@@ -16,7 +16,7 @@ namespace {
 bool has_error(const Report& report) { return has_severity(report.findings, Severity::error); }
 
 bool is_mended_by_pinning(const Finding& finding) {
-  return finding.severity != Severity::info &&
+  return finding.severity != Severity::info && finding.id != "nic.far" &&
          (finding.id.starts_with("nic.") || finding.id == "net.unreachable" || finding.id == "net.mtu");
 }
 
@@ -30,7 +30,7 @@ class Trial {
     if (line_.needs_hostfile()) keep_hostfile();
     if (options_.command.empty()) return check_networks(checked_.command[0]);
 
-    const ChildResult launch = run_child(line_.command({"sh", "-c", ":"}), {.limit = time_to_start()});
+    const ChildResult launch = run_child(line_.command({"sh", "-c", "true"}), {.limit = time_to_start()});
     if (!launch.succeeded()) return report_of_failed_launch(launch);
     // A launcher of another MPI than this program's would start each rank as a job of its own.
     if (checked_.ncclbench_everywhere && line_.mpiexec.family != Mpiexec::Family::hydra) {

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "harness/probe/settings.hpp"
@@ -30,11 +32,23 @@ std::string nvidia_driver_version() {
   return std::string(trim(read_file("/sys/module/nvidia/version").value_or("")));
 }
 
+/// CAP_IPC_LOCK, which counts only in the machine's first user namespace.
+bool may_lock_any_memory() {
+  constexpr unsigned ipc_lock = 14;
+  const std::string status = read_file("/proc/self/status").value_or("");
+  const auto at = status.find("CapEff:");
+  return at != std::string::npos && (std::strtoull(&status[at + 7], nullptr, 16) >> ipc_lock & 1U) != 0 &&
+         contains(read_file("/proc/self/uid_map").value_or("4294967295"), "4294967295");
+}
+
 }  // namespace
 
 Process describe_process() {
   Process process{.pid = ::getpid(), .settings = read_settings(settings_files()), .cpus = cpus_of_process()};
   if (rlimit limit{}; ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0) process.memlock_bytes = limit.rlim_cur;
+  process.ipc_lock = may_lock_any_memory();
+  if (utsname names{}; ::uname(&names) == 0) process.hostname = names.nodename;
+  if (struct stat shm{}; ::stat("/dev/shm", &shm) == 0) process.shm_device = shm.st_dev;
   if (const std::string driver = nvidia_driver_version(); !driver.empty())
     process.versions["nvidia_driver"] = driver;
   return process;

@@ -2,12 +2,15 @@
 
 #include "harness/control/exchange_json.hpp"
 #include "harness/probe/interfaces.hpp"
+#include "harness/watch/port_traffic.hpp"
 #include "harness/watch/signals.hpp"
+#include "results/explain/nccl_warnings.hpp"
 #include "results/model/report_json.hpp"
 
 namespace ncclbench {
 
-NCCLBENCH_DEFINE_JSON(Observation, state, stalled, ending, connections, nccl, cpu_use, payload_bytes, events);
+NCCLBENCH_DEFINE_JSON(Observation, state, stalled, ending, connections, ports, nccl, cpu_use, payload_bytes,
+                      events);
 
 namespace {
 
@@ -36,6 +39,9 @@ std::vector<Observation> exchange_observations(const Team& team, Observation own
 
 void enter_observations(Report& report, const std::vector<Observation>& by_process) {
   const std::size_t ranks_each = report.ranks.size() / report.processes.size();
+  for (Host& host : report.hosts) {
+    for (RdmaPort& port : host.rdma_ports) port.use.reset();
+  }
   for (std::size_t index = 0; index < by_process.size(); ++index) {
     const Observation& seen = by_process[index];
     Process& process = report.processes.at(index);
@@ -50,9 +56,16 @@ void enter_observations(Report& report, const std::vector<Observation>& by_proce
     for (Event event : seen.events) {
       event.host = process.host;
       event.rank = first_rank.rank;
+      // In a run that finished, a warning was no fault.
+      if (const auto fault = seen.state ? fault_stated_by(event) : std::nullopt)
+        report.events.push_back(*fault);
       report.events.push_back(std::move(event));
     }
+    if (const auto host = std::ranges::find(report.hosts, process.host, &Host::name);
+        host != report.hosts.end())
+      enter_port_use(*host, seen.ports);
   }
+  enter_rdma_traffic(report);
 }
 
 void Observer::capture_nccl_log(const Settings& settings, std::FILE* forward_to) {
@@ -65,6 +78,12 @@ void Observer::watch_sockets() {
   sockets_.emplace();
 }
 
+void Observer::watch_ports(const std::vector<RdmaPort>& ports) {
+  PortLedger ledger(ports);
+  const std::scoped_lock lock(mutex_);
+  ports_ = std::move(ledger);
+}
+
 void Observer::watch_cpus(const std::vector<int>& cpus) {
   const std::scoped_lock lock(mutex_);
   cpus_.emplace(cpus);
@@ -75,7 +94,7 @@ void Observer::restart_clock() {
   last_progress_ = Clock::now();
 }
 
-Seconds Observer::idle() {
+Observer::Idleness Observer::idle() {
   const std::scoped_lock lock(mutex_);
   const auto now = Clock::now();
   if (const std::uint64_t count = progress_.count(); std::exchange(last_count_, count) != count)
@@ -87,13 +106,19 @@ Seconds Observer::idle() {
     constexpr std::uint64_t more_than_keep_alives = 2 * KiB;  // NCCL's own monitor sends those
     last_look_ = now;
     if (sockets_->update() > more_than_keep_alives) last_progress_ = now;
+    constexpr std::uint64_t more_than_management = 64 * KiB;
+    if (ports_ && ports_->update() > more_than_management) last_port_traffic_ = now;
   }
-  return now - last_progress_;
+  return {now - last_progress_, now - std::max(last_progress_, last_port_traffic_)};
 }
 
 bool Observer::stalled(double share) {
-  const Seconds waited = idle();
-  return timeout_.count() > 0 && waited > share * timeout_ + progress_.allowance();
+  constexpr double most_extension = 10;
+  const Idleness waited = idle();
+  const auto is_over = [&](Seconds time, double factor) {
+    return time > factor * share * timeout_ + progress_.allowance();
+  };
+  return timeout_.count() > 0 && (is_over(waited.of_ports, 1) || is_over(waited.of_process, most_extension));
 }
 
 Observation Observer::observe() {
@@ -104,6 +129,7 @@ Observation Observer::observe() {
     seen.connections = sockets_->connections();
     seen.payload_bytes = progress_.payload_bytes;
   }
+  if (ports_) seen.ports = ports_->use();
   if (cpus_) seen.cpu_use = cpus_->read(progress_.timed());
   if (nccl_log_) {
     seen.nccl = nccl_log_->use();
@@ -117,7 +143,7 @@ Observation Observer::observe_with_state() {
   Observation seen = observe();
   seen.stalled = is_stalled;
   seen.state = progress_.state();
-  seen.state->idle_s = idle().count();
+  seen.state->idle_s = idle().of_process.count();
   seen.state->signal = caught_signal();
   for (const Interface& interface : list_interfaces()) {
     if (!interface.running) seen.state->interfaces_down.push_back(interface.name);

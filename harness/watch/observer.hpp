@@ -6,6 +6,7 @@
 
 #include "harness/control/control.hpp"
 #include "harness/probe/nccl_capture.hpp"
+#include "harness/probe/port_ledger.hpp"
 #include "harness/probe/sockets.hpp"
 #include "harness/watch/progress.hpp"
 #include "results/model/report.hpp"
@@ -18,6 +19,7 @@ struct Observation {
   bool stalled = false;
   bool ending = false;  // it knows that a diagnosis is out
   std::vector<Connection> connections;
+  std::map<std::string, PortUse> ports;
   std::optional<NcclUse> nccl;
   std::optional<CpuUse> cpu_use;
   std::optional<std::uint64_t> payload_bytes;
@@ -45,6 +47,10 @@ class Observer {
   void watch_sockets();
   void watch_cpus(const std::vector<int>& cpus);
 
+  /// Payload on these ports puts off a stall too, but only to ten times the timeout, since other jobs move
+  /// their counters as well.
+  void watch_ports(const std::vector<RdmaPort>& ports);
+
   /// Whether nothing was completed, and no payload moved, for this share of the timeout.
   bool stalled(double share = 1);
 
@@ -58,15 +64,22 @@ class Observer {
   Observation observe_with_state();
 
  private:
-  Seconds idle();
+  struct Idleness {
+    Seconds of_process;
+    Seconds of_ports;
+  };
+
+  Idleness idle();
 
   const Progress& progress_;
   const Seconds timeout_;
   std::mutex mutex_;
   std::uint64_t last_count_ = 0;
   Clock::time_point last_progress_ = Clock::now();
+  Clock::time_point last_port_traffic_;
   Clock::time_point last_look_ = Clock::now();
   std::optional<SocketLedger> sockets_;
+  std::optional<PortLedger> ports_;
   std::optional<CpuMeter> cpus_;
   std::optional<NcclLogCapture> nccl_log_;
 };

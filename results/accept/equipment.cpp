@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "results/diagnose/rails.hpp"
 #include "results/diagnose/usage.hpp"
 
 namespace ncclbench {
@@ -29,9 +30,26 @@ std::optional<Amount> count_gpus(const Cluster& cluster, const Host& host) {
   return Amount{static_cast<double>(gpus.size())};
 }
 
+std::optional<Amount> count_nvlinks(const Cluster& cluster, const Host& host) {
+  std::map<std::string, int> by_gpu;
+  for (const Process* process : cluster.processes_on(host.name)) {
+    for (const GpuHealth& gpu : process->gpu_health) by_gpu[gpu.pci_address] = gpu.nvlinks.value_or(0);
+  }
+  if (by_gpu.empty()) return std::nullopt;
+  Amount total;
+  for (const auto& [address, links] : by_gpu) total.value += links;
+  return total;
+}
+
 /// The links that the job's data may take off the host, with their rates in Gbit/s where those are known.
-std::map<std::string, std::optional<double>> rails_of(const Cluster& cluster, const Host& host) {
+std::map<std::string, std::optional<double>> rail_rates(const Cluster& cluster, const Host& host) {
   std::map<std::string, std::optional<double>> rails;
+  for (const RdmaPort* port : due_rails(cluster, host)) rails[port->name] = port->rate_Gbps;
+  // On a cluster with RDMA, a host that has lost it all has no rail, whatever Ethernet it has.
+  const auto has_rails = [&](const Host& any) {
+    return !any.rdma_ports.empty() && !due_rails(cluster, any).empty();
+  };
+  if (!rails.empty() || std::ranges::any_of(cluster.report.hosts, has_rails)) return rails;
   for (const std::string& name : selected_interfaces(cluster, host)) {
     const Interface* interface = find_interface(host, name);
     if (interface == nullptr || !interface->running || interface->kind == InterfaceKind::loopback) continue;
@@ -41,12 +59,12 @@ std::map<std::string, std::optional<double>> rails_of(const Cluster& cluster, co
 }
 
 std::optional<Amount> count_rails(const Cluster& cluster, const Host& host) {
-  return Amount{static_cast<double>(rails_of(cluster, host).size())};
+  return Amount{static_cast<double>(rail_rates(cluster, host).size())};
 }
 
 std::optional<Amount> slowest_rail(const Cluster& cluster, const Host& host) {
   std::optional<Amount> slowest;
-  for (const auto& [name, Gbps] : rails_of(cluster, host)) {
+  for (const auto& [name, Gbps] : rail_rates(cluster, host)) {
     if (Gbps && (!slowest || *Gbps < slowest->value))
       slowest = {*Gbps, describe_adapter(cluster, host.name, name)};
   }
@@ -56,6 +74,7 @@ std::optional<Amount> slowest_rail(const Cluster& cluster, const Host& host) {
 const std::vector<Equipment>& equipment() {
   static const std::vector<Equipment> all{
       {"gpus", "GPUs", count_gpus},
+      {"nvlinks", "active NVLinks", count_nvlinks},
       {"rails", "active rails", count_rails},
       {"rate", "Gbit/s", slowest_rail},
   };
@@ -72,6 +91,41 @@ std::optional<Value> value_of_most(const std::vector<Value>& values) {
   return std::nullopt;
 }
 
+using Faults = std::map<std::string, std::vector<std::string>>;
+
+void compare_firmware(Faults& faults, const Cluster& cluster) {
+  std::map<std::string, std::vector<std::pair<const Host*, const RdmaPort*>>> by_board;
+  for (const Host& host : cluster.report.hosts) {
+    for (const RdmaPort* port : due_rails(cluster, host)) by_board[port->board].emplace_back(&host, port);
+  }
+  for (const auto& [board, rails] : by_board) {
+    std::vector<std::string> versions;
+    for (const auto& [host, port] : rails) versions.push_back(port->firmware);
+    const std::optional<std::string> usual = value_of_most(versions);
+    for (const auto& [host, port] : rails) {
+      if (!usual || port->firmware == *usual) continue;
+      faults[host->name].push_back(
+          fmt::format("{} has firmware {}, where {} is usual", describe_port(*port), port->firmware, *usual));
+    }
+  }
+}
+
+/// Errors from before the test are not held against a host.
+void add_new_errors(Faults& faults, const Cluster& cluster, const Host& host) {
+  for (const RdmaPort* port : due_rails(cluster, host)) {
+    if (const Counters errors = link_errors(*port); !errors.empty())
+      faults[host.name].push_back(fmt::format("on {}, {}", describe_port(*port), describe_increase(errors)));
+  }
+  std::set<std::string> seen;
+  for (const Process* process : cluster.processes_on(host.name)) {
+    for (const GpuHealth& gpu : process->gpu_health) {
+      if (!seen.insert(gpu.pci_address).second) continue;
+      for (const std::string& defect : defects_of(gpu))
+        faults[host.name].push_back(fmt::format("the GPU at {}: {}", gpu.pci_address, defect));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> expectable_equipment() {
@@ -80,14 +134,17 @@ std::vector<std::string> expectable_equipment() {
   return names;
 }
 
-std::string describe_adapter(const Cluster& /*cluster*/, const std::string& /*host*/,
-                             const std::string& adapter) {
-  return adapter;
+std::string describe_adapter(const Cluster& cluster, const std::string& host, const std::string& adapter) {
+  const Host* own = cluster.host(host);
+  if (own == nullptr) return adapter;
+  if (const RdmaPort* port = find_port(*own, adapter)) return describe_port(*port);
+  const PciDevice* nic = device_of_netdev(*own, adapter);
+  return nic != nullptr ? fmt::format("{} ({})", adapter, nic->address) : adapter;
 }
 
 std::map<std::string, std::vector<std::string>> equipment_faults(const Cluster& cluster,
                                                                  const Criteria& criteria) {
-  std::map<std::string, std::vector<std::string>> faults;
+  Faults faults;
   for (const Equipment& piece : equipment()) {
     std::map<std::string, std::optional<Amount>> amounts;
     std::vector<double> known;
@@ -105,6 +162,8 @@ std::map<std::string, std::vector<std::string>> equipment_faults(const Cluster& 
                                          piece.unit, *due, expected ? "are expected" : "are usual"));
     }
   }
+  compare_firmware(faults, cluster);
+  for (const Host& host : cluster.report.hosts) add_new_errors(faults, cluster, host);
   return faults;
 }
 

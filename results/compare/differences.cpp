@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "results/diagnose/rails.hpp"
 #include "results/support/ranges.hpp"
 #include "results/support/text.hpp"
 
@@ -74,7 +75,10 @@ class Facts {
       if (bytes < total / 100) continue;
       add(Topic::path, "interfaces", path.first);
       add(Topic::path, "transport", path.second);
-      for (const Host& host : report.hosts) add_link(find_interface(host, path.first));
+      for (const Host& host : report.hosts) {
+        add_link(find_interface(host, path.first));
+        add_rail(find_port(host, path.first));
+      }
     }
   }
 
@@ -82,6 +86,12 @@ class Facts {
     if (used == nullptr) return;
     if (used->mtu) add(Topic::path, "mtu", std::to_string(*used->mtu));
     if (used->speed_Mbps) add(Topic::path, "link speed", fmt::format("{} Mbit/s", *used->speed_Mbps));
+  }
+
+  void add_rail(const RdmaPort* used) {
+    if (used == nullptr) return;
+    if (used->rate_Gbps) add(Topic::path, "rail rate", fmt::format("{:g} Gbit/s", *used->rate_Gbps));
+    add(Topic::versions, "adapter firmware", used->firmware);
   }
 
   void add_host(const Host& host) {

@@ -6,6 +6,7 @@
 
 #include "results/accept/verdicts.hpp"
 #include "results/diagnose/catalogue.hpp"
+#include "results/diagnose/expectation.hpp"
 #include "results/support/units.hpp"
 
 namespace ncclbench {
@@ -42,6 +43,7 @@ Finding incomplete_run(const Report& report) {
 
 void draw_conclusions(Report& report) {
   report.summary = summarize(report.results);
+  report.expected = expectation_of(report);
   if (report.kind == "accept") enter_verdicts(report);
   report.findings = diagnose(report);
   const bool failed = has_severity(report.findings, Severity::error);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "results/diagnose/networks.hpp"
+#include "results/diagnose/rails.hpp"
 
 namespace ncclbench {
 namespace {
@@ -41,6 +42,8 @@ bool expects_tcp(const Cluster& cluster, const Process& process) {
   if (process.nccl && !process.nccl->network.empty()) return process.nccl->network == "Socket";
   if (cluster.report.backend == "mpi" && process.predicted && process.predicted->mpi_needs_tcp) return true;
   const Host* host = cluster.host(process.host);
+  if (host != nullptr && !host->rdma_ports.empty())
+    return rdma_choice(cluster, *host, process).usable().empty();
   return host != nullptr && !offers_rdma(*host);
 }
 

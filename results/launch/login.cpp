@@ -47,7 +47,7 @@ look_around() {
   found=$(on_path "$daemon") libraries=${LD_LIBRARY_PATH:-}
   say daemon_on_path "$found"
   if runnable "$mpi_folder/$daemon" >/dev/null && ! [ "$found" -ef "$mpi_folder/$daemon" ]; then
-    found=$mpi_folder/$daemon libraries=${mpi_folder%/*}/lib:$libraries
+    found=$mpi_folder/$daemon libraries=${mpi_folder%/*}/lib${libraries:+:}$libraries
   fi
   say daemon "$found"
   [ -z "$found" ] || lacks daemon_lacks "$found" "$libraries"

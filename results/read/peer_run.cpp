@@ -5,6 +5,7 @@
 #include <set>
 
 #include "results/diagnose/catalogue.hpp"
+#include "results/diagnose/expectation.hpp"
 #include "results/diagnose/outcome.hpp"
 #include "results/model/collective.hpp"
 #include "results/support/text.hpp"
@@ -84,6 +85,7 @@ void record_failure(Report& report, Event event) {
 void conclude(Report& report) {
   if (has_wrong_values(report)) report.status = Status::failed;
   report.summary = summarize(report.results);
+  report.expected = expectation_of(report);
   report.findings = diagnose(report);
   report.findings = findings_with_outcome(report);
 }

@@ -7,6 +7,7 @@
 #include "results/diagnose/outcome.hpp"
 #include "results/render/acceptance.hpp"
 #include "results/render/page_parts.hpp"
+#include "results/render/traffic_text.hpp"
 #include "results/support/text.hpp"
 #include "results/support/units.hpp"
 
@@ -50,6 +51,8 @@ Section reports_overview(const std::vector<Report>& reports, const std::vector<C
                                   figure_cell(runs[i].sustained_busbw_GBps),
                                   figure_cell(runs[i].latency_us)});
     if (runs.size() == 1) section.paragraphs = report.notes;
+    if (runs.size() == 1 && report.expected)
+      section.paragraphs.push_back("expected: " + describe_expectation(*report.expected));
   }
   return section;
 }

@@ -72,6 +72,8 @@ std::string headline(const Report& report) {
     text = fmt::format("bandwidth  {} GB/s sustained bus bandwidth (peak {})\n",
                        format_figure(*summary.sustained_busbw_GBps),
                        format_figure(summary.peak_busbw_GBps.value_or(0)));
+    if (report.expected)
+      text += fmt::format("expected   {}\n", printable(describe_expectation(*report.expected)));
   }
   return text +
          fmt::format("latency    {} us at {}\n", format_figure(*summary.latency_us), format_size(smallest));

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "results/diagnose/rails.hpp"
 #include "results/support/ranges.hpp"
 #include "results/support/text.hpp"
 #include "results/support/units.hpp"
@@ -37,7 +38,37 @@ std::string declared_line(const Report& report) {
                        : fmt::format("NCCL       {}\n", printable(fmt::format("{}", fmt::join(parts, "; "))));
 }
 
+/// What the reader must know to weigh the bytes of RDMA, and the counters of trouble on those ports.
+std::string rdma_lines(const Report& report) {
+  const Cluster cluster(report);
+  Counters trouble;
+  std::size_t rails = 0;
+  bool from_packets = false;
+  for (const Host& host : report.hosts) {
+    for (const RdmaPort* port : rails_used(cluster, host)) {
+      if (!port->use) continue;
+      ++rails;
+      from_packets |= port->use->from_packets;
+      for (const Counters* counters : {&port->use->errors, &port->use->congestion}) {
+        for (const auto& [counter, increase] : *counters) trouble[counter] += increase;
+      }
+    }
+  }
+  if (rails == 0) return "";
+  return fmt::format("{:<10} RDMA is counted by port, with other jobs' and storage traffic{}\n{}", "",
+                     from_packets ? ", and here in packets that are taken as full" : "",
+                     trouble.empty() ? "" : "counters   " + printable(describe_increase(trouble)) + "\n");
+}
+
 }  // namespace
+
+std::string describe_expectation(const Expectation& expected) {
+  const std::string reached = expected.percent
+                                  ? fmt::format("of which {:.0f}% was reached", *expected.percent)
+                                  : "which takes larger sizes to reach";
+  return fmt::format("{}{} GB/s, {}: {}", expected.inferred ? "roughly " : "",
+                     format_figure(expected.busbw_GBps), reached, expected.basis);
+}
 
 std::string render_traffic(const Report& report) {
   struct Total {
@@ -69,7 +100,7 @@ std::string render_traffic(const Report& report) {
     text = report.hosts.size() > 1 ? "traffic    none over TCP\n"
                                    : "traffic    none over a network: the ranks share one host\n";
   }
-  return text + declared_line(report);
+  return text + rdma_lines(report) + declared_line(report);
 }
 
 }  // namespace ncclbench

@@ -55,7 +55,7 @@ def test_auto_tries_nccls_settings_and_keeps_the_callers(tmp_path):
     flags = ("--", "--nccl-lib", STAND_IN, "--buffers", "host", "-b", "1K", "-e", "1K", "-n", 2, "--no-probe")
     outcome = lab(
         *(NCCLBENCH, "matrix", "--auto", "-H", "n1,n2", "--out", tmp_path, "--repeats", 1, *flags),
-        env={"NCCL_PROTO": "Simple"},
+        env={"NCCL_PROTO": "Simple", "NCCL_SOCKET_IFNAME": "eth"},
         timeout=240,
     )
     assert outcome.code == 0, outcome

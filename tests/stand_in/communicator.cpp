@@ -1,6 +1,7 @@
 #include "tests/stand_in/communicator.hpp"
 
 #include "tests/stand_in/log.hpp"
+#include "tests/stand_in/switches.hpp"
 
 namespace stand_in {
 namespace {
@@ -57,6 +58,7 @@ void initialise(Communicator& comm, const UniqueId& id) {
                                     " nranks ", comm.size, " cudaDev 0 nvmlDev 0 busId 0");
   log_version();
   log_info(text("Bootstrap: Using ", nic.name, ':', describe(nic.address)));
+  if (!variable("NCCL_IB_HCA").empty()) log_info("NCCL_IB_HCA set to " + variable("NCCL_IB_HCA"));
   log_info(text("NET/Socket : Using [0]", nic.name, ':', describe(nic.address)));
   log_info("Using network Socket");
   log_info(identity + " - Init START");

@@ -1,5 +1,6 @@
 #include "results/diagnose/predict/nccl_sockets.hpp"
 
+#include "results/diagnose/predict/name_filter.hpp"
 #include "results/support/address.hpp"
 #include "results/support/text.hpp"
 
@@ -9,38 +10,10 @@ namespace {
 constexpr std::size_t nccl_list_limit = 16;  // on the items of a setting, and on the interfaces chosen
 
 /// Release 2.28 began to skip interfaces without a carrier, and to avoid libvirt's bridges.
-bool is_before_2_28(const Process& process) {
-  const std::vector<std::string> parts = split(value_of(process.versions, "nccl"), ".");
-  return parts.size() >= 2 && parts[0] == "2" && parse_number<int>(parts[1]).value_or(28) < 28;
-}
-
-/// The grammar of NCCL_SOCKET_IFNAME. A leading '^' and then '=' apply to the whole list.
-class NameFilter {
- public:
-  explicit NameFilter(std::string_view list) {
-    excluding_ = list.starts_with('^');
-    list.remove_prefix(excluding_ ? 1 : 0);
-    exact_ = list.starts_with('=');
-    for (const std::string& item : split(list.substr(exact_ ? 1 : 0), ",")) {
-      if (item[0] != ':' && items_.size() < nccl_list_limit) items_.push_back(item.substr(0, item.find(':')));
-    }
-  }
-
-  bool admits(const std::string& name) const {
-    const auto matches = [&](const std::string& item) {
-      return exact_ ? name == item : name.starts_with(item);
-    };
-    return (items_.empty() || std::ranges::any_of(items_, matches)) != excluding_;
-  }
-
- private:
-  bool excluding_;
-  bool exact_;
-  std::vector<std::string> items_;
-};
+bool is_before_2_28(const Process& process) { return has_nccl_before(28, process); }
 
 Endpoints admitted_by(std::string_view list, const Host& host, const Process& process) {
-  const NameFilter filter(list);
+  const NameFilter filter(list, nccl_list_limit);
   const std::string family = value_of(process.settings, "NCCL_SOCKET_FAMILY");
   const bool takes_dead_links = is_before_2_28(process);
   Endpoints endpoints = endpoints_of(host);

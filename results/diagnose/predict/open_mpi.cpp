@@ -78,8 +78,13 @@ bool open_mpi_needs_tcp(const Host& host, const Settings& settings) {
     return allows(framework, component) &&
            contains(value_of(settings, std::string("OMPI_MCA_") + framework), component);
   };
+  const auto is_omni_path = [](const RdmaPort& port) {
+    return port.adapter.starts_with("hfi") || port.adapter.starts_with("opa");
+  };
   const bool may_be_omni_path =
-      std::ranges::count(host.interfaces, InterfaceKind::ipoib, &Interface::kind) > 0;
+      host.rdma_ports.empty()
+          ? std::ranges::count(host.interfaces, InterfaceKind::ipoib, &Interface::kind) > 0
+          : std::ranges::any_of(host.rdma_ports, is_omni_path);
   const bool by_mtl =
       allows("mtl", "ofi") || asks_for("mtl", "psm2") || (may_be_omni_path && allows("mtl", "psm2"));
   const bool by_btl = allows("btl", "openib") || allows("btl", "uct") || allows("btl", "ofi") ||

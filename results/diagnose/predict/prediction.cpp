@@ -2,6 +2,7 @@
 
 #include "results/diagnose/predict/nccl_sockets.hpp"
 #include "results/diagnose/predict/open_mpi.hpp"
+#include "results/diagnose/predict/rdma.hpp"
 #include "results/support/text.hpp"
 
 namespace ncclbench {
@@ -13,6 +14,11 @@ Prediction predict(const Host& host, const Process& process) {
     prediction.nccl_bootstrap_address = bootstrap->address;
   }
   prediction.nccl_socket = devices_of(nccl_socket_endpoints(host, process));
+  for (const RdmaPort* port : nccl_rdma_choice(host, process.settings).usable()) {
+    prediction.nccl_rdma.push_back(port->name);
+    if (port->is_roce()) prediction.nccl_gids[port->name] = nccl_gid_index(*port, process);
+  }
+  prediction.mpi_rdma = port_names(mpi_rdma_choice(host, process).usable());
   if (value_of(process.versions, "mpi").starts_with("Open MPI")) {
     prediction.mpi_tcp = devices_of(open_mpi_tcp_endpoints(host, process.settings));
     prediction.mpi_needs_tcp = open_mpi_needs_tcp(host, process.settings);

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
@@ -26,6 +28,22 @@ Findings check_driver_mismatch(const Cluster& cluster) {
       "CUDA version that nvidia-smi shows\nif nvidia-smi does not work there: docker run --gpus all ...");
 }
 
+Findings check_driver_libraries(const Cluster& cluster) {
+  Finding finding{.fix =
+                      "the driver was upgraded under the running system: reboot, or reload its modules. In a "
+                      "container, remove the driver's libraries from the image"};
+  for (const Process& process : cluster.report.processes) {
+    if (!contains(lower_case(process.nvml_error), "mismatch")) continue;
+    blame(finding, cluster, process);
+    add_evidence(finding, Grade::declared, fmt::format("NVML on {}: {}", process.host, process.nvml_error));
+  }
+  if (finding.hosts.empty() || !cluster.events("gpu.driver-mismatch").empty()) return {};
+  if (stage_of(cluster.report) == Stage::failed) finding.severity = Severity::error;
+  finding.summary =
+      "NVIDIA's kernel module and libraries come from different releases" + on_hosts(finding.hosts);
+  return {finding};
+}
+
 }  // namespace
 
 Rule gpu_driver_mismatch() {
@@ -34,8 +52,9 @@ Rule gpu_driver_mismatch() {
           .explanation =
               "The driver is older than the CUDA release that the program or NCCL was built with, or its "
               "kernel module and its libraries come from different releases.",
-          .check = check_driver_mismatch,
-          .consequences = {"gpu.fabric-manager"}};
+          .check = check_driver_libraries,
+          .consequences = {"gpu.fabric-manager", "run.error"},
+          .check_events = check_driver_mismatch};
 }
 
 }  // namespace ncclbench::rules

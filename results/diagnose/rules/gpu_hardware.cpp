@@ -1,5 +1,10 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
 
 namespace ncclbench::rules {
 namespace {
@@ -10,14 +15,73 @@ Findings check_hardware(const Cluster& cluster) {
                      "-r) or drain the host");
 }
 
+/// By model, the number of NVLinks that at least half of the GPUs have.
+std::map<std::string, int> usual_nvlinks(const Report& report) {
+  std::map<std::string, std::vector<int>> counts;
+  for (const Process& process : report.processes) {
+    for (const GpuHealth& gpu : process.gpu_health) {
+      if (gpu.nvlinks) counts[gpu.name].push_back(*gpu.nvlinks);
+    }
+  }
+  std::map<std::string, int> usual;
+  for (auto& [model, all] : counts) {
+    std::ranges::sort(all);
+    usual[model] = all[all.size() / 2];
+  }
+  return usual;
+}
+
+std::vector<std::string> defects_among_its_like(const GpuHealth& gpu, int due_nvlinks) {
+  std::vector<std::string> defects = defects_of(gpu);
+  if (gpu.nvlinks.value_or(due_nvlinks) < due_nvlinks)
+    defects.push_back(fmt::format("{} active NVLinks, where its like have {}", *gpu.nvlinks, due_nvlinks));
+  return defects;
+}
+
+Findings check_gpu_health(const Cluster& cluster) {
+  if (!cluster.events("gpu.hardware").empty()) return {};
+  std::map<std::string, int> usual = usual_nvlinks(cluster.report);
+  Finding finding{.fix =
+                      "nvidia-smi -q -d PERFORMANCE,ECC,ROW_REMAPPER; nvidia-smi nvlink -s; dmesg | grep -i "
+                      "xid. Check the cooling and the power supply after a slowdown, and the seating after a "
+                      "narrow link; else reset the GPU (nvidia-smi -r) or drain the host"};
+  for (const Process& process : cluster.report.processes) {
+    for (const GpuHealth& gpu : process.gpu_health) {
+      const std::vector<std::string> defects = defects_among_its_like(gpu, usual[gpu.name]);
+      if (defects.empty()) continue;
+      blame(finding, cluster, process);
+      const std::string title = gpu.pci_address.empty() ? gpu.name : "the GPU at " + gpu.pci_address;
+      add_evidence(finding, Grade::observed,
+                   fmt::format("{} on {}: {}", title, process.host, fmt::join(defects, "; ")));
+      if (!gpu.fault.empty() && stage_of(cluster.report) == Stage::failed) finding.severity = Severity::error;
+    }
+  }
+  for (const Host& host : cluster.report.hosts) {
+    for (const PciDevice* gpu : gpus_in_use(cluster, host)) {
+      const PciLink* link = degraded_link(*gpu);
+      if (link == nullptr) continue;
+      finding.hosts.push_back(host.name);
+      add_evidence(finding, Grade::observed,
+                   fmt::format("the GPU at {} on {}: {}", gpu->address, host.name, describe_pci_link(*link)));
+    }
+  }
+  if (finding.hosts.empty()) return {};
+  finding.summary = "a GPU is slowed or faulty" + on_hosts(finding.hosts);
+  return {finding};
+}
+
 }  // namespace
 
 Rule gpu_hardware() {
   return {.id = "gpu.hardware",
           .title = "A GPU is faulty",
-          .explanation = "CUDA or the driver reports a fault of the device itself.",
-          .check = check_hardware,
-          .consequences = {"gpu.p2p"}};
+          .explanation =
+              "CUDA or the driver reports a fault of the device itself; or a GPU is slowed for heat or power "
+              "supply, has fewer NVLinks or PCIe lanes than it should, or had new uncorrectable errors. "
+              "Being idle or at its power cap is no fault.",
+          .check = check_gpu_health,
+          .consequences = {"gpu.p2p", "run.hang", "run.error", "run.straggler", "perf.below-expected"},
+          .check_events = check_hardware};
 }
 
 }  // namespace ncclbench::rules

@@ -1,6 +1,11 @@
+#include <fmt/format.h>
+
+#include <set>
+
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
 #include "results/diagnose/symptoms.hpp"
 #include "results/support/text.hpp"
 
@@ -40,6 +45,54 @@ Findings check_p2p_stall(const Cluster& cluster, const Event& symptom) {
   return {finding};
 }
 
+Findings check_unused_nvlink(const Cluster& cluster) {
+  const Report& report = cluster.report;
+  if (report.backend != "nccl" || !cluster.events("gpu.p2p").empty()) return {};
+  const bool forecast = stage_of(report) == Stage::forecast;
+  const auto in_other_group = [&](const Rank& rank) { return rank.group != report.ranks.front().group; };
+  if (std::ranges::any_of(report.ranks, in_other_group)) return {};
+  Finding finding;
+  for (const Host& host : report.hosts) {
+    const auto& processes = cluster.processes_on(host.name);
+    std::set<std::string> linked;
+    bool direct = false;
+    bool declared = false;
+    for (const Process* process : processes) {
+      for (const GpuHealth& gpu : process->gpu_health) {
+        if (gpu.nvlinks > 0 && !process->gpus.empty()) linked.insert(gpu.uuid);
+      }
+      declared |= process->nccl && !process->nccl->transports.empty();
+      direct |= process->nccl && has(process->nccl->transports, "P2P");
+    }
+    if (linked.size() < 2 || direct) continue;
+    const Process& first = *processes.front();
+    const bool turned_off = value_of(first.settings, "NCCL_P2P_DISABLE") == "1" ||
+                            has(std::array{"0", "LOC"}, value_of(first.settings, "NCCL_P2P_LEVEL"));
+    const bool hidden = first.visible_gpus && *first.visible_gpus < std::ssize(linked);
+    if (!declared && !(forecast && (turned_off || hidden))) continue;
+    for (const Process* process : processes) blame(finding, cluster, *process);
+    if (declared) add_evidence(finding, Grade::declared, "no channel of NCCL's goes via P2P on " + host.name);
+    if (turned_off) {
+      add_evidence(finding, Grade::predicted, "NCCL_P2P_DISABLE or NCCL_P2P_LEVEL turns it off");
+      finding.fix = launch_with(report, {{"NCCL_P2P_DISABLE", "0"}, {"NCCL_P2P_LEVEL", "NVL"}});
+    } else if (hidden) {
+      add_evidence(finding, Grade::observed,
+                   fmt::format("a rank can open {} of the job's {} on its host", *first.visible_gpus,
+                               count_of(linked.size(), "GPU")));
+      finding.fix = report.launcher == "srun"
+                        ? fmt::format("srun --gpus-per-node={} --gpu-bind=none ..., and not --gpus-per-task",
+                                      linked.size())
+                        : "give every rank's container all of the host's GPUs: docker run --gpus all ...";
+    }
+  }
+  if (finding.hosts.empty()) return {};
+  if (finding.fix.empty())
+    finding.fix = "nvidia-smi topo -p2p n shows which GPUs can reach each other over NVLink";
+  finding.summary = fmt::format("the GPUs{} have NVLink, but NCCL {} use it", on_hosts(finding.hosts),
+                                forecast ? "would not" : "does not");
+  return {finding};
+}
+
 }  // namespace
 
 Rule gpu_p2p() {
@@ -48,8 +101,12 @@ Rule gpu_p2p() {
           .explanation =
               "NCCL chose direct transfers between GPUs, and CUDA refused them or they never arrive. ACS "
               "or the IOMMU may redirect them, consumer GPUs may lack them, and containers that do not "
-              "share their process and IPC namespaces cannot pass the handles.",
-          .check = check_p2p,
+              "share their process and IPC namespaces cannot pass the handles. Or GPUs that have NVLink do "
+              "without it, because of a setting, or because Slurm's `--gpus-per-task` hides them from each "
+              "other.",
+          .check = check_unused_nvlink,
+          .consequences = {"perf.below-expected", "run.hang", "run.error"},
+          .check_events = check_p2p,
           .check_symptom = check_p2p_stall};
 }
 

@@ -4,6 +4,7 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/networks.hpp"
+#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
 #include "results/support/text.hpp"
@@ -80,6 +81,44 @@ Findings check_logged_no_match(const Cluster& cluster) {
                                  pin_to_best_network(cluster)));
 }
 
+Finding unmatched_adapters(const Cluster& cluster) {
+  Finding finding;
+  std::string variable;
+  std::vector<std::string> unknown;
+  for (const Process& process : cluster.report.processes) {
+    const Host* host = cluster.host(process.host);
+    if (host == nullptr || active_ports(*host).empty()) continue;
+    const RdmaChoice choice = rdma_choice(cluster, *host, process);
+    // One list may serve hosts whose adapters have different names.
+    const auto names_too_few = [&] {
+      return choice.usable().size() < fitting_ports(cluster, *host, active_ports(*host)).size();
+    };
+    if (choice.unknown.empty() || !choice.veto.empty() || !names_too_few()) continue;
+    variable = choice.variable;
+    unknown.insert(unknown.end(), choice.unknown.begin(), choice.unknown.end());
+    if (choice.admitted.empty() && choice.insists && cluster.report.backend == "mpi" &&
+        stage_of(cluster.report) == Stage::failed)
+      finding.severity = Severity::error;
+    blame(finding, cluster, process);
+    add_evidence(finding, Grade::predicted,
+                 fmt::format("{} has {}", host->name, fmt::join(port_names(active_ports(*host)), ", ")));
+  }
+  if (finding.hosts.empty()) return finding;
+  finding.interfaces = sorted_unique(std::move(unknown));
+  finding.summary = fmt::format("{} in {} matches no RDMA adapter{}", fmt::join(finding.interfaces, ", "),
+                                variable, on_hosts(finding.hosts));
+  finding.fix = launch_on_rdma(cluster);
+  return finding;
+}
+
+Findings check_interfaces_and_adapters(const Cluster& cluster) {
+  Findings findings = check_no_match(cluster);
+  if (!network_matters(cluster)) return findings;
+  if (Finding adapters = unmatched_adapters(cluster); !adapters.hosts.empty())
+    findings.push_back(std::move(adapters));
+  return findings;
+}
+
 }  // namespace
 
 Rule nic_no_match() {
@@ -88,9 +127,11 @@ Rule nic_no_match() {
           .explanation =
               "`NCCL_SOCKET_IFNAME` or `btl_tcp_if_include` leaves a host with no interface, and neither "
               "library falls back. NCCL's list takes prefixes, with no patterns, blanks or quotes, and `^` "
-              "and `=` count only at its start. It never names an RDMA adapter.",
-          .check = check_no_match,
-          .consequences = {"run.hang", "run.error", "nic.mismatch", "launch.daemon"},
+              "and `=` count only at its start. It never names an RDMA adapter. `NCCL_IB_HCA` and "
+              "`UCX_NET_DEVICES` do, and where they match nothing the job goes on over TCP.",
+          .check = check_interfaces_and_adapters,
+          .consequences = {"run.hang", "run.error", "nic.mismatch", "launch.daemon", "rdma.fallback-to-tcp",
+                           "nic.far"},
           .check_events = check_logged_no_match};
 }
 

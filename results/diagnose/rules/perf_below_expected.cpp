@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "results/diagnose/cpus.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/support/text.hpp"
 #include "results/support/units.hpp"
@@ -7,7 +8,7 @@
 namespace ncclbench::rules {
 namespace {
 
-Findings check_below_expected(const Cluster& cluster) {
+Findings check_against_floor(const Cluster& cluster) {
   const Report& report = cluster.report;
   const std::optional<double> floor = parse_number<double>(value_of(report.options, "min_bw"));
   const double average = average_busbw(report.results);
@@ -21,6 +22,26 @@ Findings check_below_expected(const Cluster& cluster) {
        .fix = "see the other findings, or compare with a good run: ncclbench compare GOOD.json THIS.json"}};
 }
 
+Findings check_against_hardware(const Cluster& cluster) {
+  const Report& report = cluster.report;
+  if (!report.expected || !report.expected->percent) return {};
+  const Expectation& expected = *report.expected;
+  // Sound clusters of many hosts reach 85%. Over MPI and TCP the method alone can halve the figure.
+  const double least_percent = expected.inferred ? 40 : 70;
+  if (*expected.percent >= least_percent || (expected.inferred && is_oversubscribed(cluster))) return {};
+  return {{.severity = expected.inferred ? Severity::info : Severity::warning,
+           .summary = fmt::format("the run sustains {} GB/s, {:.0f}% of the {} GB/s that are expected",
+                                  format_figure(report.summary.sustained_busbw_GBps.value_or(0)),
+                                  *expected.percent, format_figure(expected.busbw_GBps)),
+           .evidence = {{Grade::predicted, expected.basis}},
+           .fix = "ncclbench accept finds a slow host or rail, and ncclbench matrix --auto better settings"}};
+}
+
+Findings check_below_expected(const Cluster& cluster) {
+  const Findings findings = check_against_floor(cluster);
+  return findings.empty() ? check_against_hardware(cluster) : findings;
+}
+
 }  // namespace
 
 Rule perf_below_expected() {
@@ -28,7 +49,9 @@ Rule perf_below_expected() {
           .title = "The bandwidth is below what was expected",
           .explanation =
               "With `NCCL_TESTS_MIN_BW` set, the mean bus bandwidth over all rows must reach 90% of it, as "
-              "in nccl-tests.",
+              "in nccl-tests. Otherwise the sustained bandwidth must reach 70% of what the rails in use or "
+              "the GPUs' published figure give for this collective, if the sizes were large enough to peak. "
+              "Where that reference is only inferred, less than 40% gets a remark.",
           .check = check_below_expected};
 }
 

@@ -1,9 +1,13 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
 #include "results/diagnose/symptoms.hpp"
+#include "results/support/text.hpp"
 
 namespace ncclbench::rules {
 namespace {
@@ -48,6 +52,80 @@ Findings check_fallback_to_tcp(const Cluster& cluster) {
   return {finding};
 }
 
+/// Many an Ethernet card offers RoCE unasked, on a network that was never set up for it.
+bool is_meant_for_rdma(const RdmaPort* port) {
+  return !port->is_roce() || port->rate_Gbps > 25 || port->pci_address.empty();
+}
+
+/// What keeps the host off its active ports, where that is known.
+std::optional<Evidence> bar_to_rdma(const Host& host, const RdmaChoice& choice) {
+  if (!choice.usable().empty()) return std::nullopt;
+  for (const RdmaPort* port : active_ports(host)) {
+    if (!port->obstacle.empty()) return Evidence{Grade::observed, port->obstacle};
+  }
+  return Evidence{Grade::predicted, choice.veto.empty() ? choice.variable + " admits no active port"
+                                                        : choice.veto + " turns RDMA off"};
+}
+
+std::string fix_for_fallback(const Cluster& cluster, const std::string& bars, bool efa) {
+  std::string fix;
+  if (contains(bars, "/dev/infiniband") || contains(bars, "device file")) {
+    fix +=
+        "docker run --device /dev/infiniband --ulimit memlock=-1 ...; in a pod, ask for the RDMA device "
+        "plug-in's "
+        "resource; on a host, modprobe ib_uverbs\n";
+  }
+  if (contains(bars, "libibverbs"))
+    fix += "apt-get install libibverbs1 ibverbs-providers, where the ranks run\n";
+  if (efa && cluster.report.backend == "nccl") fix += "put aws-ofi-nccl's lib folder on LD_LIBRARY_PATH\n";
+  return fix + launch_on_rdma(cluster);
+}
+
+Findings check_unused_ports(const Cluster& cluster) {
+  const Report& report = cluster.report;
+  if (report.backend.empty() || !network_matters(cluster)) return {};
+  const bool forecast = stage_of(report) == Stage::forecast;
+  Finding finding;
+  std::map<std::string, std::pair<Grade, std::vector<std::string>>> bars;
+  std::size_t equipped = 0;
+  bool meant = false;
+  bool efa = false;
+  for (const Host& host : report.hosts) {
+    const PortList active = active_ports(host);
+    equipped += host.rdma_ports.empty() ? 0U : 1U;
+    if (active.empty()) continue;
+    const RdmaChoice choice = rdma_choice(cluster, host);
+    const std::optional<Evidence> bar = bar_to_rdma(host, choice);
+    if (forecast ? !bar : !went_over_tcp(cluster, host)) continue;
+    meant |= choice.insists || std::ranges::any_of(active, is_meant_for_rdma);
+    efa |= active.front()->is_efa();
+    finding.hosts.push_back(host.name);
+    for (const RdmaPort* port : fitting_ports(cluster, host, active))
+      finding.interfaces.push_back(port->name);
+    if (!bar) continue;
+    bars[bar->text].first = bar->grade;
+    bars[bar->text].second.push_back(host.name);
+  }
+  if (finding.hosts.empty()) return {};
+
+  const std::string ports = fmt::format("{}", fmt::join(sorted_unique(finding.interfaces), ", "));
+  if (!forecast) add_evidence(finding, Grade::observed, "sockets carried the data" + on_hosts(finding.hosts));
+  // One host that cannot use RDMA may take its peers with it.
+  if (!bars.empty()) finding.hosts.clear();
+  std::string all_bars;
+  for (const auto& [text, bar] : bars) {
+    finding.hosts.insert(finding.hosts.end(), bar.second.begin(), bar.second.end());
+    add_evidence(finding, bar.first, text + on_hosts(bar.second));
+    all_bars += text;
+  }
+  const bool only_a_remark = !meant || equipped < report.hosts.size() || (forecast && !cluster.spans_hosts());
+  finding.severity = only_a_remark ? Severity::info : Severity::warning;
+  finding.summary = fmt::format("the ranks {} over TCP{}, although RDMA is up on {}",
+                                forecast ? "would talk" : "talk", on_hosts(finding.hosts), ports);
+  finding.fix = fix_for_fallback(cluster, all_bars, efa);
+  return {finding};
+}
+
 }  // namespace
 
 Rule rdma_fallback_to_tcp() {
@@ -58,7 +136,11 @@ Rule rdma_fallback_to_tcp() {
               "libibverbs or its provider, the container lacks /dev/infiniband, `NCCL_IB_HCA` matches "
               "nothing, or `NCCL_IB_DISABLE` is set. The job ends normally, several times slower. This is "
               "a warning only with evidence that RDMA was there, such as an IPoIB interface or an "
-              "adapter that would not open.",
+              "adapter that would not open. Open MPI does the same where its settings turn UCX off, as "
+              "Debian's do. In a run the evidence is an active port beside sockets that carried the data; "
+              "IPoIB is TCP. A RoCE port of 25 Gbit/s or less that no setting asks for gets only a remark.",
+          .check = check_unused_ports,
+          .consequences = {"nic.slower-path", "perf.below-expected"},
           .check_events = check_fallback_to_tcp};
 }
 

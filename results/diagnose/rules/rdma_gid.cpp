@@ -1,7 +1,11 @@
+#include <fmt/format.h>
+
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/symptoms.hpp"
+#include "results/support/text.hpp"
 
 namespace ncclbench::rules {
 namespace {
@@ -23,6 +27,50 @@ Findings check_gid(const Cluster& cluster) {
                      "the first RoCE transfer failed with a link-local GID, which no router forwards,", fix);
 }
 
+/// What is wrong with the GID that the process takes on a RoCE port, or an empty string.
+std::string flaw_of_gid(const Report& report, const RdmaPort& port, const Process& process) {
+  const std::optional<int> index = report.backend == "nccl"
+                                       ? nccl_gid_index(port, process)
+                                       : parse_number<int>(value_of(process.settings, "UCX_IB_GID_INDEX"));
+  if (!index || port.gids.empty()) return "";
+  const auto gid = std::ranges::find(port.gids, *index, &Gid::index);
+  if (gid == port.gids.end()) return fmt::format("it has no GID {}", *index);
+  const bool is_local = gid->address.starts_with("fe80") || !gid->type.ends_with("v2");
+  return is_local && routable_gid(port) != nullptr
+             ? fmt::format("GID {} is {} ({}), which no router forwards", *index, gid->address, gid->type)
+             : "";
+}
+
+Findings check_gid_tables(const Cluster& cluster) {
+  const Report& report = cluster.report;
+  if (report.backend.empty() || !network_matters(cluster)) return {};
+  Finding finding{.severity = Severity::info};
+  std::vector<int> right_indexes;
+  for (const Host& host : report.hosts) {
+    for (const RdmaPort* port : host.rdma_ports.empty() ? PortList() : due_rails(cluster, host)) {
+      if (!port->is_roce()) continue;
+      if (const Gid* right = routable_gid(*port)) right_indexes.push_back(right->index);
+      for (const Process* process : cluster.processes_on(host.name)) {
+        const std::string flaw = flaw_of_gid(report, *port, *process);
+        if (flaw.empty()) continue;
+        blame_port(finding, host, *port, Grade::predicted, flaw);
+        finding.severity = std::min(finding.severity, severity_of_rdma_fault(cluster, host));
+      }
+    }
+  }
+  if (finding.hosts.empty()) return {};
+  right_indexes = sorted_unique(std::move(right_indexes));
+  const bool nccl = report.backend == "nccl";
+  const std::string index = right_indexes.size() == 1 ? std::to_string(right_indexes[0])
+                            : nccl                    ? "-1"
+                                                      : "auto";
+  finding.summary = "RoCE is given the wrong GID" + on_hosts(finding.hosts);
+  finding.fix =
+      launch_with(report, {{nccl ? "NCCL_IB_GID_INDEX" : "UCX_IB_GID_INDEX", index}}) +
+      (index == "-1" ? "\nThe right index differs between the ports, and NCCL finds it from 2.21 on" : "");
+  return {finding};
+}
+
 }  // namespace
 
 Rule rdma_gid() {
@@ -33,6 +81,8 @@ Rule rdma_gid() {
               "crosses a router. Up to 2.20 NCCL takes index 0, which is link-local, unless "
               "`NCCL_IB_GID_INDEX` is set. The right index can differ between hosts and in containers. A "
               "wrong one fails as the queues connect, or runs out of retries on the first transfer.",
+          .check = check_gid_tables,
+          .consequences = {"rdma.fallback-to-tcp", "rdma.retry-exceeded", "run.hang", "run.error"},
           .check_events = check_gid};
 }
 

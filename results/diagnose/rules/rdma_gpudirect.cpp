@@ -1,7 +1,12 @@
+#include <fmt/format.h>
+
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
 #include "results/diagnose/symptoms.hpp"
+#include "results/support/text.hpp"
 
 namespace ncclbench::rules {
 namespace {
@@ -36,6 +41,66 @@ Findings check_gpudirect(const Cluster& cluster) {
                      "adapters are near the GPUs");
 }
 
+struct Staging {
+  std::string cause;
+  std::string fix;
+  Severity severity = Severity::warning;
+};
+
+Staging why_staged(const Cluster& cluster, const Host& host, const Process& process, const PortList& rails) {
+  const std::string level = value_of(process.settings, "NCCL_NET_GDR_LEVEL");
+  const auto with_level = [&](const char* value) {
+    return launch_with(cluster.report, {{"NCCL_NET_GDR_LEVEL", value}});
+  };
+  if (level == "0" || level == "LOC")
+    return {"NCCL_NET_GDR_LEVEL=" + level + " turns it off", with_level("PXB")};
+  const PciDevice* gpu = device_at(host, process.gpus.front().pci_address);
+  const PortList nearest = gpu != nullptr ? nearest_ports(host, *gpu, rails) : PortList();
+  const Distance distance =
+      nearest.empty() ? Distance::one_switch : distance_between(*gpu, *device_of(host, *nearest.front()));
+  // nic.far tells whether there is a nearer one.
+  if (distance > Distance::several_switches && level.empty()) {
+    return {fmt::format("the GPU's adapter is at {}, and NCCL goes no further than PXB", name(distance)),
+            "measure whether it is faster across the processor: " + with_level("SYS"), Severity::info};
+  }
+  if (contains(process.gpus.front().name, "GeForce")) return {"a GeForce has none", "", Severity::info};
+  if (host.peermem == false && host.dmabuf == false)
+    return {"nvidia-peermem is not loaded, and this driver or kernel has no dma-buf",
+            "modprobe nvidia-peermem"};
+  return {"", "modprobe nvidia-peermem, and see that NCCL_DMABUF_ENABLE is not 0; " +
+                  launch_with(cluster.report, {{"NCCL_DEBUG", "INFO"}, {"NCCL_DEBUG_SUBSYS", "GRAPH"}}) +
+                  " shows NCCL's reason"};
+}
+
+Findings check_staging(const Cluster& cluster) {
+  const Report& report = cluster.report;
+  if (report.backend != "nccl" || !cluster.spans_hosts() || !cluster.events("rdma.gpudirect").empty())
+    return {};
+  const bool forecast = stage_of(report) == Stage::forecast;
+  Finding finding{.severity = Severity::info};
+  for (const Host& host : report.hosts) {
+    const PortList rails = rails_of(cluster, host);
+    for (const Process* process : cluster.processes_on(host.name)) {
+      if (rails.empty() || process->gpus.empty()) continue;
+      const bool declared = process->nccl && process->nccl->gpudirect == false;
+      if (!declared && (!forecast || rails.front()->is_efa())) continue;
+      const Staging staging = why_staged(cluster, host, *process, rails);
+      if (!declared && (staging.cause.empty() || staging.severity == Severity::info)) continue;
+      if (staging.severity < finding.severity) finding = {.severity = staging.severity};
+      if (staging.severity > finding.severity) continue;
+      blame(finding, cluster, *process);
+      finding.fix = staging.fix;
+      if (declared)
+        add_evidence(finding, Grade::declared, "no channel of NCCL's says GDRDMA on " + host.name);
+      if (!staging.cause.empty()) add_evidence(finding, Grade::predicted, staging.cause);
+    }
+  }
+  if (finding.hosts.empty()) return {};
+  finding.summary = fmt::format("RDMA {} through host memory{}, since GPUDirect is off",
+                                forecast ? "would go" : "goes", on_hosts(finding.hosts));
+  return {finding};
+}
+
 }  // namespace
 
 Rule rdma_gpudirect() {
@@ -46,6 +111,8 @@ Rule rdma_gpudirect() {
               "way, the first transfer ends with a protection error (status 4, vendor error 81). Where "
               "neither `nvidia-peermem` nor dma-buf is there, NCCL copies through host memory without a "
               "warning, at a fraction of the speed.",
+          .check = check_staging,
+          .consequences = {"perf.below-expected", "run.hang", "run.error"},
           .check_events = check_gpudirect};
 }
 

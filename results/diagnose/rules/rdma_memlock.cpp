@@ -1,15 +1,44 @@
+#include <fmt/format.h>
+
 #include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/support/units.hpp"
 
 namespace ncclbench::rules {
 namespace {
 
+constexpr const char* memlock_fix =
+    "docker run --ulimit memlock=-1 ...; IPC_LOCK in a pod's capabilities; "
+    "LimitMEMLOCK=infinity for slurmd, with srun --propagate=NONE; "
+    "'* - memlock unlimited' in /etc/security/limits.conf\nthen sh -c 'ulimit -l' under the "
+    "same launcher must print unlimited";
+
 Findings check_memlock(const Cluster& cluster) {
-  return from_events(cluster, "rdma.memlock", "RDMA cannot lock enough memory",
-                     "docker run --ulimit memlock=-1 ...; IPC_LOCK in a pod's capabilities; "
-                     "LimitMEMLOCK=infinity for slurmd, with srun --propagate=NONE; "
-                     "'* - memlock unlimited' in /etc/security/limits.conf\nthen sh -c 'ulimit -l' under the "
-                     "same launcher must print unlimited");
+  return from_events(cluster, "rdma.memlock", "RDMA cannot lock enough memory", memlock_fix);
+}
+
+Findings check_memlock_limit(const Cluster& cluster) {
+  constexpr std::uint64_t highest_low_limit = 64 * MiB;
+  if (cluster.report.backend.empty() || !network_matters(cluster)) return {};
+  Finding finding{.severity = Severity::info, .fix = memlock_fix};
+  std::uint64_t lowest = highest_low_limit;
+  for (const Process& process : cluster.report.processes) {
+    const Host* host = cluster.host(process.host);
+    if (host == nullptr || process.ipc_lock || process.memlock_bytes.value_or(GiB) > highest_low_limit ||
+        rdma_choice(cluster, *host, process).usable().empty())
+      continue;
+    finding.severity = std::min(finding.severity, severity_of_rdma_fault(cluster, *host));
+    lowest = std::min(lowest, *process.memlock_bytes);
+    blame(finding, cluster, process);
+  }
+  if (finding.hosts.empty()) return {};
+  finding.summary = fmt::format("only {} may be locked{}, which is too little for RDMA", format_size(lowest),
+                                on_hosts(finding.hosts));
+  add_evidence(
+      finding, Grade::observed,
+      fmt::format("ulimit -l is {} for {}, without CAP_IPC_LOCK", lowest / KiB, culprits_of(finding)));
+  return {finding};
 }
 
 }  // namespace
@@ -20,9 +49,10 @@ Rule rdma_memlock() {
           .explanation =
               "RDMA pins its queues and buffers, and `ulimit -l` bounds how much. The limit that counts "
               "is the rank's own, which it inherits from sshd, slurmd or the container engine, and not "
-              "that of a login shell.",
-          .check = check_memlock,
-          .consequences = {"rdma.fallback-to-tcp", "rdma.gpudirect", "nic.mismatch"}};
+              "that of a login shell. With 64 MiB or less NCCL fails, and UCX may hang.",
+          .check = check_memlock_limit,
+          .consequences = {"rdma.fallback-to-tcp", "rdma.gpudirect", "nic.mismatch", "run.hang", "run.error"},
+          .check_events = check_memlock};
 }
 
 }  // namespace ncclbench::rules

@@ -3,7 +3,9 @@
 
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
 #include "results/diagnose/symptoms.hpp"
 #include "results/support/text.hpp"
 
@@ -39,6 +41,26 @@ Findings check_mixed_link_layer(const Cluster& cluster) {
   return findings;
 }
 
+Findings check_link_layers(const Cluster& cluster) {
+  if (cluster.report.backend != "nccl" || !cluster.spans_hosts()) return {};
+  std::map<std::string, Finding> by_layer;
+  for (const Host& host : cluster.report.hosts) {
+    for (const RdmaPort* port : rails_of(cluster, host))
+      blame_port(by_layer[port->link_layer], host, *port, Grade::predicted,
+                 "NCCL takes it, and it is " + port->link_layer);
+  }
+  if (!by_layer.contains("InfiniBand") || !by_layer.contains("Ethernet")) return {};
+  const bool mostly_roce = by_layer["Ethernet"].hosts.size() > by_layer["InfiniBand"].hosts.size();
+  Finding finding = by_layer[mostly_roce ? "InfiniBand" : "Ethernet"];
+  const Finding& rest = by_layer[mostly_roce ? "Ethernet" : "InfiniBand"];
+  finding.evidence.push_back(rest.evidence.front());
+  finding.severity = severity_of_hazard(cluster.report);
+  finding.summary = "NCCL has both InfiniBand and RoCE ports, which cannot talk to each other";
+  finding.fix = launch_with(
+      cluster.report, {{"NCCL_IB_HCA", fmt::format("={}", fmt::join(sorted_unique(rest.interfaces), ","))}});
+  return {finding};
+}
+
 }  // namespace
 
 Rule rdma_mixed_link_layer() {
@@ -48,7 +70,8 @@ Rule rdma_mixed_link_layer() {
               "Without `NCCL_IB_HCA`, NCCL takes every active port, an Ethernet one for storage or "
               "management too. A connection from an InfiniBand port to a RoCE port cannot work. Recent "
               "releases say so; older ones run out of retries on the first transfer.",
-          .consequences = {"rdma.gid"},
+          .check = check_link_layers,
+          .consequences = {"rdma.gid", "rdma.retry-exceeded", "run.hang", "run.error"},
           .check_events = check_mixed_link_layer};
 }
 

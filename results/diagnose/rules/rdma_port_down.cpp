@@ -1,10 +1,21 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
+#include "results/support/text.hpp"
 
 namespace ncclbench::rules {
 namespace {
+
+std::string port_down_fix(const std::string& host) {
+  return fmt::format(
+      "ssh {} ibstat: Polling or Disabled is the cable or the switch, and Initializing the subnet manager. "
+      "dmesg -T | grep -i 'link down' shows a flap",
+      host);
+}
 
 Findings check_port_down(const Cluster& cluster) {
   // MPI's word on its own ports says nothing against a host whose NCCL has one, or against a TCP connection.
@@ -17,11 +28,81 @@ Findings check_port_down(const Cluster& cluster) {
     return mentions(*event, {"no active ports"}) &&
            (has_port || !cluster.events(logged::connect_failed).empty());
   });
-  return from_events(cluster, events, "an RDMA port is down",
-                     fmt::format("ssh {} ibstat: Polling or Disabled is the cable or the switch, and "
-                                 "Initializing the subnet manager. "
-                                 "dmesg -T | grep -i 'link down' shows a flap",
-                                 host_word(events)));
+  return from_events(cluster, events, "an RDMA port is down", port_down_fix(host_word(events)));
+}
+
+/// How the port would serve the job's GPUs, against the ports that work: better, as well, or worse.
+std::strong_ordering nearness_of_port(const Cluster& cluster, const Host& host, const RdmaPort& port,
+                                      const PortList& usable) {
+  const PciDevice* nic = device_of(host, port);
+  std::optional<std::strong_ordering> best;
+  for (const PciDevice* gpu : gpus_in_use(cluster, host)) {
+    const PortList nearest = nearest_ports(host, *gpu, usable);
+    if (nic == nullptr || nearest.empty()) continue;
+    const auto order =
+        distance_between(*gpu, *nic) <=> distance_between(*gpu, *device_of(host, *nearest.front()));
+    if (!best || std::is_lt(order) || std::is_gt(*best)) best = order;
+  }
+  return best.value_or(std::strong_ordering::equal);
+}
+
+/// Why a port that is not active should be, or an empty string for a spare one.
+std::string need_for_port(const Cluster& cluster, const Host& host, const RdmaPort& port,
+                          std::size_t other_users, bool has_fewer_rails) {
+  const RdmaChoice choice = rdma_choice(cluster, host);
+  // A job that has only some of a host's GPUs needs only their rails.
+  const std::strong_ordering nearness = nearness_of_port(cluster, host, port, choice.usable());
+  if (!has(choice.admitted, &port) || std::is_gt(nearness)) return "";
+  if (has(choice.named, &port)) return choice.variable + " names it";
+  // Hosts may be cabled differently and still be as well off.
+  if (other_users > 0 && 2 * other_users >= cluster.report.hosts.size() - 1 &&
+      (has_fewer_rails || std::is_lt(nearness)))
+    return fmt::format("it is a rail on {}", count_of(other_users, "other host"));
+  if (!active_ports(host).empty()) return "";
+  if (port.state != "DOWN") return "it has a link, but no subnet manager has set it up";
+  if (choice.insists) return "the settings ask for RDMA, and no port is active";
+  const Interface* interface = find_interface(host, port.netdev);
+  const bool set_up = interface != nullptr && !interface->addresses.empty() && !port.is_roce();
+  return set_up || (port.is_roce() && port.pci_address.empty())
+             ? "it is set up for use, and no port is active"
+             : "";
+}
+
+Findings check_port_states(const Cluster& cluster) {
+  if (cluster.report.backend.empty()) return {};
+  const bool matters = network_matters(cluster);
+  const bool failed = stage_of(cluster.report) == Stage::failed;
+  std::map<std::string, std::size_t> users = hosts_per_rail(cluster);
+  std::size_t most_rails = 0;
+  for (const Host& host : cluster.report.hosts)
+    most_rails = std::max(most_rails, rails_of(cluster, host).size());
+  Finding finding;
+  for (const Host& host : cluster.report.hosts) {
+    const PortList rails = rails_of(cluster, host);
+    for (const RdmaPort& port : host.rdma_ports) {
+      const bool dropped =
+          port.use && (port.use->last_state != port.state || port.use->errors.contains("link_downed"));
+      if (matters && dropped && has(rails, &port)) {
+        blame_port(finding, host, port, Grade::observed,
+                   "it went down during the run, and is now " + port.use->last_state);
+        if (failed) finding.severity = Severity::error;
+      }
+      if (!matters || port.is_active()) continue;
+      const std::string need =
+          need_for_port(cluster, host, port, users[port.name], rails.size() < most_rails);
+      if (need.empty()) continue;
+      blame_port(finding, host, port, Grade::observed,
+                 fmt::format("{} ({}); {}", port.state, port.physical_state, need));
+      if (failed && rails.empty()) finding.severity = Severity::error;
+    }
+  }
+  if (finding.hosts.empty()) return {};
+  if (!cluster.events("rdma.port-down").empty()) finding.severity = Severity::error;
+  const std::vector<std::string> ports = sorted_unique(finding.interfaces);
+  finding.summary = fmt::format("{} {} down{}", fmt::join(ports, ", "), ports.size() == 1 ? "is" : "are",
+                                on_hosts(finding.hosts));
+  finding.fix = port_down_fix(shell_word(finding.hosts.front()));
+  return {finding};
 }
 
 }  // namespace
@@ -32,8 +113,13 @@ Rule rdma_port_down() {
           .explanation =
               "An adapter's port is not active, or went down during the job: a cable, a transceiver, a "
               "switch port, or no subnet manager. NCCL passes over such a port in silence, so that the "
-              "host takes another network than the rest. A spare port that is down does no harm.",
-          .consequences = {"nic.mismatch", "rdma.fallback-to-tcp", "rdma.mixed-link-layer", "rdma.gid"},
+              "host takes another network than the rest. A spare port that is down does no harm: a port "
+              "counts where a setting names it, where most other hosts use their port of that name, or where "
+              "it is set up and the host has no other.",
+          .check = check_port_states,
+          .consequences = {"nic.mismatch", "rdma.fallback-to-tcp", "rdma.mixed-link-layer", "rdma.gid",
+                           "run.hang", "run.error", "rdma.retry-exceeded", "rdma.idle-rail", "nic.far",
+                           "rdma.gpudirect", "perf.below-expected"},
           .check_events = check_port_down};
 }
 

@@ -2,12 +2,34 @@
 
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
 #include "results/diagnose/symptoms.hpp"
+#include "results/support/ranges.hpp"
 #include "results/support/text.hpp"
 
 namespace ncclbench::rules {
 namespace {
+
+void word_unanswered(Finding& finding, const Report& report, const std::string& target, bool in_mid_run) {
+  if (in_mid_run) {
+    finding.summary = fmt::format(
+        "RDMA{} got no answer in mid-run: a link flapped, the fabric is congested, or the peer died", target);
+    finding.fix =
+        "on both ends: grep . /sys/class/infiniband/*/ports/*/counters/{link_downed,symbol_error}; dmesg -T "
+        "| tail\nto ride out congestion: " +
+        launch_with(report, {{"NCCL_IB_TIMEOUT", "22"}});
+  } else {
+    finding.summary = fmt::format(
+        "RDMA{} got no answer: the adapters are on unconnected networks, the GID or MTU is wrong, or a link "
+        "is bad",
+        target);
+    finding.fix =
+        "ib_write_bw -d ADAPTER -x GID_INDEX between the two hosts tells which, for each pair of adapters; "
+        "then name those that work in NCCL_IB_HCA";
+  }
+}
 
 Findings check_retry_exceeded(const Cluster& cluster, const Event& symptom) {
   if (symptom.kind != logged::unacknowledged) return {};
@@ -22,22 +44,25 @@ Findings check_retry_exceeded(const Cluster& cluster, const Event& symptom) {
   cite_each_host(finding, cluster.events(logged::unacknowledged));
 
   const std::string target = peers.size() == 1 ? " to " + peers.front() : "";
-  if (did_work(cluster.report)) {
-    finding.summary = fmt::format(
-        "RDMA{} got no answer in mid-run: a link flapped, the fabric is congested, or the peer died", target);
-    finding.fix =
-        "on both ends: grep . /sys/class/infiniband/*/ports/*/counters/{link_downed,symbol_error}; dmesg -T "
-        "| tail\nto ride out congestion: " +
-        launch_with(cluster.report, {{"NCCL_IB_TIMEOUT", "22"}});
-  } else {
-    finding.summary = fmt::format(
-        "RDMA{} got no answer: the adapters are on unconnected networks, the GID or MTU is wrong, or a link "
-        "is bad",
-        target);
-    finding.fix =
-        "ib_write_bw -d ADAPTER -x GID_INDEX between the two hosts tells which, for each pair of adapters; "
-        "then name those that work in NCCL_IB_HCA";
+  word_unanswered(finding, cluster.report, target, did_work(cluster.report));
+  return {finding};
+}
+
+Findings check_retry_counters(const Cluster& cluster) {
+  const Report& report = cluster.report;
+  if (report.kind == "explain" || stage_of(report) != Stage::failed) return {};
+  Finding finding{.severity = Severity::error};
+  for (const Event* event : cluster.events(logged::unacknowledged)) accuse(finding, *event);
+  for (const Host& host : report.hosts) {
+    for (const RdmaPort* port : rails_of(cluster, host)) {
+      Counters errors = port->use ? port->use->errors : Counters();
+      // Single time-outs are routine.
+      std::erase_if(errors, [](const auto& counter) { return !contains(counter.first, "exceeded"); });
+      if (!errors.empty()) blame_port(finding, host, *port, Grade::observed, describe_increase(errors));
+    }
   }
+  if (finding.evidence.empty()) return {};
+  word_unanswered(finding, report, " from " + format_hosts(finding.hosts), !report.results.empty());
   return {finding};
 }
 
@@ -51,6 +76,8 @@ Rule rdma_retry_exceeded() {
               "first transfer that is a matter of addressing; in mid-run it is a link that flapped, "
               "congestion, or a peer that died. Entries with status 5 are only the flush that follows. "
               "Where the log shows which it was, that finding is given instead.",
+          .check = check_retry_counters,
+          .consequences = {"run.hang", "run.error"},
           .check_symptom = check_retry_exceeded};
 }
 

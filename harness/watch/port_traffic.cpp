@@ -1,0 +1,34 @@
+#include "harness/watch/port_traffic.hpp"
+
+#include "results/diagnose/rails.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench {
+
+void enter_port_use(Host& host, const std::map<std::string, PortUse>& seen) {
+  for (RdmaPort& port : host.rdma_ports) {
+    const auto own = seen.find(port.name);
+    if (own == seen.end()) continue;
+    if (!port.use) port.use = own->second;
+    port.use->opened |= own->second.opened;
+  }
+}
+
+void enter_rdma_traffic(Report& report) {
+  const Cluster cluster(report);
+  for (const Host& host : report.hosts) {
+    const auto& processes = cluster.processes_on(host.name);
+    for (const RdmaPort* port : rails_used(cluster, host)) {
+      if (!port->use || !port->use->sent_bytes) continue;
+      const auto names_it = std::ranges::find_if(processes, [&](const Process* process) {
+        return process->nccl && has(process->nccl->devices_used, port->name);
+      });
+      const int rank = cluster.ranks_of(names_it != processes.end() ? **names_it : *processes.front()).at(0);
+      report.ranks.at(static_cast<std::size_t>(rank))
+          .traffic.push_back(
+              {port->name, "rdma", *port->use->sent_bytes, port->use->received_bytes.value_or(0)});
+    }
+  }
+}
+
+}  // namespace ncclbench

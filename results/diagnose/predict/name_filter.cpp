@@ -1,0 +1,32 @@
+#include "results/diagnose/predict/name_filter.hpp"
+
+#include "results/support/text.hpp"
+
+namespace ncclbench {
+
+NameFilter::NameFilter(std::string_view list, std::size_t most_items) : excluding(list.starts_with('^')) {
+  list.remove_prefix(excluding ? 1 : 0);
+  exact = list.starts_with('=');
+  for (const std::string& item : split(list.substr(exact ? 1 : 0), ",")) {
+    if (item[0] == ':' || items.size() == most_items) continue;
+    const std::vector<std::string> parts = split(item, ":");
+    items.push_back({parts[0], parts.size() > 1 ? parse_number<int>(parts[1]) : std::nullopt});
+  }
+}
+
+bool NameFilter::matches(const Item& item, const std::string& name, std::optional<int> port) const {
+  return (exact ? name == item.name : name.starts_with(item.name)) &&
+         (!port || !item.port || port == item.port);
+}
+
+bool NameFilter::admits(const std::string& name, std::optional<int> port) const {
+  const auto is_listed = [&](const Item& item) { return matches(item, name, port); };
+  return (items.empty() || std::ranges::any_of(items, is_listed)) != excluding;
+}
+
+bool has_nccl_before(int minor, const Process& process) {
+  const std::vector<std::string> parts = split(value_of(process.versions, "nccl"), ".");
+  return parts.size() >= 2 && parts[0] == "2" && parse_number<int>(parts[1]).value_or(minor) < minor;
+}
+
+}  // namespace ncclbench

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+
+#include "results/diagnose/cluster.hpp"
+#include "results/diagnose/locality.hpp"
+
+namespace ncclbench {
+
+// Which RDMA ports are on the measured collective's path. Rules judge no others.
+
+const RdmaPort* find_port(const Host& host, const std::string& name);
+PortList active_ports(const Host& host);
+
+/// That of the library which moves the job's data. The job's first process stands for a host.
+RdmaChoice rdma_choice(const Cluster& cluster, const Host& host, const Process& process);
+RdmaChoice rdma_choice(const Cluster& cluster, const Host& host);
+
+/// Whether data has to cross a network, or might in a job that a doctor prepares.
+bool network_matters(const Cluster& cluster);
+
+/// The GPUs that the job takes on the host. For a doctor that is alone, all of them.
+DeviceList gpus_in_use(const Cluster& cluster, const Host& host);
+
+/// Of the candidates, those that the job would do best to use: the nearest to each of its GPUs, or without
+/// a topology those that are like the fastest. That leaves out adapters for storage and management.
+PortList fitting_ports(const Cluster& cluster, const Host& host, const PortList& candidates);
+
+/// The fitting ones of the ports that the settings leave usable.
+PortList due_rails(const Cluster& cluster, const Host& host);
+
+/// Sent and received.
+std::uint64_t bytes_on(const RdmaPort& port);
+
+/// The ports that NCCL's channels name, or else those that the job has open and that moved a real share.
+PortList rails_used(const Cluster& cluster, const Host& host);
+
+/// The used ones or, where nothing has told which they are, the due ones.
+PortList rails_of(const Cluster& cluster, const Host& host);
+
+/// Whether the host's data went over TCP, as far as sockets or NCCL's log tell.
+bool went_over_tcp(const Cluster& cluster, const Host& host);
+
+/// For a fault that keeps a host off RDMA: an error if the job failed, a warning if it has not started or
+/// went over TCP, and else a remark.
+Severity severity_of_rdma_fault(const Cluster& cluster, const Host& host);
+
+/// Adds the host and the port to the culprits, and a line that begins with both.
+void blame_port(Finding& finding, const Host& host, const RdmaPort& port, Grade grade,
+                const std::string& text);
+
+/// By name, on how many hosts a port is one of `rails_of`.
+std::map<std::string, std::size_t> hosts_per_rail(const Cluster& cluster);
+
+/// "mlx5_3 (0000:5e:00.0)".
+std::string describe_port(const RdmaPort& port);
+
+/// "symbol_error rose by 12, link_downed by 1".
+std::string describe_increase(const Counters& counters);
+
+/// Its slowdowns, its fault and its new errors.
+std::vector<std::string> defects_of(const GpuHealth& gpu);
+
+bool has_nvlink(const Process& process);
+
+/// The errors of a port that tell of its cable and not of the fabric.
+Counters link_errors(const RdmaPort& port);
+
+/// A launch line that puts the job on the fitting ports, and undoes the settings that keep it off them.
+std::string launch_on_rdma(const Cluster& cluster);
+
+}  // namespace ncclbench

@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rails.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+Findings check_split_machine(const Cluster& cluster) {
+  const Report& report = cluster.report;
+  if (report.backend != "nccl") return {};
+  std::map<std::string, const Process*> first_on;  // by machine and NCCL_HOSTID
+  Finding finding{
+      .severity = Severity::info,
+      .fix = "run a machine's ranks in one container, or docker run --uts host --ipc host --pid host ..."};
+  for (const Process& process : report.processes) {
+    const Host* host = cluster.host(process.host);
+    if (host == nullptr || host->machine.empty() || process.gpus.empty()) continue;
+    const std::string id = value_of(process.settings, "NCCL_HOSTID");
+    const Process& first = *first_on.emplace(host->machine + id, &process).first->second;
+    const bool other_name = id.empty() && process.hostname != first.hostname;
+    if (!other_name && process.shm_device == first.shm_device) continue;
+    blame(finding, cluster, first);
+    blame(finding, cluster, process);
+    if (has_nvlink(process)) finding.severity = Severity::warning;
+    add_evidence(
+        finding, Grade::observed,
+        other_name ? fmt::format("{} and {} are host names of one machine", first.hostname, process.hostname)
+                   : fmt::format("the ranks on {} do not share /dev/shm", host->node));
+  }
+  if (finding.hosts.empty()) return {};
+  finding.summary = fmt::format("GPUs of one machine talk over the network and not {}{}",
+                                finding.severity == Severity::warning ? "over NVLink" : "directly",
+                                on_hosts(finding.hosts));
+  return {finding};
+}
+
+}  // namespace
+
+Rule container_split_machine() {
+  return {.id = "container.split-machine",
+          .title = "Containers of one machine look like different hosts to NCCL",
+          .explanation =
+              "NCCL uses NVLink and shared memory only between processes that have the same host name and "
+              "the same /dev/shm. Others talk over the network, without a word. Ranks that have different "
+              "values of `NCCL_HOSTID` are meant to.",
+          .check = check_split_machine,
+          .consequences = {"gpu.p2p", "rdma.fallback-to-tcp", "perf.below-expected"}};
+}
+
+}  // namespace ncclbench::rules

@@ -1,0 +1,67 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rails.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+bool has_any_nvlink(const Cluster& cluster, const Host& host) {
+  return std::ranges::any_of(cluster.processes_on(host.name),
+                             [](const Process* process) { return has_nvlink(*process); });
+}
+
+Findings check_acs(const Cluster& cluster) {
+  const bool matters = network_matters(cluster);
+  Finding finding;
+  std::vector<std::string> ports;
+  for (const Host& host : cluster.report.hosts) {
+    const DeviceList gpus = gpus_in_use(cluster, host);
+    DeviceList peers = has_any_nvlink(cluster, host) ? DeviceList() : gpus;
+    for (const RdmaPort* rail : matters ? rails_of(cluster, host) : PortList())
+      peers.push_back(device_of(host, *rail));
+    std::erase(peers, nullptr);
+    for (const PciDevice* gpu : gpus) {
+      for (const PciDevice* peer : peers) {
+        if (peer == gpu || distance_between(*gpu, *peer) > Distance::several_switches) continue;
+        // A port that is above both is not on the way between them.
+        std::vector<std::string> between;
+        std::ranges::set_symmetric_difference(sorted_unique(gpu->acs), sorted_unique(peer->acs),
+                                              std::back_inserter(between));
+        if (between.empty()) continue;
+        if (finding.hosts.empty() || finding.hosts.front() == host.name)
+          ports.insert(ports.end(), between.begin(), between.end());
+        finding.hosts.push_back(host.name);
+        add_evidence(finding, Grade::observed,
+                     fmt::format("{} on {} redirects between the GPU at {} and the device at {}",
+                                 between.front(), host.name, gpu->address, peer->address));
+      }
+    }
+  }
+  if (finding.hosts.empty()) return {};
+  finding.summary = "ACS is on in the PCIe switches" + on_hosts(finding.hosts);
+  finding.fix = fmt::format(
+      "turn off ACS or the IOMMU in the BIOS. Until the next boot, as root on {}: for port in {}; do setpci "
+      "-s $port ECAP_ACS+0x6.w=0; done",
+      finding.hosts.front(), fmt::join(sorted_unique(ports), " "));
+  return {finding};
+}
+
+}  // namespace
+
+Rule gpu_acs() {
+  return {.id = "gpu.acs",
+          .title = "PCIe ACS sends peer traffic through the processor",
+          .explanation =
+              "A switch port above a GPU redirects the requests that are meant for its neighbours, so "
+              "GPUDirect and peer-to-peer transfers take a detour, or hang. It is judged where the GPU "
+              "shares that switch with a rail, or with a GPU that it has no NVLink to. Only root can read "
+              "the setting. Virtual machines need ACS.",
+          .check = check_acs,
+          .consequences = {"perf.below-expected"}};
+}
+
+}  // namespace ncclbench::rules

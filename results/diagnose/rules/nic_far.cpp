@@ -1,0 +1,137 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rails.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
+#include "results/diagnose/usage.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+/// The ports that NCCL names for the process or, before a run, may take.
+PortList ports_of_process(const Cluster& cluster, const Host& host, const Process& process) {
+  if (stage_of(cluster.report) == Stage::forecast) return rdma_choice(cluster, host, process).usable();
+  PortList ports;
+  for (const std::string& name : process.nccl ? process.nccl->devices_used : std::vector<std::string>()) {
+    if (const RdmaPort* port = find_port(host, name)) ports.push_back(port);
+  }
+  return ports;
+}
+
+void blame_far_adapter(Finding& finding, const Cluster& cluster, const Host& host, const Process& process,
+                       const PciDevice& gpu) {
+  const PortList own = nearest_ports(host, gpu, ports_of_process(cluster, host, process));
+  if (own.empty()) return;
+  PortList as_good = active_ports(host);
+  std::erase_if(as_good, [&](const RdmaPort* port) {
+    return port->link_layer != own.front()->link_layer || port->rate_Gbps < own.front()->rate_Gbps;
+  });
+  const PortList best = nearest_ports(host, gpu, as_good);
+  if (best.empty()) return;
+  const Distance taken = distance_between(gpu, *device_of(host, *own.front()));
+  const Distance least = distance_between(gpu, *device_of(host, *best.front()));
+  const bool leaves_switch = least <= Distance::several_switches && taken > Distance::several_switches;
+  // An adapter at the processor that the settings leave out may be there for storage.
+  const bool leaves_socket = taken == Distance::system && least < taken &&
+                             best.front()->board == own.front()->board &&
+                             gpu.package != device_of(host, *own.front())->package;
+  if (!leaves_switch && !leaves_socket) return;
+  blame(finding, cluster, process);
+  blame_port(finding, host, *own.front(), process.nccl ? Grade::declared : Grade::predicted,
+             fmt::format("the GPU at {} reaches it over {}, and {} over {}", gpu.address, name(taken),
+                         best.front()->name, name(least)));
+}
+
+/// Null unless the process is bound within one.
+const NumaNode* numa_node_of_process(const Host& host, const Process& process) {
+  for (const NumaNode& node : host.numa_nodes) {
+    if (!process.cpus.empty() && std::ranges::includes(node.cpus, process.cpus)) return &node;
+  }
+  return nullptr;
+}
+
+DeviceList nics_in_use(const Cluster& cluster, const Host& host, const Carriers& carriers) {
+  DeviceList nics;
+  for (const RdmaPort* port : rails_of(cluster, host)) nics.push_back(device_of(host, *port));
+  for (const auto& [interface, bytes] : carriers.bytes) nics.push_back(device_of_netdev(host, interface));
+  std::erase(nics, nullptr);
+  return nics;
+}
+
+/// For ranks without GPUs. With ranks on every node, some are bound to be far from a single NIC.
+void blame_far_binding(Finding& finding, const Cluster& cluster, const Host& host, const DeviceList& nics) {
+  if (nics.empty() || !nics.front()->numa_node) return;
+  bool other_socket = true;
+  for (const Process* process : cluster.processes_on(host.name)) {
+    const NumaNode* node = numa_node_of_process(host, *process);
+    if (node == nullptr || !process->gpus.empty() || std::ranges::any_of(nics, [&](const PciDevice* nic) {
+          return nic->numa_node.value_or(node->index) == node->index;
+        }))
+      return;
+    other_socket &= node->package != nics.front()->package;
+  }
+  const PciDevice& nic = *nics.front();
+  const std::string title = !nic.adapters.empty()  ? nic.adapters.front()
+                            : !nic.netdevs.empty() ? nic.netdevs.front()
+                                                   : nic.address;
+  const bool has_choice = std::ranges::any_of(
+      devices_of_kind(host, DeviceKind::nic),
+      [&](const PciDevice* other) { return other->package != nic.package && other->model == nic.model; });
+  if (other_socket && has_choice) finding.severity = Severity::warning;
+  for (const Process* process : cluster.processes_on(host.name)) blame(finding, cluster, *process);
+  finding.interfaces.push_back(title);
+  add_evidence(finding, Grade::observed,
+               fmt::format("{} on {} is on NUMA node {}, and no rank is", title, host.name, *nic.numa_node));
+  finding.fix =
+      fmt::format("mpiexec --bind-to none numactl --cpunodebind={0} --membind={0} ...", *nic.numa_node);
+}
+
+Findings check_far(const Cluster& cluster) {
+  const bool matters = network_matters(cluster);
+  std::map<std::string, Carriers> carriers = carriers_by_host(cluster);
+  Finding adapters{.summary = "GPUs reach the network over a far adapter"};
+  Finding binding{.severity = Severity::info, .summary = "the ranks are bound far from their NIC"};
+  Finding threads{.severity = Severity::info,
+                  .summary = "ranks are bound to another socket than their GPU's",
+                  .fix =
+                      "mpiexec --bind-to none ..., or srun --cpu-bind=none ...: NCCL then keeps its threads "
+                      "near the GPU"};
+  for (const Host& host : cluster.report.hosts) {
+    if (host.devices.empty()) continue;
+    for (const Process* process : cluster.processes_on(host.name)) {
+      const NumaNode* node = numa_node_of_process(host, *process);
+      for (const Gpu& own : process->gpus) {
+        const PciDevice* gpu = device_at(host, own.pci_address);
+        if (gpu != nullptr && matters) blame_far_adapter(adapters, cluster, host, *process, *gpu);
+        if (gpu == nullptr || node == nullptr || !gpu->package || gpu->package == node->package) continue;
+        blame(threads, cluster, *process);
+        add_evidence(threads, Grade::observed,
+                     fmt::format("a rank of NUMA node {} has the GPU at {}", node->index, gpu->address));
+      }
+    }
+    if (matters && cluster.report.processes.size() > 1)
+      blame_far_binding(binding, cluster, host, nics_in_use(cluster, host, carriers[host.name]));
+  }
+  if (!adapters.hosts.empty()) adapters.fix = launch_on_rdma(cluster);
+  Findings findings{adapters, binding, threads};
+  std::erase_if(findings, [](const Finding& finding) { return finding.hosts.empty(); });
+  for (Finding& finding : findings) finding.summary += on_hosts(finding.hosts);
+  return findings;
+}
+
+}  // namespace
+
+Rule nic_far() {
+  return {.id = "nic.far",
+          .title = "A rank crosses the processor to reach its NIC",
+          .explanation =
+              "A GPU's data goes through the processor, or from one socket to the other, although an adapter "
+              "that is as fast is nearer. Without GPUs: all of a host's ranks are bound to another socket "
+              "than that of their NIC. Where there is no nearer NIC, or only a rank's own thread is far from "
+              "its GPU, it is a remark.",
+          .check = check_far,
+          .consequences = {"rdma.gpudirect", "rdma.idle-rail", "perf.below-expected"}};
+}
+
+}  // namespace ncclbench::rules

@@ -1,0 +1,91 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rails.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+/// The rate that at least half of the rails of one name, and of one board, reach.
+std::map<std::string, double> usual_rail_rates(const Cluster& cluster) {
+  std::map<std::string, std::vector<double>> rates;
+  for (const Host& host : cluster.report.hosts) {
+    for (const RdmaPort* port : rails_of(cluster, host)) {
+      if (!port->rate_Gbps) continue;
+      rates[port->name + " " + port->board].push_back(*port->rate_Gbps);
+      if (!port->board.empty()) rates[port->board].push_back(*port->rate_Gbps);
+    }
+  }
+  std::map<std::string, double> usual;
+  for (auto& [kind, all] : rates) {
+    std::ranges::sort(all);
+    usual[kind] = all[all.size() / 2];
+  }
+  return usual;
+}
+
+bool has_many_errors(const Counters& errors) {
+  constexpr std::uint64_t within_bit_error_rate = 10;
+  return std::ranges::any_of(errors, [](const auto& counter) {
+    return counter.first == "link_error_recovery" || counter.second > within_bit_error_rate;
+  });
+}
+
+Findings check_degraded_link(const Cluster& cluster) {
+  if (!network_matters(cluster)) return {};
+  std::map<std::string, double> usual = usual_rail_rates(cluster);
+  Finding finding;
+  bool in_slot = false;
+  for (const Host& host : cluster.report.hosts) {
+    // NCCL may pass over a rail because it is slow.
+    PortList rails = rails_of(cluster, host);
+    for (const RdmaPort* port : rails.empty() ? PortList() : due_rails(cluster, host)) rails.push_back(port);
+    for (const RdmaPort* port : sorted_unique(rails)) {
+      const auto report = [&](const std::string& text) {
+        blame_port(finding, host, *port, Grade::observed, text);
+      };
+      const double due = std::max(usual[port->name + " " + port->board], usual[port->board]);
+      if (port->rate_Gbps && *port->rate_Gbps < due) {
+        report(fmt::format("{:g} Gbit/s, where its like have {:g}", *port->rate_Gbps, due));
+      } else if (port->link_layer == "InfiniBand" && port->lanes == 1) {
+        report(fmt::format("one lane, at {:g} Gbit/s", port->rate_Gbps.value_or(0)));
+      }
+      if (has_many_errors(link_errors(*port))) report(describe_increase(link_errors(*port)));
+      const PciDevice* nic = device_of(host, *port);
+      if (const PciLink* link = nic != nullptr ? degraded_link(*nic) : nullptr) {
+        report(describe_pci_link(*link));
+        in_slot = true;
+      }
+    }
+  }
+  if (finding.hosts.empty()) return {};
+  finding.summary = fmt::format("the link of {} is degraded{}",
+                                fmt::join(sorted_unique(finding.interfaces), ", "), on_hosts(finding.hosts));
+  finding.fix =
+      in_slot
+          ? "reseat the card or its riser, and check the slot's speed in the BIOS; lspci -vv shows LnkCap "
+            "and LnkSta"
+          : fmt::format(
+                "clean, reseat or replace the cable; ssh {} mlxlink -d {} -c -m shows its errors and signal",
+                shell_word(finding.hosts.front()), shell_word(split(finding.interfaces.front(), ":").at(0)));
+  return {finding};
+}
+
+}  // namespace
+
+Rule rdma_degraded_link() {
+  return {.id = "rdma.degraded-link",
+          .title = "An RDMA link is slower than it should be, or has errors",
+          .explanation =
+              "A rail runs below the rate of its like on the same host or on the others, or on a single "
+              "InfiniBand lane; its PCIe link has trained below what both ends can do; or its error counters "
+              "rose during the run. Counts from before the run are not held against it. One slow rail slows "
+              "every ring.",
+          .check = check_degraded_link,
+          .consequences = {"rdma.idle-rail", "perf.below-expected", "run.straggler"}};
+}
+
+}  // namespace ncclbench::rules

@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include "results/diagnose/evidence.hpp"
+#include "results/diagnose/rails.hpp"
+#include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
+#include "results/support/text.hpp"
+
+namespace ncclbench::rules {
+namespace {
+
+template <class Test>
+bool any_process_on(const Cluster& cluster, const Host& host, const Test& test) {
+  return std::ranges::any_of(cluster.processes_on(host.name),
+                             [&](const Process* process) { return test(*process); });
+}
+
+bool allows(const Cluster& cluster, const Host& host, const std::string& feature) {
+  const auto is_set = [&](const char* variable, Phrases values) {
+    return any_process_on(cluster, host, [&](const Process& process) {
+      return has(values, value_of(process.settings, variable));
+    });
+  };
+  const PortList rails = due_rails(cluster, host);
+  if (feature == "rdma") return !rails.empty();
+  if (feature == "gpudirect") {
+    return !rails.empty() && (host.peermem == true || host.dmabuf == true || rails.front()->is_efa()) &&
+           !is_set("NCCL_NET_GDR_LEVEL", {"0", "LOC"});
+  }
+  const auto is_hopper_or_later = [](const Process& process) {
+    return !process.gpus.empty() && process.gpus.front().compute_capability >= 90;
+  };
+  return any_process_on(cluster, host, has_nvlink) && !is_set("NCCL_P2P_DISABLE", {"1"}) &&
+         (feature == "nvlink" ||
+          (any_process_on(cluster, host, is_hopper_or_later) && !is_set("NCCL_NVLS_ENABLE", {"0"})));
+}
+
+bool has_used(const Cluster& cluster, const Host& host, const std::string& feature) {
+  const auto declares = [&](const auto& test) {
+    return any_process_on(
+        cluster, host, [&](const Process& process) { return process.nccl && test(process, *process.nccl); });
+  };
+  if (feature == "rdma") {
+    const auto names_verbs = [](const Process& /*process*/, const NcclUse& use) {
+      return use.network.starts_with("IB") && has(use.transports, "NET");
+    };
+    return (!rails_used(cluster, host).empty() || declares(names_verbs)) && !went_over_tcp(cluster, host);
+  }
+  if (feature == "gpudirect") {
+    return declares([](const Process& /*process*/, const NcclUse& use) { return use.gpudirect == true; }) &&
+           !declares([](const Process& /*process*/, const NcclUse& use) { return use.gpudirect == false; });
+  }
+  return declares([&](const Process& process, const NcclUse& use) {
+    return feature == "nvls" ? use.nvls == true : has(use.transports, "P2P") && has_nvlink(process);
+  });
+}
+
+Findings check_requirements(const Cluster& cluster) {
+  const Report& report = cluster.report;
+  const bool is_doctor = report.kind == "doctor";
+  if (!is_doctor && stage_of(report) != Stage::finished) return {};
+  Findings findings;
+  for (const std::string& feature : split(value_of(report.options, "require"), ",")) {
+    Finding finding{
+        .severity = Severity::error,
+        .fix = "the other findings say why; without any, ncclbench doctor shows what the hosts have"};
+    for (const Host& host : report.hosts) {
+      if (!(is_doctor ? allows : has_used)(cluster, host, feature)) finding.hosts.push_back(host.name);
+    }
+    if (finding.hosts.empty()) continue;
+    finding.summary = fmt::format("{} is required, but {}{}", feature,
+                                  is_doctor ? "not available" : "was not used", on_hosts(finding.hosts));
+    add_evidence(finding, is_doctor ? Grade::predicted : Grade::observed,
+                 is_doctor ? "the hardware or the settings rule it out"
+                           : "neither the counters nor NCCL's log show it");
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule run_requirement() {
+  return {.id = "run.requirement",
+          .title = "The run lacks what --require asks for",
+          .explanation =
+              "`--require rdma`, `gpudirect`, `nvlink` or `nvls` fails a run unless counters or NCCL's log "
+              "show that every host used it. A doctor, which moves no data, asks whether the hardware and "
+              "the settings allow it.",
+          .check = check_requirements};
+}
+
+}  // namespace ncclbench::rules

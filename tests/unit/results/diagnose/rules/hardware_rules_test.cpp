@@ -1,0 +1,378 @@
+// Each test breaks one thing on n2 of a healthy cluster, whose own test is every rule's healthy twin.
+
+#include <gmock/gmock.h>
+
+#include <span>
+
+#include "results/accept/equipment.hpp"
+#include "results/accept/rail_seats.hpp"
+#include "results/diagnose/outcome.hpp"
+#include "results/diagnose/predict/prediction.hpp"
+#include "results/explain/nccl_warnings.hpp"
+#include "tests/unit/results/diagnose/rules/h100_cluster.hpp"
+
+namespace ncclbench {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class Hardware : public testing::Test {
+ protected:
+  Host& n2() { return report.hosts[1]; }
+  RdmaPort& rail() { return n2().rdma_ports[3]; }
+  Process& rank() { return report.processes[11]; }  // whose rail that is
+  PciDevice& gpu() { return n2().devices[6]; }
+  PciDevice& nic() { return n2().devices[7]; }
+  std::span<Process> ranks_on_n2() { return std::span(report.processes).subspan(8, 8); }
+
+  void set_everywhere(const std::string& variable, const std::string& value) {
+    for (Process& process : report.processes) process.settings[variable] = value;
+  }
+
+  void before_the_run() {
+    report.kind = "doctor";
+    report.results.clear();
+    for (Process& process : report.processes) {
+      process.nccl.reset();
+      process.payload_bytes.reset();
+      process.connections.clear();
+    }
+    for (Host& host : report.hosts) {
+      for (RdmaPort& port : host.rdma_ports) port.use.reset();
+    }
+  }
+
+  void hang() {
+    report.ending = Ending::stall;
+    for (Process& process : report.processes)
+      process.state = {.contact = Contact::answered, .phase = Phase::measuring};
+  }
+
+  void go_over_tcp() {
+    for (Process& process : report.processes) {
+      process.nccl = {
+          .network = "Socket", .devices_used = {"bond0"}, .transports = {"P2P", "NET"}, .gpudirect = false};
+      process.connections[0].sent_bytes = 100 * GiB;
+    }
+  }
+
+  void make_rails_roce() {
+    for (Host& host : report.hosts) {
+      for (RdmaPort& port : std::span(host.rdma_ports).first(8))
+        std::tie(port.link_layer, port.gids) = std::tie("Ethernet", host.rdma_ports[10].gids);
+    }
+  }
+
+  /// Each finding that is no remark, as "error run.hang n2".
+  std::vector<std::string> alarms() {
+    for (Process& process : report.processes)
+      process.predicted = predict(report.hosts[process.index / 8], process);
+    draw_conclusions(report);
+    std::vector<std::string> lines;
+    for (const Finding& finding : report.findings) {
+      if (finding.severity == Severity::info) continue;
+      lines.push_back(fmt::format("{} {} {}", name(finding.severity), finding.id,
+                                  finding.hosts.size() == 1 ? finding.hosts[0] : "*"));
+    }
+    return lines;
+  }
+
+  /// All the words of the first finding.
+  std::string words() const {
+    const Finding& finding = report.findings.at(0);
+    std::string text = finding.summary + "\n" + finding.fix;
+    for (const Evidence& line : finding.evidence) text += "\n" + line.text;
+    return text;
+  }
+
+  Report report = h100_cluster(4);
+};
+
+#define EXPECT_ONLY(alarm, part)             \
+  ASSERT_THAT(alarms(), ElementsAre(alarm)); \
+  EXPECT_THAT(words(), HasSubstr(part))
+
+TEST_F(Hardware, SixtyFourHealthyHostsRaiseNothingAfterARunOrBefore) {
+  report = h100_cluster(64);
+  report.options["require"] = "gpudirect,nvlink,nvls,rdma";
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_DOUBLE_EQ(report.expected->busbw_GBps, 368);
+  EXPECT_FALSE(report.expected->inferred);
+  EXPECT_THAT(equipment_faults(Cluster(report),
+                               {.expected = {{"gpus", 8}, {"rails", 8}, {"rate", 400}, {"nvlinks", 144}}}),
+              IsEmpty());
+  before_the_run();
+  EXPECT_THAT(alarms(), IsEmpty());
+}
+
+TEST_F(Hardware, AHangOnSoundHardwareIsOnlyAHang) {
+  hang();
+  EXPECT_THAT(alarms(), ElementsAre("error run.hang *"));
+}
+
+TEST_F(Hardware, OneHostNeedsNoNetwork) {
+  report = h100_cluster(1);
+  for (Process& process : report.processes) {
+    process.nccl = {.network = "Socket", .transports = {"P2P"}, .nvls = true, .nodes = 1};
+    process.memlock_bytes = 64 * KiB;
+  }
+  set_everywhere("NCCL_IB_HCA", "mlx5_11,mlx5_99");
+  set_busbw(report, 475);
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_EQ(report.expected->busbw_GBps, 480);
+  set_busbw(report, 240);
+  EXPECT_ONLY("warning perf.below-expected *", "50% of the 480");
+}
+
+TEST_F(Hardware, PlainEthernetWithUncabledOrSlowRocePorts) {
+  go_over_tcp();
+  for (Host& host : report.hosts) host.rdma_ports = {host.rdma_ports[10], host.rdma_ports[11]};
+  EXPECT_THAT(alarms(), ElementsAre("warning rdma.fallback-to-tcp *"));
+  for (Host& host : report.hosts) host.rdma_ports[0].rate_Gbps = 25;
+  EXPECT_THAT(alarms(), IsEmpty());
+  for (Host& host : report.hosts) host.rdma_ports = {host.rdma_ports[1]};
+  EXPECT_THAT(alarms(), IsEmpty());
+}
+
+TEST_F(Hardware, FallbackNamesTheHostWithoutDeviceFiles) {
+  go_over_tcp();
+  for (RdmaPort& port : n2().rdma_ports) port.obstacle = "/dev/infiniband is missing";
+  EXPECT_ONLY("warning rdma.fallback-to-tcp n2", "--device /dev/infiniband");
+}
+
+TEST_F(Hardware, FallbackIsForeseen) {
+  before_the_run();
+  set_everywhere("NCCL_IB_DISABLE", "1");
+  EXPECT_ONLY("warning rdma.fallback-to-tcp *", "-x NCCL_IB_DISABLE=0");
+  EXPECT_THAT(words(), HasSubstr("mlx5_6:1,mlx5_7:1 ..."));
+}
+
+TEST_F(Hardware, AWrongAdapterName) {
+  go_over_tcp();
+  set_everywhere("NCCL_IB_HCA", "mlx4_0");
+  EXPECT_ONLY("warning nic.no-match *", "rdma.fallback-to-tcp");
+}
+
+TEST_F(Hardware, MemlockExplainsAHangUnlessACapabilityLiftsIt) {
+  hang();
+  rank().memlock_bytes = 64 * KiB;
+  EXPECT_ONLY("error rdma.memlock n2", "run.hang");
+  rank().ipc_lock = true;
+  EXPECT_THAT(alarms(), ElementsAre("error run.hang *"));
+}
+
+TEST_F(Hardware, ARailThatIsDown) {
+  before_the_run();
+  rail().state = "DOWN";
+  EXPECT_ONLY("warning rdma.port-down n2", "mlx5_3 (0000:35:00.0) on n2: DOWN");
+}
+
+TEST_F(Hardware, ARailThatGoesDownInAHang) {
+  hang();
+  rail().use->last_state = "DOWN";
+  EXPECT_ONLY("error rdma.port-down n2", "during the run");
+}
+
+TEST_F(Hardware, RetriesThatRanOutByCounterOrByNcclsWarning) {
+  hang();
+  rail().use->errors["req_transport_retries_exceeded"] = 2;
+  EXPECT_ONLY("error rdma.retry-exceeded n2", "rose by 2");
+  rail().use->errors.clear();
+  report.events = {
+      fault_stated_by(
+          {.host = "n2", .text = "NET/IB : Got completion from peer 10.1.0.3<4000> with status=12 opcode=0"})
+          .value()};
+  EXPECT_ONLY("error rdma.retry-exceeded n2", "status=12");
+}
+
+TEST_F(Hardware, GidsArePredictedByRelease) {
+  before_the_run();
+  make_rails_roce();
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_EQ(rank().predicted->nccl_gids.at("mlx5_3"), 3);
+  for (Process& process : report.processes) process.versions["nccl"] = "2.20.5";
+  EXPECT_ONLY("warning rdma.gid *", "NCCL_IB_GID_INDEX=3");
+  set_everywhere("NCCL_IB_GID_INDEX", "3");
+  EXPECT_THAT(alarms(), IsEmpty());
+  rail().gids[3].index = 5;
+  EXPECT_ONLY("warning rdma.gid n2", "no GID 3");
+}
+
+TEST_F(Hardware, AdaptersArePredictedFromNcclsGrammar) {
+  const auto admitted = [&](const char* list) {
+    return predict(n2(), {.settings = {{"NCCL_IB_HCA", list}}}).nccl_rdma;
+  };
+  n2().rdma_ports[11].state = "ACTIVE";
+  EXPECT_THAT(admitted("mlx5_1"), ElementsAre("mlx5_1", "mlx5_11"));
+  EXPECT_THAT(admitted("=mlx5_2:1,mlx5_1,mlx5_3:2"), ElementsAre("mlx5_1", "mlx5_2"));
+  EXPECT_EQ(admitted("^mlx5_bond,mlx5_1").size(), 9U);
+  EXPECT_THAT(admitted("mlx5_*"), IsEmpty());
+}
+
+TEST_F(Hardware, ARailOfTheOtherLinkLayer) {
+  hang();
+  rail().link_layer = "Ethernet";
+  EXPECT_ONLY("error rdma.mixed-link-layer n2", "NCCL_IB_HCA==mlx5_0,");
+}
+
+TEST_F(Hardware, GpuDirectThatIsOff) {
+  n2().dmabuf = false;
+  for (Process& process : ranks_on_n2()) process.nccl->gpudirect = false;
+  EXPECT_ONLY("warning rdma.gpudirect n2", "modprobe nvidia-peermem");
+  before_the_run();
+  EXPECT_ONLY("warning rdma.gpudirect n2", "would go");
+}
+
+TEST_F(Hardware, DegradedLinks) {
+  rail().rate_Gbps = 200;
+  EXPECT_ONLY("warning rdma.degraded-link n2", "200 Gbit/s, where its like have 400");
+  rail().rate_Gbps = 400;
+  rail().use->errors["symbol_error"] = 2;
+  EXPECT_THAT(alarms(), IsEmpty());
+  rail().use->errors["symbol_error"] = 900;
+  EXPECT_ONLY("warning rdma.degraded-link n2", "symbol_error rose by 900");
+  rail().use->errors.clear();
+  nic().links[0].speed_GTps = 16;
+  EXPECT_ONLY("warning rdma.degraded-link n2", "x16 at 16 GT/s");
+}
+
+TEST_F(Hardware, AnIdleRailCountsOnlyWhereTheCollectiveFillsThemAll) {
+  for (Host& host : report.hosts)
+    host.rdma_ports[3].use->sent_bytes = host.rdma_ports[3].use->received_bytes = 100;
+  EXPECT_ONLY("warning rdma.idle-rail *", "mlx5_3 carried nothing");
+  set_busbw(report, 15, "sendrecv");
+  EXPECT_THAT(alarms(), IsEmpty());
+}
+
+TEST_F(Hardware, AFarAdapter) {
+  rank().nccl->devices_used = {"mlx5_7"};
+  EXPECT_ONLY("warning nic.far n2", "over SYS, and mlx5_3 over PIX");
+  EXPECT_THAT(report.findings[0].ranks, ElementsAre(11));
+}
+
+TEST_F(Hardware, RanksWithoutGpusOnTheOtherSocketFromTheirNic) {
+  before_the_run();
+  report.backend = "mpi";
+  for (Process& process : report.processes) process.gpus.clear();
+  EXPECT_THAT(alarms(), IsEmpty());
+  for (Process& process : ranks_on_n2()) process.cpus = n2().numa_nodes[1].cpus;
+  EXPECT_ONLY("warning nic.far n2", "--cpunodebind=0");
+}
+
+TEST_F(Hardware, TwoRanksOnOneGpu) {
+  rank().gpus[0].uuid = "GPU-10";
+  EXPECT_ONLY("error gpu.duplicate n2", "GPU-10");
+}
+
+TEST_F(Hardware, SlurmHidesGpusFromEachOther) {
+  report.launcher = "srun";
+  for (Process& process : ranks_on_n2()) {
+    process.visible_gpus = 1;
+    process.nccl->transports = {"SHM", "NET"};
+  }
+  EXPECT_ONLY("warning gpu.p2p n2", "--gpus-per-node=8");
+}
+
+TEST_F(Hardware, ContainersOfOneMachineThatDoNotShareTheirNameOrShm) {
+  rank().hostname = "pod-b";
+  EXPECT_ONLY("warning container.split-machine n2", "pod-b");
+  rank().hostname = "n2";
+  rank().shm_device = 77;
+  EXPECT_ONLY("warning container.split-machine n2", "/dev/shm");
+}
+
+TEST_F(Hardware, AcsCountsOnlyBetweenPeers) {
+  gpu().acs = nic().acs = {"above both"};
+  EXPECT_THAT(alarms(), IsEmpty());
+  gpu().acs.emplace_back("0000:33:01.0");
+  EXPECT_ONLY("warning gpu.acs n2", "for port in 0000:33:01.0; do setpci");
+}
+
+TEST_F(Hardware, FaultyGpus) {
+  GpuHealth& health = rank().gpu_health[0];
+  health.nvlinks = 16;
+  EXPECT_ONLY("warning gpu.hardware n2", "16 active NVLinks");
+  health = {.slowdowns = {"thermal slowdown"}};
+  EXPECT_ONLY("warning gpu.hardware n2", "thermal");
+  health = {};
+  gpu().links[0].lanes = 8;
+  EXPECT_ONLY("warning gpu.hardware n2", "runs x8");
+}
+
+TEST_F(Hardware, DriverFaults) {
+  rank().nvml_error = "Driver/library version mismatch";
+  EXPECT_ONLY("warning gpu.driver-mismatch n2", "reboot");
+  report.events = {{.kind = "container.no-gpu", .host = "n2", .text = "there is no CUDA driver"}};
+  EXPECT_ONLY("error container.no-gpu n2", "--gpus all");
+}
+
+TEST_F(Hardware, EachRequirementCanFail) {
+  for (const char* feature : {"rdma", "gpudirect", "nvlink", "nvls"}) {
+    report.options["require"] = feature;
+    for (Process& process : ranks_on_n2()) process.nccl = {.network = "Socket", .transports = {"SHM", "NET"}};
+    EXPECT_EQ(alarms().at(0), "error run.requirement n2") << feature;
+    EXPECT_EQ(exit_code_of(report, false), ExitCode::failed);
+  }
+}
+
+TEST_F(Hardware, TheExpectationFollowsTheCollectiveTheSizesAndTheRails) {
+  set_busbw(report, 150);
+  EXPECT_ONLY("warning perf.below-expected *", "41% of the 368");
+  set_busbw(report, 150, "all_reduce", 128 * MiB);
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_FALSE(report.expected->percent);
+  set_busbw(report, 55, "alltoall");
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_NEAR(report.expected->busbw_GBps, 368.0 * 31 / (8 * 24), 1e-9);
+
+  set_busbw(report, 170);
+  for (Host& host : report.hosts) {
+    for (RdmaPort& port : host.rdma_ports) port.rate_Gbps = port.is_roce() ? 100 : 200;
+  }
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_DOUBLE_EQ(report.expected->busbw_GBps, 184);
+}
+
+TEST_F(Hardware, TwoHostsMayExceedItAndALogOnlySuggestsIt) {
+  report = h100_cluster(2);
+  set_busbw(report, 487);
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_THAT(report.expected->basis, HasSubstr("two hosts"));
+
+  set_busbw(report, 20);
+  for (Host& host : report.hosts) host.rdma_ports.clear();
+  for (Process& process : report.processes)
+    process = {.index = process.index, .host = process.host, .gpus = process.gpus};
+  draw_conclusions(report);
+  ASSERT_EQ(report.findings.size(), 1U);
+  EXPECT_EQ(report.findings[0].id, "perf.below-expected");
+  EXPECT_EQ(report.findings[0].severity, Severity::info);
+}
+
+TEST_F(Hardware, AcceptanceComparesEquipmentWithTheFleet) {
+  rail().rate_Gbps = 200;
+  n2().rdma_ports[2].state = "DOWN";
+  n2().rdma_ports[5].firmware = "28.10";
+  n2().rdma_ports[6].use->errors["symbol_error"] = 1;
+  rank().gpu_health[0].nvlinks = 17;
+  EXPECT_THAT(equipment_faults(Cluster(report), {}),
+              ElementsAre(testing::Pair(
+                  "n2", ElementsAre(HasSubstr("143 active NVLinks"), HasSubstr("7 active rails"),
+                                    HasSubstr("mlx5_3 (0000:35:00.0) has 200"), HasSubstr("firmware 28.10"),
+                                    HasSubstr("symbol_error rose by 1")))));
+}
+
+TEST_F(Hardware, EachGpuIsTestedOverItsOwnRail) {
+  const std::vector<RailMatch> matches = match_rails(Cluster(report), "n1", "n2");
+  ASSERT_EQ(matches.size(), 8U);
+  for (const RailMatch& match : matches) {
+    EXPECT_EQ(match.from.adapter, fmt::format("mlx5_{}", match.from.process));
+    EXPECT_EQ(std::tuple(match.to.adapter, match.to.process, match.batch),
+              std::tuple(match.from.adapter, match.from.process + 8, 0U));
+  }
+}
+
+}  // namespace
+}  // namespace ncclbench
