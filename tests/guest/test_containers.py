@@ -121,6 +121,8 @@ def test_the_image_has_no_key_and_runs_two_ranks_over_its_own_sshd(tmp_path):
     (tmp_path / "contain").write_text(f"""
         for place in dev proc sys; do mount --rbind /$place {tree}/$place; done
         mount -t tmpfs run {tree}/run; mount -t tmpfs tmp {tree}/tmp; mount --bind cards {tree}/mnt
+        touch {tree}/etc/hosts; mount --bind /etc/hosts {tree}/etc/hosts
+        mount --bind /dev/null {tree}/etc/resolv.conf
         exec env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin NCCL_MARK=$(hostname) \\
           chroot {tree} ncclbench-entry worker --meet /mnt 2 "$@" """)
     launch = f"mpiexec --allow-run-as-root --bind-to none -H n1,n2 ncclbench {BRIEF} --json /mnt/run.json"
