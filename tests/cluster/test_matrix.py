@@ -131,3 +131,19 @@ def test_an_engine_that_is_not_there(tmp_path):
     assert (finding["id"], finding["hosts"]) == ("container.start", ["n2"]) and "engine" in finding[
         "summary"
     ], outcome
+
+
+@pytest.mark.soak
+@pytest.mark.alone
+def test_auto_mends_open_mpis_stalls_between_calls_back_to_back(tmp_path):
+    flags = ("--", "--timing", "pipelined", "-b", "4M", "-e", "4M", "-n", 5, "--no-probe")
+    outcome = lab(
+        *(NCCLBENCH, "matrix", "--auto", "--hostfile", HOSTFILE, "--out", tmp_path, "--repeats", 1, *flags),
+        networks=["eth0:rate=400mbit"],
+        timeout=900,
+    )
+    comparison, _ = comparison_in(tmp_path)
+    assert (
+        "btl_tcp_" in comparison["recommendation"]["launch_line"]
+        and "+tcp-" in comparison["recommendation"]["label"]
+    ), outcome

@@ -18,7 +18,7 @@ mkdir -p /run/sshd ~/.ssh; install -m 600 key ~/.ssh/id_ed25519; cp key.pub ~/.s
 """
 
 WORKER = """
-/usr/sbin/sshd -f /dev/null -h ~/.ssh/id_ed25519
+/usr/sbin/sshd -f /dev/null -o LoginGraceTime=0 -h ~/.ssh/id_ed25519
 until [ -e /run/done ]; do sleep 1; done
 """
 
