@@ -3,7 +3,7 @@
 
 _ncclbench() {
   local program=$1 word=$2 command=() choices=
-  [[ COMP_CWORD -eq 1 || ${COMP_WORDS[1]} == -* ]] || command=("${COMP_WORDS[1]}")
+  [[ $COMP_CWORD -eq 1 || ${COMP_WORDS[1]} == -* ]] || command=("${COMP_WORDS[1]}")
   if [[ $word == -* ]]; then
     choices=$("$program" "${command[@]}" --help 2>/dev/null | grep -oE '^  -[^ ]+' | tr , ' ')
   elif ((COMP_CWORD == 1)); then
