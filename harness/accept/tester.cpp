@@ -151,6 +151,14 @@ GroupTest Tester::conclude(const Fixture& fixture, const std::vector<GroupOutcom
     adapters[host_of(place)] = outcome.adapter;
     if (outcome.adapter.empty() && pinned != fixture.order.adapters.end())
       adapters[host_of(place)] = pinned->second;
+    const bool fell_back = pinned != fixture.order.adapters.end() && !pinned->second.empty() &&
+                           cluster_.report.buffers == "cuda" &&
+                           find_interface(*cluster_.host(host_of(place)), outcome.adapter) != nullptr;
+    if (fell_back && outcome.failure.empty()) {
+      const std::string failure =
+          fmt::format("NCCL used TCP on {}, and not {}", outcome.adapter, pinned->second);
+      failures[{false, failure}].push_back(host_of(place));
+    }
     if (!outcome.failure.empty()) failures[{outcome.crashed, outcome.failure}].push_back(host_of(place));
   }
   for (const std::string& host : fixture.order.over_network ? test.hosts : std::vector<std::string>()) {

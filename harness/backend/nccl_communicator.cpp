@@ -1,6 +1,7 @@
 #include "harness/backend/nccl_communicator.hpp"
 
 #include <atomic>
+#include <cstdlib>
 #include <stdexcept>
 #include <thread>
 
@@ -27,7 +28,7 @@ class NcclCommunicator final : public Communicator {
   NcclCommunicator(const NcclLibrary& nccl, std::vector<NcclRank> ranks, int compute_capability)
       : nccl_(nccl), ranks_(std::move(ranks)), compute_capability_(compute_capability) {
     for (const NcclRank& rank : ranks_) {
-      std::byte* token = barrier_tokens_.emplace_back(rank.device->allocate(sizeof(std::int32_t))).get();
+      std::byte* token = barrier_tokens_.emplace_back(rank.device->allocate(2 * sizeof(std::int32_t))).get();
       barrier_operands_.push_back({token, token});
     }
   }
@@ -102,7 +103,11 @@ class NcclCommunicator final : public Communicator {
   }
 
   void barrier() override {
-    start({Collective::all_reduce, Datatype::int32, Op::max, 1, 0, true}, barrier_operands_, 0);
+    if (may_lack_all_reduce_) {
+      queue_barrier_of_sends();
+    } else {
+      start({Collective::all_reduce, Datatype::int32, Op::max, 1, 0, true}, barrier_operands_, 0);
+    }
     wait();
   }
 
@@ -135,6 +140,21 @@ class NcclCommunicator final : public Communicator {
     if (open_groups_ == 0) settle(nccl_, ranks_);
   }
 
+  /// After a step at each power of two, every rank has heard from every other.
+  void queue_barrier_of_sends() {
+    const int ranks = ranks_[0].ranks;
+    for (int distance = 1; distance < ranks; distance *= 2) {
+      grouped([&](std::size_t i, const NcclRank& own) {
+        std::byte* const token = barrier_operands_[i].input;
+        const int to = (own.rank + distance) % ranks;
+        const int from = (own.rank + ranks - distance) % ranks;
+        NCCLBENCH_NCCL(nccl_, Send, token, 1, Datatype::int32, to, own.comm, own.stream);
+        NCCLBENCH_NCCL(nccl_, Recv, token + sizeof(std::int32_t), 1, Datatype::int32, from, own.comm,
+                       own.stream);
+      });
+    }
+  }
+
   void deregister(const NcclRank& rank, void* handle) {
     if (handle == nullptr) return;  // NCCL gives none where it cannot register
     if (registration_ == Registration::symmetric)
@@ -158,6 +178,8 @@ class NcclCommunicator final : public Communicator {
   const NcclLibrary& nccl_;
   std::vector<NcclRank> ranks_;
   int compute_capability_;
+  // NCCL_ALGO=PAT, for one, leaves no algorithm for it.
+  const bool may_lack_all_reduce_ = std::getenv("NCCL_ALGO") != nullptr && nccl_.Send != nullptr;
   int open_groups_ = 0;
   std::atomic<bool> abandoned_ = false;
   Registration registration_ = Registration::none;

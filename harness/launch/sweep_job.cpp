@@ -55,6 +55,13 @@ void fit_to_memory(Job& job, Plan& plan, const Process& self) {
       [&](Report& report) { report.options["reduced_maxbytes"] = std::to_string(sizes.largest); });
 }
 
+void require_registration(const Backend& backend, Registration how) {
+  if (how == Registration::local && backend.nccl().CommRegister == nullptr)
+    throw InputError("-R 1 needs NCCL 2.19 or later");
+  if (how == Registration::symmetric && backend.nccl().CommWindowRegister == nullptr)
+    throw InputError("-R 2 needs NCCL 2.27 or later");
+}
+
 Group& join_group(Job& job, const Plan& plan, const Report& facts) {
   const int id = plan.split.group_of(job.everyone().self());
   std::vector<int> members;
@@ -64,6 +71,7 @@ Group& join_group(Job& job, const Plan& plan, const Report& facts) {
     for (const Gpu& gpu : process.gpus) oldest_gpu = std::min(oldest_gpu, gpu.compute_capability.value_or(0));
   }
   job.agree([&] {
+    require_registration(job.backend(), plan.registration);
     const int ranks = static_cast<int>(members.size()) * job.backend().request.ranks_per_process();
     if (plan.root.value_or(0) < ranks) return;
     throw InputError(fmt::format("--root {} is no rank: they go from 0 to {}", *plan.root, ranks - 1));

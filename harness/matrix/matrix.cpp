@@ -21,6 +21,9 @@ LaunchLine line_in_containers(const LaunchLine& outside, const std::vector<Worke
   LaunchLine line{
       .ranks = outside.ranks, .as_root = true, .tree_spawn = false, .variables = outside.variables};
   for (const WorkerContainer& worker : workers) line.hostfile.hosts.push_back(worker.in_job);
+  // Containers that share a machine have each been given their own GPUs.
+  if (workers.size() > 1 && workers[0].host.name == workers[1].host.name)
+    line.variables.erase("CUDA_VISIBLE_DEVICES");
   line.variables.emplace(mca_prefix + "if_base_do_not_resolve", "1");
   return line;
 }

@@ -113,7 +113,7 @@ void compare_firmware(Faults& faults, const Cluster& cluster) {
 /// Errors from before the test are not held against a host.
 void add_new_errors(Faults& faults, const Cluster& cluster, const Host& host) {
   for (const RdmaPort* port : due_rails(cluster, host)) {
-    if (const Counters errors = link_errors(*port); !errors.empty())
+    if (const Counters errors = link_errors(*port); has_many_errors(errors))
       faults[host.name].push_back(fmt::format("on {}, {}", describe_port(*port), describe_increase(errors)));
   }
   std::set<std::string> seen;

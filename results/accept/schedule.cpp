@@ -94,16 +94,24 @@ std::vector<PairRound> recheck_rounds(const Judgement& judgement, const std::vec
 
 std::set<std::string> hopeless_hosts(const std::vector<GroupTest>& pairs) {
   std::map<std::string, std::set<std::string>> failed_with;
+  std::map<std::string, int> failed_tests;
   std::set<std::string> worked;
   for (const GroupTest& test : pairs) {
     for (std::size_t side = 0; side < 2; ++side) {
-      if (test.failure.empty()) worked.insert(test.hosts[side]);
-      if (!test.failure.empty()) failed_with[test.hosts[side]].insert(test.hosts[1 - side]);
+      const std::string& host = test.hosts[side];
+      if (test.failure.empty()) worked.insert(host);
+      if (test.failure.empty()) continue;
+      const bool is_new = failed_with[host].insert(test.hosts[1 - side]).second;
+      if (is_new && test.stage != AcceptStage::checks) ++failed_tests[host];
     }
   }
   std::set<std::string> hopeless;
   for (const auto& [host, partners] : failed_with) {
-    if (partners.size() >= 2 && !worked.contains(host)) hopeless.insert(host);
+    // To fail with a host that works with nobody says nothing, until it is clear that no pair works at all.
+    const auto sound =
+        std::ranges::count_if(partners, [&](const auto& other) { return worked.contains(other); });
+    if (!worked.contains(host) && (sound >= 2 || (worked.empty() && failed_tests[host] >= 4)))
+      hopeless.insert(host);
   }
   return hopeless;
 }

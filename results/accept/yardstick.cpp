@@ -58,6 +58,9 @@ Yardstick::Yardstick(const Report& report)
       usual_(usual_figures({&report.pairs, &report.groups}, kind_of, 3)),
       baseline_(usual_figures({&report.baseline}, kind_at_any_size, 1)),
       floored_hosts_(report.pairs.empty() && (report.hosts.size() < 2 || report.processes.empty()) ? 1 : 2) {
+  // All hosts together have no peer to be held against, only their own luckiest cycle.
+  if (!report.processes.empty())
+    std::erase_if(usual_, [](const auto& entry) { return std::get<0>(entry.first) > 2; });
   // Copies within a host's memory differ by a third from one launch to the next.
   if (report.buffers == "host") {
     const auto within_a_host = [](const auto& entry) { return std::get<0>(entry.first) == 1; };

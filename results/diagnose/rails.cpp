@@ -196,4 +196,12 @@ Counters link_errors(const RdmaPort& port) {
   return errors;
 }
 
+bool has_many_errors(const Counters& errors) {
+  constexpr std::uint64_t within_bit_error_rate = 10;
+  return std::ranges::any_of(errors, [](const auto& counter) {
+    return counter.first == "link_error_recovery" || counter.first == "link_downed" ||
+           counter.second > within_bit_error_rate;
+  });
+}
+
 }  // namespace ncclbench

@@ -66,6 +66,9 @@ bool has_nvlink(const Process& process);
 /// The errors of a port that tell of its cable and not of the fabric.
 Counters link_errors(const RdmaPort& port);
 
+/// Whether those are more than a sound cable has.
+bool has_many_errors(const Counters& errors);
+
 /// A launch line that puts the job on the fitting ports, and undoes the settings that keep it off them.
 std::string launch_on_rdma(const Cluster& cluster);
 

@@ -30,7 +30,8 @@ std::uint64_t hash_of_form(std::string_view text, std::size_t digits_kept) {
 
 /// Every signature that tells trouble from health by a number has one of these words.
 bool may_hold_codes(std::string_view text) {
-  static const RE2 words("(?i)code|status|signal|err|xid|fail|exit|locked|driverversion", RE2::Latin1);
+  static const RE2 words("(?i)code|status|signal|err|xid|fail|exit|locked|driverversion|bit ecc|oom",
+                         RE2::Latin1);
   return RE2::PartialMatch({text.data(), text.size()}, words);
 }
 

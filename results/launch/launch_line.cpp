@@ -53,6 +53,7 @@ Words open_mpi_flags(const LaunchLine& line) {
   // Bound to one core, a rank starves NCCL's threads, and containers on one machine all pick the same core.
   if (!line.variables.contains(mca_prefix + "hwloc_base_binding_policy")) words += {"--bind-to", "none"};
   for (const auto& [name, value] : line.variables) {
+    if (name == mca_prefix + "oob_tcp_if_include" && !line.way_back.empty()) continue;  // given above
     if (name.starts_with(mca_prefix)) words += {"--mca", name.substr(mca_prefix.size()), value};
   }
   for (const std::string& name : line.inherited) {

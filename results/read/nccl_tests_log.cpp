@@ -154,7 +154,8 @@ void NcclTestsLog::read_failure(const Line& line) {
 void NcclTestsLog::read_table(const Line& line) {
   const std::vector<std::string> words = split(line.text, " \t");
   if (has(words, "in-place") || has(words, "out-of-place")) {
-    only_in_place_ = !has(words, "out-of-place");
+    // Without its hash it is the rest of a wrapped line.
+    if (has(words, "out-of-place") || contains(line.text, "#")) only_in_place_ = !has(words, "out-of-place");
   } else if (std::optional<TableLayout> layout = parse_table_header(words)) {
     enter(Part::header);
     layout->only_in_place = std::exchange(only_in_place_, false);
@@ -172,6 +173,13 @@ void NcclTestsLog::read_table(const Line& line) {
 }
 
 void NcclTestsLog::read(const Line& line) {
+  if (contains(line.text, "\t")) {
+    std::string spaced(line.text);
+    std::ranges::replace(spaced, '\t', ' ');
+    Line plain = line;
+    plain.text = spaced;
+    return read(plain);
+  }
   const std::optional<NcclLogLine> from_nccl = parse_nccl_line(line.text);
   if (from_nccl) declared_.add(*from_nccl);
   // Most of a long log is NCCL's own lines, and only one that began inside a row can hold cells.

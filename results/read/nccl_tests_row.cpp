@@ -105,6 +105,7 @@ std::optional<TableRow> start_table_row(Words words, const std::optional<TableLa
 
 bool continue_table_row(TableRow& row, Words words, const std::vector<std::string>& hosts) {
   const std::vector<std::string> cells = leading_cells(words, hosts);
+  if (row.cells.size() % cells_per_placement != 0) return false;  // a wrapped line may have split a number
   if (cells.size() < cells_per_placement || !contains(cells[1], ".") || row.cells.size() >= most_cells)
     return false;
   row.cells.insert(row.cells.end(), cells.begin(), cells.end());

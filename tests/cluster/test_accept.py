@@ -73,9 +73,9 @@ def test_a_slow_uplink_is_named_as_such():
     assert "between n[1-4] and n[5-8]" in job.first["summary"]
 
 
-@pytest.mark.parametrize("host", ["n1", pytest.param("n5", marks=pytest.mark.soak)])
-def test_a_host_with_a_dead_data_network_fails_alone(host):
-    assert_only_these_fail(accept(*QUICKLY, faults=[f"black-hole:host={host}"]), [host])
+@pytest.mark.parametrize("hosts", ["n1+n5", pytest.param("n4", marks=pytest.mark.soak)])
+def test_hosts_with_a_dead_data_network_fail_alone(hosts):
+    assert_only_these_fail(accept(*QUICKLY, faults=[f"black-hole:host={hosts}"]), hosts.split("+"))
 
 
 @pytest.mark.parametrize(

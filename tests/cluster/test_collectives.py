@@ -145,3 +145,10 @@ def test_a_count_past_two_to_the_31_reaches_nccl_whole_and_is_skipped_on_mpi():
     assert [row["count"] for row in assert_verified(nccl)] == [count, count]
     mpi = local_job(1, *ON_MPI, *flags, timeout=600)
     assert all("2^31" in row["skipped"] for row in mpi.rows), mpi
+
+
+def test_with_nccl_algo_set_the_barrier_needs_no_all_reduce():
+    job = local_job(
+        3, *ON_STAND_IN, "--collective", "all_gather", "-e", "1K", "-n", 2, env={"NCCL_ALGO": "PAT"}
+    )
+    assert (job.code, {row["wrong"] for row in job.rows}) == (0, {0}), job

@@ -105,3 +105,8 @@ def test_cuda_buffers_without_a_gpu():
     job = local_job(2, "--buffers", "cuda", env={"CUDA_VISIBLE_DEVICES": ""})
     assert (job.code, job.out) == (2, ""), job
     assert "CUDA" in job.err
+
+
+def test_registration_that_an_old_nccl_lacks():
+    outcome = mpiexec(2, NCCLBENCH, *ON_STAND_IN, "-e", 8, "-R", 2, env={"STAND_IN_VERSION": "22105"})
+    assert (outcome.code, outcome.err.count("-R 2 needs NCCL 2.27")) == (2, 1), outcome

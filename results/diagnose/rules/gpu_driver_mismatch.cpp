@@ -25,7 +25,8 @@ Findings check_driver_mismatch(const Cluster& cluster) {
       cluster, stated.empty() ? outdated_drivers(cluster) : stated,
       "the NVIDIA driver does not suit this CUDA runtime",
       "upgrade the driver (and reboot if it has just been upgraded), or use a build for the "
-      "CUDA version that nvidia-smi shows\nif nvidia-smi does not work there: docker run --gpus all ...");
+      "CUDA version that nvidia-smi shows\nif nvidia-smi does not work there: docker run --gpus all ..."
+      "\nfor 'no kernel image', rebuild for this GPU (TORCH_CUDA_ARCH_LIST, NVCC_GENCODE)");
 }
 
 Findings check_driver_libraries(const Cluster& cluster) {

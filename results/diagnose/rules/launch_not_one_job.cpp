@@ -12,7 +12,7 @@ Findings check_not_one_job(const Cluster& cluster) {
                      cluster.report.launcher == "srun"
                          ? "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers)"
                          : "launch with the mpiexec of the MPI that the program was built with "
-                           "(ldd PROGRAM | grep libmpi)");
+                           "(ldd PROGRAM | grep libmpi), or a PyTorch script with torchrun");
 }
 
 }  // namespace

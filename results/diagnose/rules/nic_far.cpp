@@ -21,6 +21,7 @@ PortList ports_of_process(const Cluster& cluster, const Host& host, const Proces
 
 void blame_far_adapter(Finding& finding, const Cluster& cluster, const Host& host, const Process& process,
                        const PciDevice& gpu) {
+  if (process.nccl && process.nccl->pxn == true) return;  // a nearer GPU drives the adapter
   const PortList own = nearest_ports(host, gpu, ports_of_process(cluster, host, process));
   if (own.empty()) return;
   PortList as_good = active_ports(host);

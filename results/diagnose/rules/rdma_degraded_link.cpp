@@ -27,13 +27,6 @@ std::map<std::string, double> usual_rail_rates(const Cluster& cluster) {
   return usual;
 }
 
-bool has_many_errors(const Counters& errors) {
-  constexpr std::uint64_t within_bit_error_rate = 10;
-  return std::ranges::any_of(errors, [](const auto& counter) {
-    return counter.first == "link_error_recovery" || counter.second > within_bit_error_rate;
-  });
-}
-
 Findings check_degraded_link(const Cluster& cluster) {
   if (!network_matters(cluster)) return {};
   std::map<std::string, double> usual = usual_rail_rates(cluster);

@@ -27,11 +27,12 @@ Events signs_of_unused_rdma(const Cluster& cluster) {
 }
 
 Findings check_fallback_to_tcp(const Cluster& cluster) {
+  const bool on_efa = !mentioning(cluster.events(logged::rdma_unusable), {"NET/OFI"}).empty();
   const std::string fix =
       "ibv_devinfo (on EFA, fi_info -p efa) must show an active port where the ranks run: install "
       "libibverbs1 and ibverbs-providers in the image, pass --device /dev/infiniband, "
-      "and check NCCL_IB_DISABLE and NCCL_IB_HCA\nto fail and not fall back: " +
-      launch_with(cluster.report, {{"NCCL_NET", "IB"}});
+      "and check NCCL_IB_DISABLE and NCCL_IB_HCA" +
+      (on_efa ? "" : "\nto fail and not fall back: " + launch_with(cluster.report, {{"NCCL_NET", "IB"}}));
   Findings stated = from_events(cluster, "rdma.fallback-to-tcp", "the RDMA network cannot be used", fix);
   if (!stated.empty() || !logged_many_hosts(cluster)) return stated;
 
