@@ -225,3 +225,13 @@ def test_bad_input_gets_its_cause_and_exit_2(cause, tmp_path):
         outcome = run(NCCLBENCH, *arguments)
         assert (outcome.code, outcome.out) == (2, ""), outcome
         assert outcome.err.startswith(f"ncclbench: {bad}: ") and cause in outcome.err
+
+
+def test_a_row_wrapped_inside_a_number_gives_no_false_figure():
+    rows = ROWS.replace("  52.00  ", "  5\n2.00  ")
+    assert [row["time_us"] for row in read(BANNER + HEADER + rows + FOOTER)[0]["results"]] == [50, 80, 82]
+
+
+def test_tabs_read_as_spaces():
+    [one] = read(NCCL_TESTS_LOG.replace("  ", "\t"))
+    assert (one["status"], one["rank_count"], len(one["results"])) == ("ok", 4, 4)
