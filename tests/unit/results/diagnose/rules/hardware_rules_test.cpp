@@ -355,13 +355,13 @@ TEST_F(Hardware, AcceptanceComparesEquipmentWithTheFleet) {
   rail().rate_Gbps = 200;
   n2().rdma_ports[2].state = "DOWN";
   n2().rdma_ports[5].firmware = "28.10";
-  n2().rdma_ports[6].use->errors["symbol_error"] = 1;
+  n2().rdma_ports[6].use->errors["symbol_error"] = 11;
   rank().gpu_health[0].nvlinks = 17;
   EXPECT_THAT(equipment_faults(Cluster(report), {}),
               ElementsAre(testing::Pair(
                   "n2", ElementsAre(HasSubstr("143 active NVLinks"), HasSubstr("7 active rails"),
                                     HasSubstr("mlx5_3 (0000:35:00.0) has 200"), HasSubstr("firmware 28.10"),
-                                    HasSubstr("symbol_error rose by 1")))));
+                                    HasSubstr("symbol_error rose by 11")))));
 }
 
 TEST_F(Hardware, EachGpuIsTestedOverItsOwnRail) {
