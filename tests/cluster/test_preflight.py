@@ -65,6 +65,7 @@ def test_each_host_is_named_with_its_own_cause(tmp_path):
         assert evidence in finding["said"] and fix in finding["fix"], finding
 
 
+@pytest.mark.alone
 def test_a_healthy_cluster_is_quiet_and_its_line_runs(tmp_path):
     (tmp_path / "hosts").write_text("".join(f"n{n} port=2223 cpu=1\n" for n in range(1, 5)))
     outcome, report = doctor(
