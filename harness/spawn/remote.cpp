@@ -63,7 +63,7 @@ HostLocation locate_host(const ListedHost& host, Seconds patience) {
   const auto answer = std::make_shared<HostLocation>();
   const bool in_time =
       finishes_within(patience, [answer, name = host.name] { *answer = ask_resolver(name); });
-  const HostLocation location = in_time ? *answer : HostLocation{.unresolved = "no name server answers"};
+  HostLocation location = in_time ? *answer : HostLocation{.unresolved = "no name server answers"};
   if (location.unresolved.empty()) return location;
   if (agent_finds_way(host, patience)) return {};
   return {.unresolved = fmt::format("Could not resolve hostname {}: {}", host.name, location.unresolved)};

@@ -68,7 +68,7 @@ class Fitter {
       }
     }
     for (const std::string& lack : login_.all("daemon_lacks"))
-      add("launch.library-missing", daemon + ": " + lack,
+      add("launch.library-missing", fmt::format("{}: {}", daemon, lack),
           "install it on HOST, or add its folder to /etc/ld.so.conf");
   }
 
@@ -96,12 +96,12 @@ class Fitter {
     const std::string program = login_.answer("program");
     const Words lacks = login_.all("program_still_lacks");
     for (const std::string& lack : lacks) {
-      add("launch.library-missing", program + ": " + lack,
+      add("launch.library-missing", fmt::format("{}: {}", program, lack),
           "install it on HOST, or put its folder in LD_LIBRARY_PATH here, for the line to pass on");
     }
     if (!lacks.empty() || line_.mpiexec.family == Mpiexec::Family::hydra) return;
     for (const std::string& lack : login_.all("program_lacks"))
-      mend("launch.library-missing", program + ": " + lack, "mpiexec -x LD_LIBRARY_PATH ...");
+      mend("launch.library-missing", fmt::format("{}: {}", program, lack), "mpiexec -x LD_LIBRARY_PATH ...");
   }
 
   void check_slots(ListedHost& host) {

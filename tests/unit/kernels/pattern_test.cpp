@@ -28,7 +28,7 @@ struct Values {
     const bool negative = format.is_signed && (bits >> (8 * format.bytes - 1)) != 0;
     if (!format.is_floating()) return bits - (negative ? std::ldexp(1.0L, 8 * format.bytes) : 0);
     const int m = format.mantissa_bits();
-    const int exponent = bits >> m & ((1 << format.exponent_bits) - 1);
+    const auto exponent = static_cast<int>(bits >> m & ((1 << format.exponent_bits) - 1));
     const std::uint64_t mantissa = (bits & ((1ULL << m) - 1)) + (exponent > 0 ? 1ULL << m : 0);
     return (negative ? -1 : 1) *
            std::ldexp(1.0L * mantissa, std::max(exponent, 1) - format.exponent_bias() - m);
@@ -82,7 +82,7 @@ void reduce_and_compare(const Reduction& reduction, std::uint64_t index) {
                              : result + next;
     RC_ASSERT(is_exact(format, result));
   }
-  if (op == Op::avg && !format.is_floating()) result = static_cast<std::uint64_t>(result) / ranks;
+  if (op == Op::avg && !format.is_floating()) result = std::floor(result / ranks);
   const long double allowed = op == Op::avg && format.is_floating() ? last_place(format, result) : 0;
   RC_ASSERT(std::abs(Values(type, reduction_result(reduction), 1, index)[0] - result) <= allowed);
 }
