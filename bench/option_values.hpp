@@ -39,7 +39,7 @@ std::vector<Enum> list_from(std::string_view option, const std::string& text) {
   const auto plain = [](std::string_view word) {
     return fmt::format("{}", fmt::join(split(lower_case(word), "_-"), ""));
   };
-  const std::vector<Enum> known = all_of<Enum>();
+  std::vector<Enum> known = all_of<Enum>();
   if (plain(text) == "all") return known;
 
   std::vector<Enum> values;

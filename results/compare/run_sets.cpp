@@ -25,7 +25,8 @@ std::vector<RunSet> run_sets_of(std::vector<Input> inputs) {
     const std::string path = input.path;
     fallbacks.push_back({short_name(path), path, fmt::format("{} ({})", path, sets.size() + 1)});
     std::vector<Report> reports = all_reports(std::move(input));
-    sets.push_back({.label = shared_label(reports), .reports = std::move(reports)});
+    std::string label = shared_label(reports);
+    sets.push_back({.label = std::move(label), .reports = std::move(reports)});
   }
   for (std::size_t step = 0; step < 3; ++step) {
     std::map<std::string, int> uses;
