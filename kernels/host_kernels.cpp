@@ -4,10 +4,8 @@
 
 #include "kernels/element.hpp"
 
-// One binary runs on any x86-64 and uses the widest vectors that it finds there. It chooses before
-// ThreadSanitizer has started, which would crash.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(NCCLBENCH_NO_CLONES) && \
-    !defined(__SANITIZE_THREAD__)
+// One binary runs on any x86-64 and uses the widest vectors that it finds there.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(NCCLBENCH_NO_CLONES)
 #define NCCLBENCH_CLONED [[gnu::target_clones("avx512f", "avx2", "default")]]
 #else
 #define NCCLBENCH_CLONED
