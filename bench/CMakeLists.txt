@@ -1,17 +1,21 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(ncclbench)
-ncclbench_sources(ncclbench . commands)
-target_link_libraries(ncclbench PRIVATE ncclbench_harness CLI11::CLI11)
+add_library(ncclbench_commands OBJECT)
+ncclbench_sources(ncclbench_commands . commands)
+target_link_libraries(ncclbench_commands PUBLIC ncclbench_harness PRIVATE CLI11::CLI11)
 # Parsing a command line needs no speed, and optimising CLI11 takes longer than all of the harness.
-target_compile_options(ncclbench PRIVATE -O0)
-# The linker keeps the first copy of an inline function, which must not be one of those unoptimised ones.
-target_link_options(ncclbench PRIVATE "LINKER:--whole-archive,$<TARGET_FILE:ncclbench_results>,--no-whole-archive")
+target_compile_options(ncclbench_commands PRIVATE -O0)
+target_link_options(ncclbench_commands INTERFACE
+  # The linker keeps the first copy of an inline function, which must not be one of those unoptimised ones.
+  "LINKER:--whole-archive,$<TARGET_FILE:ncclbench_results>,--no-whole-archive"
+  # LD_LIBRARY_PATH must be able to choose NCCL and the verbs library, which conda's linker flags prevent.
+  "LINKER:--enable-new-dtags")
+
+add_executable(ncclbench)
+target_link_libraries(ncclbench PRIVATE ncclbench_commands ncclbench_harness ncclbench_cuda)
 
 # `train` looks for it beside the program.
 configure_file(${PROJECT_SOURCE_DIR}/docker/ncclbench-entry ${PROJECT_BINARY_DIR} COPYONLY)
-# LD_LIBRARY_PATH must be able to choose NCCL and the verbs library, which conda's linker flags prevent.
-target_link_options(ncclbench PRIVATE "LINKER:--enable-new-dtags")
 
 # Under nccl-tests' names the program keeps that program's defaults and table.
 set(links)
@@ -26,5 +30,5 @@ find_package(benchmark QUIET)
 if(benchmark_FOUND)
   add_executable(ncclbench-micro)
   ncclbench_sources(ncclbench-micro micro)
-  target_link_libraries(ncclbench-micro PRIVATE ncclbench_harness benchmark::benchmark)
+  target_link_libraries(ncclbench-micro PRIVATE ncclbench_harness ncclbench_cuda benchmark::benchmark)
 endif()

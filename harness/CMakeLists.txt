@@ -8,13 +8,23 @@ find_path(VERBS_INCLUDE_DIR infiniband/verbs.h REQUIRED)
 
 add_library(ncclbench_harness STATIC)
 ncclbench_folders(folders)
-if(NCCLBENCH_HAS_CUDA)
-  list(REMOVE_ITEM folders backend/without_cuda)
-else()
-  list(REMOVE_ITEM folders backend/with_cuda)
-endif()
+list(REMOVE_ITEM folders backend/with_cuda backend/without_cuda)
 ncclbench_sources(ncclbench_harness ${folders})
 target_include_directories(ncclbench_harness SYSTEM PRIVATE ${VERBS_INCLUDE_DIR})
 target_link_libraries(ncclbench_harness PUBLIC
   ncclbench_kernels ncclbench_results MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(ncclbench_harness PRIVATE PkgConfig::HWLOC)
+
+# The calls of the CUDA runtime stand apart, so that the tests can link the same objects to their own runtime.
+# A program links ncclbench_cuda after ncclbench_harness.
+add_library(ncclbench_cuda_calls OBJECT)
+target_link_libraries(ncclbench_cuda_calls PRIVATE ncclbench_results)
+add_library(ncclbench_cuda STATIC $<TARGET_OBJECTS:ncclbench_cuda_calls>)
+target_link_libraries(ncclbench_cuda PUBLIC ncclbench_results)
+if(NCCLBENCH_HAS_CUDA)
+  ncclbench_sources(ncclbench_cuda_calls backend/with_cuda)
+  target_include_directories(ncclbench_cuda_calls SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(ncclbench_cuda PUBLIC ncclbench_cuda_kernels)
+else()
+  ncclbench_sources(ncclbench_cuda_calls backend/without_cuda)
+endif()

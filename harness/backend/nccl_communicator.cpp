@@ -46,7 +46,7 @@ class NcclCommunicator final : public Communicator {
 
   Buffer allocate(std::size_t member, std::uint64_t bytes) override {
     Device& device = *ranks_[member].device;
-    if (nccl_.MemAlloc == nullptr) return device.allocate(bytes);
+    if (nccl_.MemAlloc == nullptr || device.stream() == nullptr) return device.allocate(bytes);
     device.activate();
     void* memory = nullptr;
     NCCLBENCH_NCCL(nccl_, MemAlloc, &memory, bytes);

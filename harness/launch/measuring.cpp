@@ -31,7 +31,7 @@ Measuring::Measuring(Job& job, std::string trace_folder)
 std::uint64_t Measuring::room() const {
   const std::uint64_t free = job_.backend().free_memory();
   // NCCL takes much of its memory late, at the first use.
-  if (!self().gpus.empty()) return (free - std::min(free, 2 * GiB)) / 2;
+  if (!self().gpus.empty()) return (free - std::min(free / 2, 2 * GiB)) / 2;
   const auto ranks = static_cast<std::uint64_t>(job_.placement().sharing_machine) *
                      static_cast<std::uint64_t>(job_.backend().request.ranks_per_process());
   return free / ranks / 4;  // two buffers, and as much again for MPI's own copies

@@ -1,6 +1,4 @@
-# A strict library with NCCL's ABI that works on host memory, for driving the NCCL backend without a GPU.
-find_package(Threads REQUIRED)
-
+# A strict library with NCCL's ABI, for driving the NCCL backend without a GPU.
 add_library(nccl-stand-in SHARED)
 ncclbench_sources(nccl-stand-in .)
 set_target_properties(nccl-stand-in PROPERTIES

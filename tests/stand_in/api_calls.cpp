@@ -1,4 +1,4 @@
-// NCCL's entry points for moving data. Each takes a stream last, and ignores it.
+// NCCL's entry points for moving data.
 
 #include <cstring>
 
@@ -7,10 +7,10 @@
 namespace stand_in {
 namespace {
 
-Result enqueue(void* handle, const Signature& signature, const void* input, void* output) {
+Result enqueue(void* handle, const Signature& signature, const void* input, void* output, void* stream) {
   return guarded([&] {
     const auto comm = find_communicator(handle);
-    submit(comm, make_call(*comm, signature, input, output));
+    submit(comm, make_call(*comm, signature, input, output), stream);
   });
 }
 
@@ -21,49 +21,51 @@ NCCL_API Result ncclGroupStart() { return guarded(start_group); }
 NCCL_API Result ncclGroupEnd() { return guarded(end_group); }
 
 NCCL_API Result ncclAllReduce(const void* in, void* out, std::size_t count, Type type, Op op, void* comm,
-                              void*) {
-  return enqueue(comm, {Kind::all_reduce, type, count, op}, in, out);
+                              void* stream) {
+  return enqueue(comm, {Kind::all_reduce, type, count, op}, in, out, stream);
 }
 
-NCCL_API Result ncclAllGather(const void* in, void* out, std::size_t count, Type type, void* comm, void*) {
-  return enqueue(comm, {Kind::all_gather, type, count}, in, out);
+NCCL_API Result ncclAllGather(const void* in, void* out, std::size_t count, Type type, void* comm,
+                              void* stream) {
+  return enqueue(comm, {Kind::all_gather, type, count}, in, out, stream);
 }
 
 NCCL_API Result ncclReduceScatter(const void* in, void* out, std::size_t count, Type type, Op op, void* comm,
-                                  void*) {
-  return enqueue(comm, {Kind::reduce_scatter, type, count, op}, in, out);
+                                  void* stream) {
+  return enqueue(comm, {Kind::reduce_scatter, type, count, op}, in, out, stream);
 }
 
 NCCL_API Result ncclBroadcast(const void* in, void* out, std::size_t count, Type type, int root, void* comm,
-                              void*) {
-  return enqueue(comm, {Kind::broadcast, type, count, Op::sum, root}, in, out);
+                              void* stream) {
+  return enqueue(comm, {Kind::broadcast, type, count, Op::sum, root}, in, out, stream);
 }
 
 NCCL_API Result ncclReduce(const void* in, void* out, std::size_t count, Type type, Op op, int root,
-                           void* comm, void*) {
-  return enqueue(comm, {Kind::reduce, type, count, op, root}, in, out);
+                           void* comm, void* stream) {
+  return enqueue(comm, {Kind::reduce, type, count, op, root}, in, out, stream);
 }
 
-NCCL_API Result ncclAlltoAll(const void* in, void* out, std::size_t count, Type type, void* comm, void*) {
-  return enqueue(comm, {Kind::alltoall, type, count}, in, out);
+NCCL_API Result ncclAlltoAll(const void* in, void* out, std::size_t count, Type type, void* comm,
+                             void* stream) {
+  return enqueue(comm, {Kind::alltoall, type, count}, in, out, stream);
 }
 
 NCCL_API Result ncclGather(const void* in, void* out, std::size_t count, Type type, int root, void* comm,
-                           void*) {
-  return enqueue(comm, {Kind::gather, type, count, Op::sum, root}, in, out);
+                           void* stream) {
+  return enqueue(comm, {Kind::gather, type, count, Op::sum, root}, in, out, stream);
 }
 
 NCCL_API Result ncclScatter(const void* in, void* out, std::size_t count, Type type, int root, void* comm,
-                            void*) {
-  return enqueue(comm, {Kind::scatter, type, count, Op::sum, root}, in, out);
+                            void* stream) {
+  return enqueue(comm, {Kind::scatter, type, count, Op::sum, root}, in, out, stream);
 }
 
-NCCL_API Result ncclSend(const void* in, std::size_t count, Type type, int peer, void* comm, void*) {
-  return enqueue(comm, {Kind::send, type, count, Op::sum, peer}, in, nullptr);
+NCCL_API Result ncclSend(const void* in, std::size_t count, Type type, int peer, void* comm, void* stream) {
+  return enqueue(comm, {Kind::send, type, count, Op::sum, peer}, in, nullptr, stream);
 }
 
-NCCL_API Result ncclRecv(void* out, std::size_t count, Type type, int peer, void* comm, void*) {
-  return enqueue(comm, {Kind::recv, type, count, Op::sum, peer}, nullptr, out);
+NCCL_API Result ncclRecv(void* out, std::size_t count, Type type, int peer, void* comm, void* stream) {
+  return enqueue(comm, {Kind::recv, type, count, Op::sum, peer}, nullptr, out, stream);
 }
 
 NCCL_API Result ncclRedOpCreatePreMulSum(int* op, const std::byte* scalar, Type type, int residence,

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "tests/stand_in/api.hpp"
+#include "tests/stand_in/cuda.hpp"
 
 namespace stand_in {
 namespace {
@@ -27,9 +28,10 @@ NCCL_API Result ncclMemAlloc(void** pointer, std::size_t size) {
     require_version(21900, "ncclMemAlloc");
     argument(pointer, "ptr") = nullptr;
     if (size == 0) return;
-    void* memory =
-        ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    require(memory != MAP_FAILED, Result::cuda_error, "Cuda failure 'out of memory'");
+    void* memory = has_cuda_runtime() ? allocate_on_gpu(size)
+                                      : ::mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    require(memory != nullptr && memory != MAP_FAILED, Result::cuda_error, "Cuda failure 'out of memory'");
     const std::scoped_lock lock(allocations_mutex);
     allocations[memory] = size;
     *pointer = memory;
@@ -43,6 +45,7 @@ NCCL_API Result ncclMemFree(void* pointer) {
     const std::scoped_lock lock(allocations_mutex);
     const auto allocation = allocations.extract(pointer);
     require(!allocation.empty(), Result::invalid_argument, pointer, " did not come from ncclMemAlloc");
+    if (has_cuda_runtime()) return free_on_gpu(pointer);
     ::munmap(pointer, allocation.mapped());
   });
 }
@@ -50,7 +53,9 @@ NCCL_API Result ncclMemFree(void* pointer) {
 NCCL_API Result ncclCommRegister(void* comm, void* buffer, std::size_t size, void** handle) {
   return guarded([&] {
     require_version(21900, "ncclCommRegister");
-    argument(handle, "handle") = enrol(find_communicator(comm)->buffers, buffer, size);
+    argument(handle, "handle") = nullptr;
+    if (variable("NCCL_LOCAL_REGISTER") == "0") return;
+    *handle = enrol(find_communicator(comm)->buffers, buffer, size);
   });
 }
 
@@ -65,7 +70,9 @@ NCCL_API Result ncclCommWindowRegister(void* comm, void* buffer, std::size_t siz
                                        int /*flags*/) {
   return guarded([&] {
     require_version(22700, "ncclCommWindowRegister");
-    argument(window, "win") = enrol(find_communicator(comm)->windows, buffer, size);
+    argument(window, "win") = nullptr;
+    if (variable("NCCL_WIN_ENABLE") == "0") return;  // as NCCL does wherever it lacks symmetric memory
+    *window = enrol(find_communicator(comm)->windows, buffer, size);
   });
 }
 

@@ -1,5 +1,7 @@
 #include "tests/stand_in/call.hpp"
 
+#include <strings.h>
+
 #include <array>
 #include <functional>
 
@@ -51,6 +53,28 @@ Reduction reduction_for(const Communicator& comm, const Signature& signature) {
   return found->second.second;
 }
 
+/// Reads only a plain list in NCCL_ALGO. The algorithms that need NVLink or several hosts are never
+/// available.
+void require_algorithm(const Communicator& comm, Kind kind, Type type) {
+  const std::string setting = variable("NCCL_ALGO");
+  if (setting.empty() || kind > Kind::reduce || comm.size == 1 || reported_version() < 22400) return;
+  const auto admits = [&](const char* name) {
+    std::istringstream list(setting);
+    for (std::string item; std::getline(list, item, ',');) {
+      if (::strcasecmp(item.c_str(), name) == 0) return true;
+    }
+    return false;
+  };
+  const bool several_hosts = comm.mesh.host_count() > 1;
+  const bool available =
+      admits("Ring") ||
+      (kind == Kind::all_reduce && (admits("Tree") || (several_hosts && admits("CollNetChain")))) ||
+      ((kind == Kind::all_gather || kind == Kind::reduce_scatter) && admits("PAT"));
+  require(available, Result::invalid_usage, "No algorithm/protocol available for function ",
+          shape_of(kind).name, " with datatype ", static_cast<int>(type), ". NCCL_ALGO was set to ", setting,
+          '.');
+}
+
 /// In place, the smaller buffer is this rank's block of the larger one.
 bool is_in_place(const Call& call, int rank) {
   const std::span<const std::byte> output = call.output;
@@ -73,6 +97,8 @@ Call make_call(const Communicator& comm, Signature signature, const void* input,
           " : invalid root or peer ", signature.root, " (should be in the 0..", comm.size - 1, " range)");
   require(signature.count < std::size_t{1} << 44, Result::invalid_argument, shape.name, " : count ",
           signature.count, " is larger than any memory");
+
+  if (signature.count > 0) require_algorithm(comm, signature.kind, signature.type);
 
   const std::size_t block = signature.count * size_of(signature.type);
   const auto bytes_in = [&](Extent extent, bool is_root) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "tests/stand_in/arithmetic.hpp"
+#include "tests/stand_in/launches.hpp"
 #include "tests/stand_in/mesh.hpp"
 #include "tests/stand_in/result.hpp"
 #include "tests/stand_in/switches.hpp"
@@ -24,7 +25,9 @@ struct Communicator {
   Mesh mesh;
   std::atomic<bool> ready = false;  // from the end of initialisation until ncclCommFinalize
   std::atomic<Result> async_error = Result::success;
+  std::atomic<bool> aborted = false;
   std::mutex in_use;
+  Launches launches;
 
   std::map<int, std::pair<Type, Reduction>> operators;
   int next_operator = static_cast<int>(Op::premul_sum);

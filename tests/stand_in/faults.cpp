@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <thread>
 
 #include "tests/stand_in/log.hpp"
 
@@ -32,27 +33,57 @@ void spoil_output(FaultKind kind, const Call& call, const std::function<void()>&
   if (kind == FaultKind::swap) swap_neighbours(call.output, element_bytes);
 }
 
+FaultKind fault_due(const Communicator& comm, const std::vector<Call>& calls) {
+  const auto large_enough = [&](const Call& call) { return call.bytes >= comm.fault.from_bytes; };
+  return std::ranges::any_of(calls, large_enough) ? comm.fault.kind : FaultKind::none;
+}
+
+std::string warning_or(const std::string& otherwise) {
+  const std::string wanted = variable("STAND_IN_WARNING");
+  return wanted.empty() ? otherwise + " : STAND_IN_FAULT asked for it" : wanted;
+}
+
+void delay(Fault& fault) {
+  if (fault.times == 0) return;
+  --fault.times;
+  std::this_thread::sleep_for(fault.delay);
+}
+
 }  // namespace
+
+void fail_on_host(Communicator& comm, const std::vector<Call>& calls) {
+  switch (fault_due(comm, calls)) {
+    case FaultKind::error:
+      comm.async_error = Result::system_error;
+      comm.mesh.shut_down();
+      throw Failure(Result::system_error, warning_or("socketProgress: Call to send failed"));
+    case FaultKind::exit: log_warning(warning_or("Exiting")); std::exit(1);
+    case FaultKind::slow_connect: return delay(comm.fault);
+    default: return;
+  }
+}
 
 void run_with_fault(Communicator& comm, const std::vector<Call>& calls, const std::function<void()>& work) {
   const auto large_enough = [&](const Call& call) { return call.bytes >= comm.fault.from_bytes; };
-  switch (std::ranges::any_of(calls, large_enough) ? comm.fault.kind : FaultKind::none) {
-    case FaultKind::none:
-    case FaultKind::init_block: return work();
-    case FaultKind::block: block_for_ever();
+  switch (fault_due(comm, calls)) {
+    case FaultKind::slow: delay(comm.fault); return work();
+    case FaultKind::block:
+      if (!variable("STAND_IN_WARNING").empty()) log_warning(variable("STAND_IN_WARNING"));
+      block_for_ever();
+    case FaultKind::wait: return comm.aborted.wait(false);
     case FaultKind::crash: std::abort();
-    case FaultKind::error:
-      throw Failure(Result::system_error,
-                    "socketProgress: Call to send failed : STAND_IN_FAULT asked for it");
     case FaultKind::async:
-      if (comm.async_error == Result::success)
-        log_warning("Proxy thread failed : STAND_IN_FAULT asked for it");
+      if (comm.async_error == Result::success) log_warning(warning_or("Proxy thread failed"));
       comm.async_error = Result::remote_error;
       return;
-    default:
+    case FaultKind::corrupt:
+    case FaultKind::swap:
+    case FaultKind::stale: {
       const auto target = std::ranges::find_if(
           calls, [&](const Call& call) { return large_enough(call) && !call.output.empty(); });
       return target == calls.end() ? work() : spoil_output(comm.fault.kind, *target, work);
+    }
+    default: return work();
   }
 }
 

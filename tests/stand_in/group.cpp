@@ -4,7 +4,9 @@
 #include <optional>
 
 #include "tests/stand_in/algorithms.hpp"
+#include "tests/stand_in/cuda.hpp"
 #include "tests/stand_in/faults.hpp"
+#include "tests/stand_in/log.hpp"
 
 namespace stand_in {
 namespace {
@@ -14,6 +16,7 @@ struct Work {
   std::optional<UniqueId> id;
   std::vector<Call> collectives;
   std::vector<Call> point_to_point;
+  void* stream = nullptr;
 };
 
 struct Group {
@@ -39,10 +42,26 @@ void perform(Communicator& comm, const Work& work) {
   }
 }
 
+/// What NCCL's kernel would do. It cannot fail: after an error it waits until the communicator is aborted.
+void perform_on_stream(Communicator& comm, const Work& work) {
+  try {
+    if (!comm.aborted && comm.async_error == Result::success) perform(comm, work);
+  } catch (const Failure& failure) {
+    if (!comm.aborted) log_warning(failure.what());
+    comm.async_error = failure.result;
+  }
+  if (comm.async_error != Result::success) comm.aborted.wait(false);
+}
+
 /// The communicators wait for each other, so all but one get a thread.
 void perform_all(const Group& group) {
   std::vector<std::future<void>> outcomes;
   for (const auto& [comm, work] : group.work) {
+    for (const auto* calls : {&work.collectives, &work.point_to_point}) fail_on_host(*comm, *calls);
+    if (work.stream != nullptr) {
+      comm->launches.launch(work.stream, [comm = comm, work = work] { perform_on_stream(*comm, work); });
+      continue;
+    }
     const bool last = outcomes.size() + 1 == group.work.size();
     outcomes.push_back(std::async(last ? std::launch::deferred : std::launch::async, perform, std::ref(*comm),
                                   std::cref(work)));
@@ -83,9 +102,14 @@ void submit_initialisation(const std::shared_ptr<Communicator>& comm, const Uniq
   end_group();
 }
 
-void submit(const std::shared_ptr<Communicator>& comm, const Call& call) {
+void submit(const std::shared_ptr<Communicator>& comm, const Call& call, void* stream) {
+  require(stream == nullptr || has_cuda_runtime(), Result::cuda_error,
+          "the process has no emulated CUDA runtime");
+  log_call(
+      text(describe(call.signature), " comm ", comm->handle, " [nranks=", comm->size, "] stream ", stream));
   start_group();
   Work& work = open_group.work[comm];
+  work.stream = stream;
   (call.is_point_to_point() ? work.point_to_point : work.collectives).push_back(call);
   end_group();
 }

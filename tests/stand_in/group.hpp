@@ -1,6 +1,7 @@
 #pragma once
 
-// Each thread queues work until its outermost group ends. Work outside any group runs at once.
+// Each thread collects work until its outermost group ends. The work is then queued on its CUDA stream or,
+// where the stream is null, done at once.
 
 #include <memory>
 
@@ -16,6 +17,6 @@ bool in_group();
 void fail_group(const Failure& failure);
 
 void submit_initialisation(const std::shared_ptr<Communicator>& comm, const UniqueId& id);
-void submit(const std::shared_ptr<Communicator>& comm, const Call& call);
+void submit(const std::shared_ptr<Communicator>& comm, const Call& call, void* stream);
 
 }  // namespace stand_in

@@ -63,10 +63,20 @@ void log_version() {
   const int code = reported_version();
   const int major_unit = code < 10000 ? 1000 : 10000;
   const std::string version = text(code / major_unit, '.', code % major_unit / 100, '.', code % 100);
+  // Up to 2.21 NCCL prints it on standard output, whatever NCCL_DEBUG_FILE says.
+  if (code < 22200 && level_asked_for() != Level::none) {
+    std::printf("NCCL version %s+stand-in\n", version.c_str());
+    std::fflush(stdout);
+  }
   write_line(Level::version, text(line_prefix(), "NCCL INFO NCCL version ", version, "+stand-in"));
 }
 
 void log_info(const std::string& message) { write_line(Level::info, line_prefix() + "NCCL INFO " + message); }
+
+void log_call(const std::string& message) {
+  static const bool wanted = variable("NCCL_DEBUG_SUBSYS").find("COLL") != std::string::npos;
+  if (wanted) log_info(message);
+}
 
 void log_warning(const std::string& message) {
   const std::scoped_lock lock(warning_mutex);

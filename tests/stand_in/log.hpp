@@ -8,6 +8,8 @@ namespace stand_in {
 
 void log_version();
 void log_info(const std::string& message);
+/// Only where NCCL_DEBUG_SUBSYS has COLL.
+void log_call(const std::string& message);
 void log_warning(const std::string& message);
 
 /// The latest warning, whether or not the log is on. Valid until this thread asks again.

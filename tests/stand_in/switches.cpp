@@ -36,10 +36,13 @@ std::string host_name() {
 
 Fault fault_for(int rank) {
   const std::map<std::string, FaultKind> kinds{
-      {"corrupt", FaultKind::corrupt}, {"swap", FaultKind::swap},
-      {"stale", FaultKind::stale},     {"block", FaultKind::block},
-      {"async", FaultKind::async},     {"error", FaultKind::error},
-      {"crash", FaultKind::crash},     {"init-block", FaultKind::init_block}};
+      {"corrupt", FaultKind::corrupt},    {"swap", FaultKind::swap},
+      {"stale", FaultKind::stale},        {"block", FaultKind::block},
+      {"async", FaultKind::async},        {"error", FaultKind::error},
+      {"crash", FaultKind::crash},        {"init-block", FaultKind::init_block},
+      {"wait", FaultKind::wait},          {"exit", FaultKind::exit},
+      {"slow", FaultKind::slow},          {"slow-connect", FaultKind::slow_connect},
+      {"slow-init", FaultKind::slow_init}};
   std::istringstream items(variable("STAND_IN_FAULT"));
   std::string item;
   if (!std::getline(items, item, ',')) return {};
@@ -50,6 +53,10 @@ Fault fault_for(int rank) {
     const std::string value = item.substr(item.find('=') + 1);
     if (item.starts_with("bytes=")) {
       fault.from_bytes = whole_number(value, "STAND_IN_FAULT");
+    } else if (item.starts_with("ms=")) {
+      fault.delay = std::chrono::milliseconds(whole_number(value, "STAND_IN_FAULT"));
+    } else if (item.starts_with("times=")) {
+      fault.times = whole_number(value, "STAND_IN_FAULT");
     } else if (item.starts_with("rank=")) {
       if (whole_number(value, "STAND_IN_FAULT") != static_cast<std::size_t>(rank))
         fault.kind = FaultKind::none;

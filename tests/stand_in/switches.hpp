@@ -2,16 +2,35 @@
 
 // The environment variables that steer the stand-in. docs/stand-in.md lists them.
 
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 namespace stand_in {
 
-enum class FaultKind { none, corrupt, swap, stale, block, async, error, crash, init_block };
+enum class FaultKind {
+  none,
+  corrupt,
+  swap,
+  stale,
+  block,
+  wait,
+  async,
+  error,
+  crash,
+  exit,
+  slow,
+  slow_connect,
+  slow_init,
+  init_block,
+};
 
 struct Fault {
   FaultKind kind = FaultKind::none;
   std::size_t from_bytes = 0;
+  std::chrono::milliseconds delay{0};
+  std::size_t times = SIZE_MAX;  // that the delay is still to happen
 };
 
 std::string variable(const char* name);
