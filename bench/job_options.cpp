@@ -67,6 +67,7 @@ bool JobArguments::parse(const std::function<void()>& finish) {
     }
     options.choice = choose_backend(request, has_nvidia_hardware());
     finish();
+    separate_standard_output(options.json_path == "-");
   } catch (const InputError& error) {
     if (detect_launcher().size == 1) throw;
     options = {.refusal = error.what()};

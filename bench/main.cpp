@@ -4,7 +4,9 @@
 #include <string_view>
 
 #include "bench/command.hpp"
+#include "bench/sweep_options.hpp"
 #include "harness/launch/launcher.hpp"
+#include "harness/messages.hpp"
 #include "results/launch/words.hpp"
 #include "results/support/text.hpp"
 
@@ -37,6 +39,7 @@ ExitCode dispatch(const std::vector<std::string>& words) {
       return command.run({words, program + " " + words[1], {words.begin() + 2, words.end()}});
     }
   }
+  if (collective_of_link(program)) print_messages_as_comments();
   if (words.size() > 1 && !words[1].starts_with('-') && detect_launcher().size == 1) {
     std::vector<std::string_view> names;
     for (const Command& command : commands) {
@@ -64,8 +67,7 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(dispatch({argv, argv + argc}));
   } catch (const std::exception& error) {
-    for (const std::string& line : split(error.what(), "\n"))
-      fmt::print(stderr, "ncclbench: {}\n", printable(line));
+    print_message(error.what());
     const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
     return static_cast<int>(bad_input ? ExitCode::bad_input : ExitCode::unfinished);
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "bench/job_options.hpp"
+#include "harness/messages.hpp"
 #include "results/render/nccl_tests_facts.hpp"
 #include "results/support/files.hpp"
 #include "results/support/text.hpp"
@@ -11,6 +12,7 @@ namespace ncclbench {
 
 RunDisplay::RunDisplay(std::FILE* stream, NcclTestsStyle style, std::string nccl_tests_json)
     : stream_(stream), style_(std::move(style)), json_path_(std::move(nccl_tests_json)) {
+  if (imitates()) print_messages_as_comments();
   style_.start_time = local_time_now();
 }
 
@@ -34,8 +36,7 @@ void RunDisplay::start(const Report& report) {
 void RunDisplay::add(std::span<const Row> rows) {
   print(stream_, imitates() ? render_nccl_tests_rows(heading_, rows, style_) : table_->add(rows));
   const std::string& skipped = rows.front().skipped;
-  if (imitates() && !skipped.empty() && skipped != last_skipped_)
-    print(stderr, fmt::format("ncclbench: skipped: {}\n", skipped));
+  if (imitates() && !skipped.empty() && skipped != last_skipped_) print_message("skipped: " + skipped);
   last_skipped_ = skipped;
 }
 
@@ -45,11 +46,12 @@ void RunDisplay::finish(const Report& report) {
     write_file(json_path_, render_nccl_tests_json(report, style_));
   }
   if (report.ending == Ending::refused)
-    return print(stderr, render_findings(report.findings, colour_for(stderr)));
+    return print(stderr, as_message(render_findings(report.findings, colour_for(stderr))));
   if (!imitates()) return print(stream_, render_closing(report, colour_for(stream_)));
   // Without its closing lines, no script can take a run that broke off for one that passed.
   if (!report.ending) print(stream_, render_nccl_tests_foot(report, style_));
-  print(stderr, render_findings(report.findings, colour_for(stderr)));
+  for (const std::string& note : report.notes) print_message(note);
+  print(stderr, as_message(render_findings(report.findings, colour_for(stderr))));
 }
 
 }  // namespace ncclbench

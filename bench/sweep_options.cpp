@@ -12,9 +12,8 @@ namespace {
 
 /// The rest of nccl-tests' flags pass at their defaults, so that a script that spells those out still runs.
 void refuse_the_rest(CLI::App& app) {
-  constexpr std::array<std::array<const char*, 3>, 5> flags{{
+  constexpr std::array<std::array<const char*, 3>, 4> flags{{
       {"-y,--stream_null", "0", "each rank has a stream of its own"},
-      {"-x,--cta_policy", "-1", "set NCCL_CTA_POLICY instead"},
       {"-D,--device_implementation", "0", "only NCCL's own kernels are measured"},
       {"-V,--device_cta_count", "16", "only NCCL's own kernels are measured"},
       {"-M,--memory", "0", "memory use is not reported"},
@@ -39,6 +38,7 @@ void require_support(const Plan& plan, const JobOptions& job) {
             "-g/--ngpus and -t/--nthreads need NCCL: MPI has one rank a process");
   refuse_if(mpi && plan.registration != Registration::none,
             "-R/--local_register needs NCCL: MPI registers buffers by itself");
+  refuse_if(mpi && plan.cta_policy, "-x/--cta_policy needs NCCL");
   refuse_if(graphs && (mpi || job.choice.memory == Memory::host),
             "-G/--cudagraph needs NCCL on CUDA buffers");
   refuse_if(graphs && method.timing != Timing::pipelined,
@@ -55,30 +55,37 @@ Settings options_of(const Plan& plan, const BackendRequest& backend) {
   const Method& method = plan.method;
   const auto number = [](auto value) { return std::to_string(static_cast<std::int64_t>(value)); };
   const bool by_factor = plan.sizes.factor > 1;
-  return {{"collective", list_of(plan.collectives)},
-          {"datatype", list_of(plan.datatypes)},
-          {"op", list_of(plan.ops)},
-          {"root", plan.root ? number(*plan.root) : "all"},
-          {"minbytes", number(plan.sizes.smallest)},
-          {"maxbytes", number(plan.sizes.largest)},
-          {by_factor ? "stepfactor" : "stepbytes", number(by_factor ? plan.sizes.factor : plan.sizes.step)},
-          {"stop_when_slow", number(plan.stops_when_slow)},
-          {"timing", std::string(name(method.timing))},
-          {"iters", method.iterations ? number(*method.iterations) : "auto"},
-          {"warmup_iters", number(method.warmups)},
-          {"agg_iters", number(method.aggregate)},
-          {"run_cycles", number(plan.cycles)},
-          {"check", number(method.checks)},
-          {"average", number(method.average)},
-          {"cudagraph", number(method.graph_launches)},
-          {"per_iter_timing", number(method.time_each_iteration)},
-          {"per_iter_skip", number(method.skipped_iterations)},
-          {"unalign", number(method.misalignment)},
-          {"local_register", number(plan.registration)},
-          {"nthreads", number(backend.threads)},
-          {"ngpus", number(backend.ranks_per_thread)},
-          {"parallel_init", number(plan.parallel_init)},
-          {"split", fmt::format("{}{}", plan.split.operation, plan.split.operand)}};
+  Settings options{
+      {"collective", list_of(plan.collectives)},
+      {"datatype", list_of(plan.datatypes)},
+      {"op", list_of(plan.ops)},
+      {"root", plan.root ? number(*plan.root) : "all"},
+      {"minbytes", number(plan.sizes.smallest)},
+      {"maxbytes", number(plan.sizes.largest)},
+      {by_factor ? "stepfactor" : "stepbytes", number(by_factor ? plan.sizes.factor : plan.sizes.step)},
+      {"stop_when_slow", number(plan.stops_when_slow)},
+      {"timing", std::string(name(method.timing))},
+      {"iters", method.iterations ? number(*method.iterations) : "auto"},
+      {"warmup_iters", number(method.warmups)},
+      {"agg_iters", number(method.aggregate)},
+      {"run_cycles", number(plan.cycles)},
+      {"check", number(method.checks)},
+      {"average", number(method.average.value_or(Average::mean))},
+      {"cudagraph", number(method.graph_launches)},
+      {"per_iter_timing", number(method.time_each_iteration)},
+      {"per_iter_skip", number(method.skipped_iterations)},
+      {"unalign", number(method.misalignment)},
+      {"local_register", number(plan.registration)},
+      {"nthreads", number(backend.threads)},
+      {"ngpus", number(backend.ranks_per_thread)},
+      {"parallel_init", number(plan.parallel_init)},
+      {"split", fmt::format("{}{}", plan.split.operation, plan.split.operand)}};
+  if (plan.cta_policy) options["cta_policy"] = number(*plan.cta_policy);
+  for (const Collective collective : plan.collectives) {
+    if (!method.average && average_for(method, collective) != Average::mean)
+      options["rooted_average"] = number(average_for(method, collective));
+  }
+  return options;
 }
 
 }  // namespace
@@ -115,6 +122,8 @@ SweepArguments::SweepArguments(CLI::App& app, BackendRequest& backend, std::opti
              "Capture the calls in a CUDA graph, and launch it N times");
   add_number(app, "-R,--local_register", registration_, 0, 2,
              "Register the buffers: 1 locally, 2 symmetrically");
+  add_number(app, "-x,--cta_policy", cta_policy_, -1, 3,
+             "NCCL's CTA policy: 0 default, 1 efficiency, 2 zero");
   refuse_the_rest(app);
 }
 
@@ -148,7 +157,8 @@ void SweepArguments::add_timing(CLI::App& app) {
              "Calls an iteration, in one NCCL group (1)");
   add_number(app, "-z,--blocking", blocking_, 0, 3,
              "After each call: 1 wait and barrier, 2 wait, 3 as isolated");
-  add_number(app, "-a,--average", average_, 0, 3, "Report 0 rank 0, 1 the mean (default), 2 min, 3 max");
+  add_number(app, "-a,--average", average_, 0, 3,
+             "Report 0 rank 0, 1 the mean, 2 min, 3 max (default: 1, but\n3 for isolated calls with a root)");
   add_number(app, "-I,--per_iter_timing", each_iteration_, 0, 1, "1: time each iteration too");
   add_number(app, "-K,--per_iter_skip", method.skipped_iterations, 0, INT_MAX,
              "Leave the first N of those out of the percentiles");
@@ -183,7 +193,7 @@ Method SweepArguments::method(Mover mover) const {
   method.timing = blocking_ ? by_blocking.at(static_cast<std::size_t>(*blocking_))
                             : named.value_or(link_ ? Timing::pipelined : usual_timing(mover));
   if (named && method.timing != named) throw InputError("--timing and -z/--blocking contradict each other");
-  method.average = static_cast<Average>(average_);
+  if (average_) method.average = static_cast<Average>(*average_);
   method.time_each_iteration = each_iteration_ != 0;
   if (!method.iterations && (link_ || method.time_each_iteration)) method.iterations = 20;
   return method;
@@ -200,6 +210,8 @@ Plan SweepArguments::plan(JobOptions& job) const {
   plan.split = split_from(environment({"NCCL_TESTS_SPLIT_MASK"}), environment({"NCCL_TESTS_SPLIT"}));
   plan.registration = static_cast<Registration>(registration_);
   plan.parallel_init = parallel_init_ != 0;
+  if (cta_policy_ >= 0) plan.cta_policy = cta_policy_;
+  plan.warms_up_as_nccl_tests = link_.has_value();
   plan.shortage = link_ ? Shortage::shrink_as_nccl_tests : largest_ ? Shortage::refuse : Shortage::shrink;
   plan.stops_when_slow = !link_ && !largest_;
   require_support(plan, job);

@@ -38,7 +38,8 @@ class SweepArguments {
   std::optional<int> factor_;
   std::string timing_;
   std::optional<int> blocking_;
-  int average_ = 1;
+  std::optional<int> average_;
+  int cta_policy_ = -1;
   int each_iteration_ = 0;
   int registration_ = 0;
   int parallel_init_ = 0;

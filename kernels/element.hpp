@@ -28,12 +28,17 @@ class Element {
   using Bits = Storage;
 
   NCCLBENCH_ANYWHERE static Bits at(const Pattern& pattern, std::uint32_t position) {
-    return static_cast<Bits>(value(pattern, position) ^ static_cast<Word>(pattern.inverted));
+    return static_cast<Bits>(value(pattern, position, pattern.scale) ^ static_cast<Word>(pattern.inverted));
   }
 
   NCCLBENCH_ANYWHERE static bool is_wrong(const Pattern& pattern, std::uint32_t position, Bits actual) {
     if constexpr (floating && formula == Formula::average) {
-      return static_cast<Bits>(actual - at(pattern, position) + pattern.tolerance) > 2 * pattern.tolerance;
+      const auto is_off = [&](double scale) {
+        const auto expected =
+            static_cast<Bits>(value(pattern, position, scale) ^ static_cast<Word>(pattern.inverted));
+        return static_cast<Bits>(actual - expected + pattern.tolerance) > 2 * pattern.tolerance;
+      };
+      return is_off(pattern.scale) && is_off(pattern.exact_scale);
     } else {
       return actual != at(pattern, position);
     }
@@ -44,7 +49,8 @@ class Element {
   using Word = std::conditional_t<wide, std::uint64_t, std::uint32_t>;
   using Real = std::conditional_t<wide, double, float>;
 
-  NCCLBENCH_ANYWHERE static Word value(const Pattern& pattern, std::uint32_t position) {
+  NCCLBENCH_ANYWHERE static Word value(const Pattern& pattern, std::uint32_t position,
+                                       [[maybe_unused]] double scale) {
     const std::uint32_t phase = position * 0x9e3779b1U;  // steps by the golden ratio
     const std::uint32_t odd = (position ^ pattern.parity) & 1;
     const Word random = (hash(phase ^ pattern.key) & ~Word{1}) | odd;  // neighbours always differ
@@ -73,8 +79,8 @@ class Element {
     } else if constexpr (formula == Formula::total) {
       return encode(pattern, multiplier * base + static_cast<Word>(pattern.offset), exponent, negative);
     } else if constexpr (floating) {
-      const Real average = real(base) * static_cast<Real>(pattern.scale);
-      return encode_real(pattern, average, exponent, negative) & all_if(pattern.scale > 0);
+      const Real average = real(base) * static_cast<Real>(scale);
+      return encode_real(pattern, average, exponent, negative) & all_if(scale > 0);
     } else {
       return (multiplier * base + static_cast<Word>(pattern.offset)) / pattern.ranks;
     }

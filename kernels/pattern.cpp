@@ -53,7 +53,8 @@ void plan_sum(Pattern& pattern, std::uint64_t limit) {
 }
 
 /// NCCL multiplies each input by 1/ranks, rounded to the type, and then adds. With two equal inputs the
-/// addition is exact, and large exponents keep the product clear of the subnormal numbers.
+/// addition is exact, and large exponents keep the product clear of the subnormal numbers. Its
+/// symmetric kernels keep 1/ranks in a wider type, so the check accepts that result too.
 void plan_floating_average(Pattern& pattern, NumberFormat format) {
   pattern.contributors = std::min(pattern.ranks, 2U);
   set_bases_up_to(pattern, largest_exact(format) - 1);
@@ -62,6 +63,7 @@ void plan_floating_average(Pattern& pattern, NumberFormat format) {
   set_exponents(pattern, 1 - pattern.exponent_bias + lost - pattern.mantissa_bits,
                 std::min(pattern.exponent_bias - 1, 40) - pattern.mantissa_bits);
   pattern.scale = reciprocal * pattern.contributors;
+  pattern.exact_scale = 1.0 * pattern.contributors / pattern.ranks;
   pattern.tolerance = 2;
 }
 

@@ -46,6 +46,7 @@ struct Pattern {
   int lowest_exponent = 0;
   std::uint32_t exponent_mask = 0;
   double scale = 1;             // of a floating average
+  double exact_scale = 1;       // the same, had 1/ranks not been rounded to the type
   std::uint32_t tolerance = 0;  // in units of the last place
 
   std::uint64_t inverted = 0;  // bits to flip

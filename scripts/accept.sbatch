@@ -15,5 +15,5 @@ set -euo pipefail
 
 out=accept-$SLURM_JOB_ID
 mkdir -p "$out"
-exec srun --mpi=pmix --kill-on-bad-exit "${NCCLBENCH:-ncclbench}" accept \
+exec srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit "${NCCLBENCH:-ncclbench}" accept \
   --json "$out/report.json" --html "$out/report.html" --junit "$out/hosts.xml" --good-hosts "$out/good-hosts" "$@"

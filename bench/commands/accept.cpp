@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* accept_examples = R"(Examples:
   mpiexec -np 256 ncclbench accept --min-busbw 45 --expect gpus=8,rails=8,rate=400 --good-hosts good
-  srun --mpi=pmix ncclbench accept --duration 2h --json accept.json --html accept.html
+  srun --mpi=pmix --cpu-bind=none ncclbench accept --duration 2h --json accept.json --html accept.html
   ncclbench accept --from pair-logs/
 )";
 

@@ -15,7 +15,8 @@ namespace {
 constexpr const char* run_examples = R"(Examples:
   mpiexec -np 8 ncclbench                        sweep all_reduce, check it, and diagnose the run
   mpiexec -np 16 ncclbench --collective all -b 1M -e 4G --json run.json
-  srun --mpi=pmix ncclbench -b 8G -e 8G -n 50    one size, as nccl-tests would time it
+  srun --mpi=pmix --cpu-bind=none ncclbench -b 8G -e 8G -n 50
+                                                 one size, as nccl-tests would time it
 )";
 
 /// NCCL_TESTS_MIN_BW. Only the first process's counts, so it need not be passed on to the others.
@@ -53,6 +54,8 @@ ExitCode run_command(const Invocation& invocation) {
   Plan plan;
   const auto make_plan = [&] {
     plan = sweep_arguments.plan(options);
+    options.may_run_as_independent_tasks =
+        link && !invocation.name.ends_with("_mpi") && options.backend.ranks_per_process() > 1;
     plan.trace_folder = trace_folder;
     if (!trace_folder.empty() && plan.cycles == 0)
       throw InputError("--trace follows the sweep, and -N 0 has no end");

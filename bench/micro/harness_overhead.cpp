@@ -50,7 +50,7 @@ void time_overhead(benchmark::State& state, const Team& everyone, Timing timing)
   const Backend backend({}, {Mover::mpi, Memory::host});
   Progress progress;
   Group group(everyone, 0, backend, progress);
-  group.connect(false, 0);
+  group.connect();
   group.allocate(call.bytes, 0, Registration::none);
   const Member& buffers = group.lanes()[0].members[0];
 

@@ -7,6 +7,7 @@
 #include "results/accept/saved_runs.hpp"
 #include "results/diagnose/catalogue.hpp"
 #include "results/diagnose/networks.hpp"
+#include "results/diagnose/predict/nccl_algorithms.hpp"
 #include "results/model/report_json.hpp"
 #include "results/support/text.hpp"
 
@@ -62,6 +63,19 @@ std::vector<GroupTest> failed_checks(const Report& facts) {
                      .failure = obstacle_on(path)});
   }
   return tests;
+}
+
+void note_replaced_settings(Job& job) {
+  if (job.backend().choice.mover != Mover::nccl) return;
+  job.record().update([](Report& report) {
+    const Settings& settings = report.processes.front().settings;
+    if (!nccl_algo_allows_ring_or_tree(value_of(settings, "NCCL_ALGO")))
+      report.notes.emplace_back("single hosts and pairs were tested with NCCL_ALGO=Ring,Tree,NVLS");
+    for (const char* variable : whole_job_settings) {
+      if (std::getenv(variable) != nullptr)
+        report.notes.push_back(fmt::format("single hosts and pairs were tested without {}", variable));
+    }
+  });
 }
 
 /// The stages. Every process has the same tests, and so takes the same decisions.
@@ -212,6 +226,7 @@ void run_acceptance(Job& job, const AcceptPlan& plan, const AcceptDisplay& displ
   if (cycles > 1)
     job.record().update(
         [&](Report& report) { report.notes.push_back(fmt::format("the test ran {} times", cycles)); });
+  note_replaced_settings(job);
   job.gather_observations();
 }
 

@@ -16,8 +16,8 @@
 namespace ncclbench {
 
 NCCLBENCH_DEFINE_JSON(GroupOutcome, failure, crashed, adapter, rows);
-NCCLBENCH_DEFINE_JSON(MemberOrder, nccl_library, gpu, place, members, bytes, over_network, timeout_s,
-                      adapter);
+NCCLBENCH_DEFINE_JSON(MemberOrder, nccl_library, gpu, place, members, bytes, over_network, is_subgroup,
+                      timeout_s, adapter);
 NCCLBENCH_DEFINE_JSON(MemberNews, state, text, outcome);
 
 namespace {
@@ -71,6 +71,7 @@ class RunInChild final : public GroupRun {
                      .members = static_cast<int>(order.processes.size()),
                      .bytes = order.bytes,
                      .over_network = order.over_network,
+                     .is_subgroup = order.is_subgroup,
                      .timeout_s = job.timeout().count(),
                      .adapter = pinned != order.adapters.end() ? pinned->second : ""});
     while (true) {

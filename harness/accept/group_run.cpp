@@ -11,7 +11,7 @@ class RunInProcess final : public GroupRun {
   RunInProcess(Job& job, const GroupOrder& order)
       : job_(job), group_(job.add_group(order.processes, 0)), is_pair_(order.over_network) {
     group_.progress.enter(Phase::communicator_init);
-    group_.connect(false, 0);
+    group_.connect();
     group_.allocate(order.bytes, 0, Registration::none);
   }
 
@@ -39,10 +39,9 @@ Collective pair_collective(Mover mover) {
 }
 
 std::vector<Row> measure_latency_and_bandwidth(Group& group, Mover mover, bool is_pair) {
-  Method method{.timing = usual_timing(mover)};
+  const Method method{.timing = usual_timing(mover)};
   std::vector<Row> rows{measure(group, {.bytes = 8}, method)};
   if (is_pair && pair_collective(mover) == Collective::broadcast) {
-    method.average = Average::max;  // the root is done when its data is queued
     for (const int root : {0, 1}) {
       rows.push_back(measure(
           group, {.collective = Collective::broadcast, .bytes = group.capacity(), .root = root}, method));

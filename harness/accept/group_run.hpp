@@ -24,10 +24,14 @@ class GroupRun {
   virtual GroupOutcome measure() = 0;
 };
 
+/// These describe the whole job, so a subgroup's NCCL must not see them.
+inline constexpr std::array whole_job_settings{"NCCL_GRAPH_FILE", "NCCL_COMM_ID"};
+
 struct GroupOrder {
   std::vector<int> processes;
   std::uint64_t bytes = 0;
-  bool over_network = false;            // even where NVLink reaches from one host to the other
+  bool over_network = false;  // even where NVLink reaches from one host to the other
+  bool is_subgroup = true;    // one host or a pair, for which settings of the whole job may not hold
   std::map<int, std::string> adapters;  // by process: the one RDMA port that its NCCL may use
 };
 

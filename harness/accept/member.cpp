@@ -10,6 +10,7 @@
 #include "harness/accept/member_json.hpp"
 #include "harness/probe/process.hpp"
 #include "harness/probe/rdma_ports.hpp"
+#include "results/diagnose/predict/nccl_algorithms.hpp"
 #include "results/diagnose/states.hpp"
 #include "results/support/text.hpp"
 
@@ -33,6 +34,11 @@ MemberOrder receive_order(Stream& parent) {
   if (!order.adapter.empty()) {
     const std::string port = contains(order.adapter, ":") ? order.adapter : order.adapter + ":1";
     ::setenv("NCCL_IB_HCA", ("=" + port).c_str(), 1);
+  }
+  if (order.is_subgroup) {
+    if (!nccl_algo_allows_ring_or_tree(value_of(describe_process().settings, "NCCL_ALGO")))
+      ::setenv("NCCL_ALGO", "Ring,Tree,NVLS", 1);  // set and not removed, since it may come from nccl.conf
+    for (const char* variable : whole_job_settings) ::unsetenv(variable);
   }
   if (!order.over_network) return order;
   for (const char* variable : {"NCCL_P2P_DISABLE", "NCCL_SHM_DISABLE"}) ::setenv(variable, "1", 1);
@@ -67,7 +73,7 @@ class GroupMember {
     group_.emplace(Team(channel_.control(), first_numbers(order_.members), order_.place), 0, backend_,
                    progress_);
     enter_slow_phase(Phase::communicator_init);
-    group_->connect(false, 0);
+    group_->connect({.config = nccl_tests_config(backend_.nccl(), std::nullopt, false)});
     group_->allocate(order_.bytes, 0, Registration::none);
     wait_for_parent(MemberState::ready, "");
     std::vector<Row> rows = measure_latency_and_bandwidth(*group_, Mover::nccl, order_.over_network);
@@ -78,7 +84,7 @@ class GroupMember {
 
   void enter_slow_phase(Phase phase) {
     progress_.enter(phase);
-    progress_.allow(start_up_allowance(order_.members, backend_.choice.memory));
+    progress_.allow_for_start_up(start_up_allowance(order_.members, backend_.choice.memory));
   }
 
   std::vector<std::string> wait_for_parent(MemberState state, const std::string& text) {
@@ -134,6 +140,7 @@ void serve_as_group_member() {
   // The parent decides what a signal means. Dying of it would look like this host's fault.
   for (const int signal : {SIGPIPE, SIGTERM, SIGINT, SIGHUP}) std::signal(signal, SIG_IGN);
   close_inherited_files();
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);  // standard output may be taken by a report
   GroupMember().run();
 }
 

@@ -19,6 +19,7 @@ struct MemberOrder {
   int members = 1;
   std::uint64_t bytes = 0;
   bool over_network = false;
+  bool is_subgroup = false;
   double timeout_s = 0;
   std::string adapter;  // empty where NCCL chooses
 };

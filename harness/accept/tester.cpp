@@ -42,7 +42,9 @@ std::vector<GroupTest> Tester::test_each_alone(const std::vector<std::string>& h
 }
 
 GroupTest Tester::test_together(const std::vector<std::string>& hosts) {
-  return run({fixture_for(hosts, processes_on(hosts))}).at(0);
+  Fixture fixture = fixture_for(hosts, processes_on(hosts));
+  fixture.order.is_subgroup = hosts.size() == 1 && cluster_.spans_hosts();
+  return run({fixture}).at(0);
 }
 
 std::vector<GroupTest> Tester::test_pairs(const PairRound& pairs) {
@@ -149,7 +151,9 @@ GroupTest Tester::conclude(const Fixture& fixture, const std::vector<GroupOutcom
     const GroupOutcome& outcome = outcomes[place];
     const auto pinned = fixture.order.adapters.find(fixture.order.processes[place]);
     adapters[host_of(place)] = outcome.adapter;
-    if (outcome.adapter.empty() && pinned != fixture.order.adapters.end())
+    // A plug-in's own name for a device, such as "Libfabric/0", says less than the name that was pinned.
+    if ((outcome.adapter.empty() || contains(outcome.adapter, "/")) &&
+        pinned != fixture.order.adapters.end() && !pinned->second.empty())
       adapters[host_of(place)] = pinned->second;
     const bool fell_back = pinned != fixture.order.adapters.end() && !pinned->second.empty() &&
                            cluster_.report.buffers == "cuda" &&

@@ -5,6 +5,7 @@
 #include "harness/backend/cuda.hpp"
 #include "harness/backend/mpi_session.hpp"
 #include "harness/probe/memory.hpp"
+#include "results/support/text.hpp"
 
 namespace ncclbench {
 namespace {
@@ -53,6 +54,7 @@ void Backend::load_library(Process& self) {
   }
   self.versions["nccl"] = nccl_->version_text();
   self.nccl_library = nccl_->path;
+  nccl_algorithms_ = value_of(self.settings, "NCCL_ALGO");
   if (choice.memory == Memory::host && nccl_->needs_gpu) {
     throw InputError("NCCL cannot use host buffers. Use --buffers cuda, or --backend mpi");
   }

@@ -25,6 +25,9 @@ class Backend {
 
   const NcclLibrary& nccl() const { return nccl_.value(); }
 
+  /// NCCL_ALGO, from the environment or from nccl.conf.
+  const std::string& nccl_algorithms() const { return nccl_algorithms_; }
+
   /// Nothing for host memory.
   std::optional<int> first_gpu() const { return gpus_.empty() ? std::nullopt : std::optional(gpus_.front()); }
 
@@ -36,6 +39,7 @@ class Backend {
 
  private:
   std::optional<NcclLibrary> nccl_;
+  std::string nccl_algorithms_;
   std::vector<int> gpus_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <thread>
 
 #include "harness/backend/device.hpp"
 #include "results/model/collective.hpp"
@@ -40,8 +41,8 @@ class Communicator {
   /// A buffer for one of the thread's ranks, from the library's own allocator if it has one.
   virtual Buffer allocate(std::size_t member, std::uint64_t bytes) = 0;
 
-  /// Registers one buffer for each of the thread's ranks, until `close`.
-  virtual void register_buffers(Registration how, std::span<std::byte* const> buffers,
+  /// Registers one buffer for each of the thread's ranks, until `close`. False where the library declined.
+  virtual bool register_buffers(Registration how, std::span<std::byte* const> buffers,
                                 std::uint64_t bytes) = 0;
 
   /// Starts the operation on each of the thread's ranks, `shift` bytes into their buffers.
@@ -51,9 +52,16 @@ class Communicator {
   virtual void begin_aggregate() = 0;
   virtual void end_aggregate() = 0;
 
-  /// Returns once everything queued on the thread's devices is done.
-  virtual void wait() = 0;
-  virtual void barrier() = 0;
+  /// Starts a call that no rank can finish before all have started it. `next` is the operation that follows.
+  virtual void start_barrier(const Operation& next) = 0;
+
+  /// Whether everything queued on the thread's devices is done. Throws the library's asynchronous errors.
+  virtual bool idle() = 0;
+
+  /// Polls, since cudaStreamSynchronize would wait for ever on a kernel whose network has failed.
+  void wait() {
+    while (!idle()) std::this_thread::yield();  // NCCL's proxy thread may share this core
+  }
 
   /// The clean end, which needs every rank. A destructor must not wait for others, so it does not do this.
   virtual void close() = 0;

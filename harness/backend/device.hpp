@@ -38,6 +38,11 @@ class Device {
   virtual void mark(std::size_t index) = 0;
   virtual Seconds time_between(std::size_t first, std::size_t second) = 0;
 
+  /// A checkpoint is a point on the queue that tells how far the device has got. The second call counts those
+  /// that it has not reached yet, and never blocks.
+  virtual void add_checkpoint() = 0;
+  virtual std::size_t pending_checkpoints() = 0;
+
   /// The work queued between the first two calls becomes a CUDA graph. A thread with several devices takes
   /// each step on all of them before the next, and NCCL cannot close until the graph is discarded.
   virtual void begin_graph() = 0;

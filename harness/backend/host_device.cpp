@@ -40,6 +40,9 @@ class HostDevice final : public Device {
     return marks_[second] - marks_[first];
   }
 
+  void add_checkpoint() override {}
+  std::size_t pending_checkpoints() override { return 0; }
+
   void begin_graph() override { no_graphs(); }
   void end_graph() override { no_graphs(); }
   void prepare_graph() override { no_graphs(); }

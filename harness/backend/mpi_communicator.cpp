@@ -72,7 +72,7 @@ class MpiCommunicator final : public Communicator {
 
   Buffer allocate(std::size_t /*member*/, std::uint64_t bytes) override { return device_.allocate(bytes); }
 
-  void register_buffers(Registration /*how*/, std::span<std::byte* const> /*buffers*/,
+  bool register_buffers(Registration /*how*/, std::span<std::byte* const> /*buffers*/,
                         std::uint64_t /*bytes*/) override {
     throw std::logic_error("MPI registers buffers by itself");
   }
@@ -119,12 +119,8 @@ class MpiCommunicator final : public Communicator {
   void begin_aggregate() override {}
   void end_aggregate() override {}
 
-  void wait() override {
-    while (!device_.idle()) {
-    }
-  }
-
-  void barrier() override { NCCLBENCH_MPI(MPI_Barrier, comm_); }
+  void start_barrier(const Operation& /*next*/) override { NCCLBENCH_MPI(MPI_Barrier, comm_); }
+  bool idle() override { return device_.idle(); }
   void close() override { NCCLBENCH_MPI(MPI_Comm_free, &comm_); }
   void abort() override {}  // MPI holds nothing that outlives the process
 

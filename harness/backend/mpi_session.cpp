@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <mpi.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -18,10 +19,18 @@ void MpiSession::prepare() {
   ::setenv("OMPI_MCA_opal_abort_delay", "5", 0);
 }
 
-MpiSession::MpiSession() {
+MpiSession::MpiSession(bool as_singleton) {
+  std::map<std::string, std::string> hidden;
+  for (char** entry = environ; as_singleton && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (text.starts_with("SLURM_"))
+      hidden.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+  }
+  for (const auto& [variable, value] : hidden) ::unsetenv(variable.c_str());
   // Only this thread calls MPI. Asking for MPI_THREAD_FUNNELED would say so, but turns on Open MPI 4's locks,
   // which add half to the latency of small messages.
   NCCLBENCH_MPI(MPI_Init, nullptr, nullptr);
+  for (const auto& [variable, value] : hidden) ::setenv(variable.c_str(), value.c_str(), 1);
   NCCLBENCH_MPI(MPI_Comm_set_errhandler, MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   NCCLBENCH_MPI(MPI_Comm_rank, MPI_COMM_WORLD, &rank_);
   NCCLBENCH_MPI(MPI_Comm_size, MPI_COMM_WORLD, &size_);

@@ -10,7 +10,8 @@ class MpiSession {
   /// Sets what MPI reads from the environment. Call it before any thread starts.
   static void prepare();
 
-  MpiSession();
+  /// With `as_singleton`, Slurm is hidden from MPI, which would abort in a step that offers it no PMI.
+  explicit MpiSession(bool as_singleton = false);
 
   /// Needs every process, so a destructor must not do it.
   void finalize();

@@ -11,9 +11,8 @@ void queue_reduction(const NcclLibrary& nccl, const NcclRank& self, const Operat
   const auto [input, output] = operands;
   int op = static_cast<int>(kind);
   if (kind == Op::mulsum) {
-    constexpr int scalar_is_on_host = 1;
     std::uint64_t scalar = mulsum_scalar_bits(type, self.rank);
-    NCCLBENCH_NCCL(nccl, RedOpCreatePreMulSum, &op, &scalar, type, scalar_is_on_host, self.comm);
+    NCCLBENCH_NCCL(nccl, RedOpCreatePreMulSum, &op, &scalar, type, NcclLibrary::scalar_on_host, self.comm);
   }
   if (collective == Collective::all_reduce) {
     NCCLBENCH_NCCL(nccl, AllReduce, input, output, count, type, op, self.comm, self.stream);

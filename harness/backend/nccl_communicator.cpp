@@ -1,9 +1,14 @@
 #include "harness/backend/nccl_communicator.hpp"
 
+#include <fmt/format.h>
+
 #include <atomic>
-#include <cstdlib>
 #include <stdexcept>
 #include <thread>
+
+#include "harness/parallel.hpp"
+#include "results/diagnose/predict/nccl_algorithms.hpp"
+#include "results/support/text.hpp"
 
 namespace ncclbench {
 namespace {
@@ -25,15 +30,22 @@ void settle(const NcclLibrary& nccl, std::span<const NcclRank> ranks) {
 
 class NcclCommunicator final : public Communicator {
  public:
-  NcclCommunicator(const NcclLibrary& nccl, std::vector<NcclRank> ranks, int compute_capability)
-      : nccl_(nccl), ranks_(std::move(ranks)), compute_capability_(compute_capability) {
+  NcclCommunicator(const NcclLibrary& nccl, std::vector<NcclRank> ranks, const NcclOptions& options)
+      : nccl_(nccl),
+        ranks_(std::move(ranks)),
+        compute_capability_(options.compute_capability),
+        // Before 2.24 NCCL falls back to its ring where NCCL_ALGO leaves it nothing.
+        algorithms_(nccl.at_least(24) && ranks_[0].ranks > 1 ? options.algorithms : "") {
+    const std::uint64_t bytes = barrier_block_bytes * static_cast<std::uint64_t>(ranks_[0].ranks);
     for (const NcclRank& rank : ranks_) {
-      std::byte* token = barrier_tokens_.emplace_back(rank.device->allocate(2 * sizeof(std::int32_t))).get();
-      barrier_operands_.push_back({token, token});
+      std::byte* start = barrier_buffers_.emplace_back(rank.device->allocate(2 * bytes)).get();
+      barrier_operands_.push_back({start, start + bytes});
     }
   }
 
   std::string lack_for(const Operation& operation) const override {
+    if (!nccl_algo_allows_any(algorithms_, operation.collective))
+      return fmt::format("NCCL_ALGO={} has no algorithm for {}", algorithms_, name(operation.collective));
     return nccl_lack_for(nccl_, operation, ranks_[0].ranks, compute_capability_);
   }
 
@@ -53,19 +65,19 @@ class NcclCommunicator final : public Communicator {
     return {static_cast<std::byte*>(memory), [free = nccl_.MemFree](std::byte* start) { free(start); }};
   }
 
-  void register_buffers(Registration how, std::span<std::byte* const> buffers, std::uint64_t bytes) override {
-    constexpr int symmetric_collectives = 1;
+  bool register_buffers(Registration how, std::span<std::byte* const> buffers, std::uint64_t bytes) override {
     registration_ = how;
     std::vector<void*>& handles = handles_.emplace_back(ranks_.size());
     grouped([&](std::size_t i, const NcclRank& rank) {
       rank.device->activate();
       if (how == Registration::symmetric) {
         NCCLBENCH_NCCL(nccl_, CommWindowRegister, rank.comm, buffers[i], bytes, &handles[i],
-                       symmetric_collectives);
+                       NcclLibrary::symmetric_window);
       } else {
         NCCLBENCH_NCCL(nccl_, CommRegister, rank.comm, buffers[i], bytes, &handles[i]);
       }
     });
+    return !has(handles, nullptr);
   }
 
   void start(const Operation& operation, std::span<const Operands> operands, std::uint64_t shift) override {
@@ -89,26 +101,29 @@ class NcclCommunicator final : public Communicator {
     settle_unless_grouped();
   }
 
-  /// Polls, since cudaStreamSynchronize would wait for ever on a kernel whose network has failed.
-  void wait() override {
-    for (bool done = false; !done;) {
-      done = true;
-      for (const NcclRank& rank : ranks_) {
-        done &= rank.device->idle();
-        if (abandoned_) throw std::runtime_error("the communicator was aborted");
-        poll_communicator(nccl_, rank);
-      }
-      if (!done) std::this_thread::yield();  // NCCL's proxy thread may share this core
+  /// Where NCCL_ALGO may leave no all_reduce, a tiny call of the next collective takes its place. That opens
+  /// no connection which the collective does not use. Only one that is no barrier itself needs sends.
+  void start_barrier(const Operation& next) override {
+    constexpr std::array synchronising{Collective::all_reduce, Collective::all_gather,
+                                       Collective::reduce_scatter};
+    if (has_all_reduce_) {
+      start({Collective::all_reduce, Datatype::int32, Op::max, 1, 0, false}, barrier_operands_, 0);
+    } else if (has(synchronising, next.collective)) {
+      const std::uint64_t count = barrier_block_bytes / size_of(next.datatype);
+      start({next.collective, next.datatype, next.op, count, 0, false}, barrier_operands_, 0);
+    } else {
+      queue_barrier_of_sends();
     }
   }
 
-  void barrier() override {
-    if (may_lack_all_reduce_) {
-      queue_barrier_of_sends();
-    } else {
-      start({Collective::all_reduce, Datatype::int32, Op::max, 1, 0, true}, barrier_operands_, 0);
+  bool idle() override {
+    bool done = true;
+    for (const NcclRank& rank : ranks_) {
+      done &= rank.device->idle();
+      if (abandoned_) throw std::runtime_error("the communicator was aborted");
+      poll_communicator(nccl_, rank);
     }
-    wait();
+    return done;
   }
 
   void close() override {
@@ -125,10 +140,13 @@ class NcclCommunicator final : public Communicator {
 
   void abort() override {
     if (abandoned_.exchange(true)) return;
-    for (const NcclRank& rank : ranks_) nccl_.CommAbort(rank.comm);
+    // All at once, since an abort waits for its GPU, and one GPU may be stuck.
+    in_parallel(ranks_.size(), ranks_.size(), [&](std::size_t i) { nccl_.CommAbort(ranks_[i].comm); });
   }
 
  private:
+  static constexpr std::uint64_t barrier_block_bytes = 16;
+
   template <class Queue>
   void grouped(Queue&& queue) {
     begin_aggregate();
@@ -145,11 +163,10 @@ class NcclCommunicator final : public Communicator {
     const int ranks = ranks_[0].ranks;
     for (int distance = 1; distance < ranks; distance *= 2) {
       grouped([&](std::size_t i, const NcclRank& own) {
-        std::byte* const token = barrier_operands_[i].input;
         const int to = (own.rank + distance) % ranks;
         const int from = (own.rank + ranks - distance) % ranks;
-        NCCLBENCH_NCCL(nccl_, Send, token, 1, Datatype::int32, to, own.comm, own.stream);
-        NCCLBENCH_NCCL(nccl_, Recv, token + sizeof(std::int32_t), 1, Datatype::int32, from, own.comm,
+        NCCLBENCH_NCCL(nccl_, Send, barrier_operands_[i].input, 1, Datatype::int32, to, own.comm, own.stream);
+        NCCLBENCH_NCCL(nccl_, Recv, barrier_operands_[i].output, 1, Datatype::int32, from, own.comm,
                        own.stream);
       });
     }
@@ -178,31 +195,44 @@ class NcclCommunicator final : public Communicator {
   const NcclLibrary& nccl_;
   std::vector<NcclRank> ranks_;
   int compute_capability_;
-  // NCCL_ALGO=PAT, for one, leaves no algorithm for it.
-  const bool may_lack_all_reduce_ = std::getenv("NCCL_ALGO") != nullptr && nccl_.Send != nullptr;
+  const std::string algorithms_;
+  const bool has_all_reduce_ = nccl_algo_allows_ring_or_tree(algorithms_);
   int open_groups_ = 0;
   std::atomic<bool> abandoned_ = false;
   Registration registration_ = Registration::none;
   std::vector<std::vector<void*>> handles_;
-  std::vector<Buffer> barrier_tokens_;
+  std::vector<Buffer> barrier_buffers_;
   std::vector<Operands> barrier_operands_;
 };
 
 }  // namespace
 
-void connect_nccl_ranks(const NcclLibrary& nccl, const NcclId& id, std::span<NcclRank> ranks) {
+NcclConfig nccl_tests_config(const NcclLibrary& nccl, std::optional<int> cta_policy, bool only_sendrecv) {
+  NcclConfig config;
+  if (cta_policy && nccl.at_least(*cta_policy > 1 ? 28 : 27)) config.CTAPolicy = *cta_policy;
+  if (nccl.at_least(28)) config.nvlinkCentricSched = 1;
+  if (nccl.at_least(30) && only_sendrecv) config.maxP2pPeers = 2;
+  return config;
+}
+
+void connect_nccl_ranks(const NcclLibrary& nccl, const NcclId& id, NcclConfig config,
+                        std::span<NcclRank> ranks) {
   nccl.check(nccl.GroupStart(), "ncclGroupStart");
   for (NcclRank& rank : ranks) {
     rank.device->activate();
-    NCCLBENCH_NCCL(nccl, CommInitRank, &rank.comm, rank.ranks, id, rank.rank);
+    if (nccl.CommInitRankConfig != nullptr) {
+      NCCLBENCH_NCCL(nccl, CommInitRankConfig, &rank.comm, rank.ranks, id, rank.rank, &config);
+    } else {
+      NCCLBENCH_NCCL(nccl, CommInitRank, &rank.comm, rank.ranks, id, rank.rank);
+    }
   }
   nccl.check(nccl.GroupEnd(), "ncclCommInitRank");
   settle(nccl, ranks);
 }
 
 std::unique_ptr<Communicator> make_nccl_communicator(const NcclLibrary& nccl, std::vector<NcclRank> ranks,
-                                                     int compute_capability) {
-  return std::make_unique<NcclCommunicator>(nccl, std::move(ranks), compute_capability);
+                                                     const NcclOptions& options) {
+  return std::make_unique<NcclCommunicator>(nccl, std::move(ranks), options);
 }
 
 }  // namespace ncclbench

@@ -1,17 +1,30 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "harness/backend/nccl_calls.hpp"
 
 namespace ncclbench {
 
-/// Gives each rank its `comm`, in one NCCL group. Returns when the whole communicator has met.
-void connect_nccl_ranks(const NcclLibrary& nccl, const NcclId& id, std::span<NcclRank> ranks);
+/// What is the same for every rank of a communicator.
+struct NcclOptions {
+  NcclConfig config;
+  bool parallel_init = false;  // each thread connects its own ranks
+  int compute_capability = 0;  // of the oldest GPU
+  std::string algorithms;      // NCCL_ALGO
+};
 
-/// `compute_capability` is that of the oldest GPU in the communicator.
+/// The configuration that nccl-tests gives its communicators, without what this release does not know.
+/// `cta_policy` is its -x, and `only_sendrecv` says that no other collective will run.
+NcclConfig nccl_tests_config(const NcclLibrary& nccl, std::optional<int> cta_policy, bool only_sendrecv);
+
+/// Gives each rank its `comm`, in one NCCL group. Returns when the whole communicator has met.
+void connect_nccl_ranks(const NcclLibrary& nccl, const NcclId& id, NcclConfig config,
+                        std::span<NcclRank> ranks);
+
 std::unique_ptr<Communicator> make_nccl_communicator(const NcclLibrary& nccl, std::vector<NcclRank> ranks,
-                                                     int compute_capability);
+                                                     const NcclOptions& options);
 
 }  // namespace ncclbench

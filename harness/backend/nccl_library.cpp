@@ -18,8 +18,15 @@ void* open_nccl(std::filesystem::path path) {
     path = std::filesystem::absolute(path);  // or dlopen searches for it
   // Global, since NCCL's plug-ins may look its symbols up.
   void* handle = ::dlopen(path.empty() ? "libnccl.so.2" : path.c_str(), RTLD_NOW | RTLD_GLOBAL);
-  if (handle == nullptr) throw InputError(fmt::format("cannot load NCCL: {}", ::dlerror()));
+  const std::string error = handle == nullptr ? ::dlerror() : "";
+  if (path.empty() && ::dlsym(RTLD_DEFAULT, "ncclGetVersion") != nullptr) return RTLD_DEFAULT;
+  if (handle == nullptr) throw InputError("cannot load NCCL: " + error);
   return handle;
+}
+
+std::string library_with(void* symbol) {
+  Dl_info origin{};
+  return ::dladdr(symbol, &origin) != 0 ? origin.dli_fname : "";
 }
 
 }  // namespace
@@ -40,9 +47,10 @@ NcclLibrary::NcclLibrary(const std::string& requested_path) {
   require(GetVersion, "ncclGetVersion");
   GetVersion(&version);
   if (version < 10000) version = version / 1000 * 10000 + version % 1000;  // the code was shorter before 2.9
-  Dl_info origin{};
-  path = ::dladdr(reinterpret_cast<void*>(GetVersion), &origin) != 0 ? origin.dli_fname : requested_path;
-  needs_gpu = ::dlsym(handle, "pncclAllReduce") != nullptr;  // the profiling aliases of NVIDIA's library
+  path = library_with(::dlsym(handle, "ncclAllReduce"));
+  // Only NVIDIA's library has the profiling aliases.
+  needs_gpu =
+      library_with(::dlsym(handle, "pncclAllReduce")) == library_with(::dlsym(handle, "ncclGetVersion"));
 
   require(GetErrorString, "ncclGetErrorString");
   require(GetUniqueId, "ncclGetUniqueId");
@@ -63,6 +71,7 @@ NcclLibrary::NcclLibrary(const std::string& requested_path) {
   load(RedOpCreatePreMulSum, "ncclRedOpCreatePreMulSum", at_least(11));
   load(RedOpDestroy, "ncclRedOpDestroy", at_least(11));
   load(GetLastError, "ncclGetLastError", at_least(13));
+  load(CommInitRankConfig, "ncclCommInitRankConfig", at_least(14));
   load(CommFinalize, "ncclCommFinalize", at_least(14));
   load(MemAlloc, "ncclMemAlloc", at_least(19));
   load(MemFree, "ncclMemFree", at_least(19));

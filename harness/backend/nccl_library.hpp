@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <climits>
 #include <cstddef>
 #include <string>
 
@@ -10,6 +11,32 @@ namespace ncclbench {
 
 struct NcclId {
   std::array<char, 128> bytes;
+};
+
+/// ncclConfig_t as of NCCL 2.30. An older release reads only the fields that it knows.
+struct NcclConfig {
+  static constexpr int undefined = INT_MIN;
+
+  std::size_t size = sizeof(NcclConfig);
+  unsigned magic = 0xcafebeef;
+  unsigned version = 23000;
+  int blocking = undefined;
+  int cgaClusterSize = undefined;
+  int minCTAs = undefined;
+  int maxCTAs = undefined;
+  const char* netName = nullptr;
+  int splitShare = undefined;
+  int trafficClass = undefined;
+  const char* commName = nullptr;
+  int collnetEnable = undefined;
+  int CTAPolicy = undefined;
+  int shrinkShare = undefined;
+  int nvlsCTAs = undefined;
+  int nChannelsPerNetPeer = undefined;
+  int nvlinkCentricSched = undefined;
+  int graphUsageMode = undefined;
+  int numRmaCtx = undefined;
+  int maxP2pPeers = undefined;
 };
 
 /// NCCL, loaded at run time. Its C interface is declared here, since these types and values have stayed the
@@ -22,8 +49,11 @@ struct NcclLibrary {
   using Stream = void*;
   static constexpr Result success = 0;
   static constexpr Result in_progress = 7;
+  static constexpr int symmetric_window = 1;  // NCCL_WIN_COLL_SYMMETRIC
+  static constexpr int scalar_on_host = 1;    // ncclScalarHostImmediate
 
-  /// An empty path is the loader's libnccl.so.2. Throws InputError.
+  /// With an empty path each function is the one that a program linked to libnccl.so.2 would call, so a
+  /// library in LD_PRELOAD comes first. Throws InputError.
   explicit NcclLibrary(const std::string& requested_path);
 
   /// "2.28.9".
@@ -41,6 +71,7 @@ struct NcclLibrary {
   const char* (*GetLastError)(Comm);
   Result (*GetUniqueId)(NcclId*);
   Result (*CommInitRank)(Comm*, int ranks, NcclId, int rank);
+  Result (*CommInitRankConfig)(Comm*, int ranks, NcclId, int rank, NcclConfig*);
   Result (*CommGetAsyncError)(Comm, Result*);
   Result (*CommFinalize)(Comm);
   Result (*CommDestroy)(Comm);

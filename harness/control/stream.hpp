@@ -20,6 +20,8 @@ enum class Request : std::uint8_t {
   state,        // what are you doing?
   investigate,  // something is wrong, and you are the first in line to speak
   end,          // the diagnosis is out: stop
+  streams,      // which of your CUDA streams have work?
+  abort,        // abort NCCL: which of them still have work?
 };
 
 struct Frame {

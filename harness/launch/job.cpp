@@ -4,6 +4,8 @@
 
 #include "harness/control/exchange_json.hpp"
 #include "harness/environment.hpp"
+#include "harness/messages.hpp"
+#include "harness/parallel.hpp"
 #include "harness/probe/host.hpp"
 #include "harness/probe/nvml.hpp"
 #include "harness/probe/path_probe.hpp"
@@ -54,6 +56,8 @@ ExitCode Job::run(const JobOptions& options, const Show& show, const std::functi
       job.start();
       job.gather_facts();
       if (options.measures) job.refuse_what_must_fail();
+      if (job.independence_)
+        job.record_.update([&](Report& report) { report.events.push_back(*job.independence_); });
       work(job);
       code = job.finish();
     } catch (const Refusal& refusal) {
@@ -75,20 +79,36 @@ Job::Job(const JobOptions& options, Show show)
       observer_(progress_, options.timeout),
       record_(blank_report(options, launcher_), options.json_path),
       backend_(options.backend, options.choice),
-      watchdog_(launcher_.rank, progress_, observer_, record_, {show_, [this] {
-                                                                  const std::scoped_lock lock(groups_mutex_);
-                                                                  for (Group& group : groups_) group.abort();
-                                                                }}) {}
+      watchdog_(launcher_.rank, progress_, observer_, record_,
+                {show_, [this] { abort_groups(); }, [this] { return busy_streams(); }}) {}
+
+void Job::abort_groups() {
+  const std::shared_lock lock(groups_mutex_);
+  in_parallel(groups_.size(), groups_.size(), [&](std::size_t index) {
+    std::next(groups_.begin(), static_cast<std::ptrdiff_t>(index))->abort();
+  });
+}
+
+std::vector<bool> Job::busy_streams() {
+  const std::shared_lock lock(groups_mutex_);
+  std::vector<bool> busy;
+  for (const Group& group : groups_) {
+    const std::vector<bool> own = group.busy_streams();
+    busy.resize(std::max(busy.size(), own.size()));
+    for (std::size_t i = 0; i < own.size(); ++i) busy[i] = busy[i] || own[i];
+  }
+  return busy;
+}
 
 void Job::allow_for_start_up() {
-  progress_.allow(start_up_allowance(launcher_.size, options_.choice.memory));
+  progress_.allow_for_start_up(start_up_allowance(launcher_.size, options_.choice.memory));
 }
 
 void Job::start() {
   progress_.enter(Phase::mpi_init);
   allow_for_start_up();
   enter_own_rdma();
-  mpi_.emplace();
+  mpi_.emplace(options_.may_run_as_independent_tasks && launcher_.name == "srun" && !offers_pmi());
   progress_.enter(Phase::setup);
   allow_for_start_up();
   everyone_.emplace(mpi_control_, first_numbers(mpi_->size()), mpi_->rank());
@@ -96,9 +116,12 @@ void Job::start() {
   if (launcher_.size > 1 && mpi_->size() == 1) {
     const std::string text = fmt::format("{} is {}, but {} sees a job of one process",
                                          launcher_.size_variable, launcher_.size, mpi_version());
-    record_.update(
-        [&](Report& report) { report.events.push_back({.kind = "launch.not-one-job", .text = text}); });
-    throw Refusal{ExitCode::bad_input};
+    if (!options_.may_run_as_independent_tasks) {
+      record_.update(
+          [&](Report& report) { report.events.push_back({.kind = "launch.not-one-job", .text = text}); });
+      throw Refusal{ExitCode::bad_input};
+    }
+    continue_alone(text);
   }
   if (mpi_->size() != launcher_.size) {  // a launcher that is not known here
     record_.update([&](Report& report) {
@@ -110,6 +133,15 @@ void Job::start() {
 
   const std::string run_id = broadcast(everyone(), record_.copy().run_id);
   record_.update([&](Report& report) { report.run_id = run_id; });
+}
+
+void Job::continue_alone(const std::string& reason) {
+  independence_ = {.kind = "launch.not-one-job", .text = reason, .weight = Weight::drag};
+  launcher_.rank = 0;
+  launcher_.size = 1;
+  watchdog_.renumber(0);
+  record_.update(
+      [&](Report& report) { enter_blank_processes(report, 1, backend_.request.ranks_per_process()); });
 }
 
 void Job::connect_control() {
@@ -130,6 +162,7 @@ void Job::connect_control() {
           "process "
           "can only give its own state");
     });
+    watchdog_.use_in_part(channel_.directory());
     return;
   }
   everyone_.emplace(channel_.control(), first_numbers(mpi_->size()), mpi_->rank());
@@ -205,7 +238,7 @@ ExitCode Job::refuse(const Refusal& refusal) {
   progress_.enter(Phase::shutdown);
   for (Group& group : groups_) group.close();
   if (everyone().leads() && !refusal.message.empty()) {
-    std::fputs(("ncclbench: " + printable(refusal.message) + "\n").c_str(), stderr);
+    print_message(refusal.message);
   } else if (everyone().leads() && launcher_.rank == 0) {
     Report report = record_.copy();
     report.ending = Ending::refused;

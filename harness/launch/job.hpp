@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <functional>
 #include <list>
-#include <mutex>
+#include <shared_mutex>
 
 #include "harness/backend/mpi_session.hpp"
 #include "harness/control/mpi_control.hpp"
@@ -27,8 +27,9 @@ struct JobOptions {
   BackendChoice choice{Mover::mpi, Memory::host};
   bool measures =
       true;  // false for a command that only looks, and so goes on where a GPU or a setting is wrong
-  bool tolerates_sick_hosts = false;  // they are left out, and NCCL runs in child processes
-  std::string refusal;                // why the command line is no good: it is said once for the whole job
+  bool tolerates_sick_hosts = false;          // they are left out, and NCCL runs in child processes
+  bool may_run_as_independent_tasks = false;  // as nccl-tests does when it is built without MPI
+  std::string refusal;  // why the command line is no good: it is said once for the whole job
 
   std::FILE* text() const { return screen_beside(json_path); }
 };
@@ -81,7 +82,10 @@ class Job {
 
   Job(const JobOptions& options, Show show);
 
+  void abort_groups();
+  std::vector<bool> busy_streams();
   void start();
+  void continue_alone(const std::string& reason);
   void enter_own_rdma();
   void connect_control();
   void gather_facts();
@@ -94,18 +98,19 @@ class Job {
 
   const JobOptions& options_;
   const Show show_;
-  const Launcher launcher_ = detect_launcher();
+  Launcher launcher_ = detect_launcher();
   Progress progress_;
   Observer observer_;
   Record record_;
   Backend backend_;
   Placement placement_;
+  std::optional<Event> independence_;  // why this task runs without the launcher's other tasks
 
   std::optional<MpiSession> mpi_;
   std::unique_ptr<Pmix> pmix_;
   MpiControl mpi_control_;
   std::optional<Team> everyone_;
-  std::mutex groups_mutex_;
+  std::shared_mutex groups_mutex_;
   std::list<Group> groups_;
 
   // The channel's threads call the watchdog, so `run` closes it before either is destroyed.

@@ -7,6 +7,8 @@
 
 namespace ncclbench {
 
+bool offers_pmi() { return !environment({"PMIX_RANK", "PMI_RANK", "PMI_FD", "PMI_PORT"}).empty(); }
+
 Launcher detect_launcher() {
   struct Signs {
     const char* name;

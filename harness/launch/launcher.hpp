@@ -15,4 +15,7 @@ struct Launcher {
 
 Launcher detect_launcher();
 
+/// Whether the launcher has a process management interface through which MPI could find the other processes.
+bool offers_pmi();
+
 }  // namespace ncclbench

@@ -37,7 +37,7 @@ std::uint64_t Measuring::room() const {
   return free / ranks / 4;  // two buffers, and as much again for MPI's own copies
 }
 
-Group& Measuring::connect(const std::function<int(const Process&)>& id_of, bool in_parallel) {
+Group& Measuring::connect(const std::function<int(const Process&)>& id_of, NcclOptions options) {
   const int id = id_of(self());
   std::vector<int> members;
   int oldest_gpu = std::numeric_limits<int>::max();
@@ -48,7 +48,8 @@ Group& Measuring::connect(const std::function<int(const Process&)>& id_of, bool 
   Group& group = job_.add_group(std::move(members), id);
   group.progress.enter(Phase::communicator_init);
   job_.allow_for_start_up();
-  group.connect(in_parallel, oldest_gpu);
+  options.compute_capability = oldest_gpu;
+  group.connect(std::move(options));
   return group;
 }
 

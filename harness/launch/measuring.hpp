@@ -20,7 +20,7 @@ class Measuring {
   std::uint64_t room() const;
 
   /// Connects each process with those that give the same `id_of`, and returns this one's group.
-  Group& connect(const std::function<int(const Process&)>& id_of, bool in_parallel = false);
+  Group& connect(const std::function<int(const Process&)>& id_of, NcclOptions options = {});
 
   /// The groups are ready, and what the processors do from now on counts.
   void begin();

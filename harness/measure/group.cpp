@@ -7,8 +7,9 @@
 #include <random>
 
 #include "harness/backend/mpi_communicator.hpp"
-#include "harness/backend/nccl_communicator.hpp"
 #include "harness/control/exchange_json.hpp"
+#include "harness/muted_output.hpp"
+#include "harness/parallel.hpp"
 #include "results/support/units.hpp"
 
 namespace ncclbench {
@@ -45,10 +46,10 @@ Group::Group(Team members, int number, const Backend& backend, Progress& publish
   }
 }
 
-void Group::connect(bool in_parallel, int compute_capability) {
+void Group::connect(NcclOptions options) {
   seed_ = broadcast(team, std::random_device{}());
   if (backend_.choice.mover == Mover::nccl) {
-    connect_nccl(in_parallel, compute_capability);
+    connect_nccl(std::move(options));
   } else {
     on_each_lane([&](Lane& lane, std::size_t /*index*/) {
       lane.communicator = make_mpi_communicator(team.processes(), *lane.members[0].device);
@@ -57,8 +58,13 @@ void Group::connect(bool in_parallel, int compute_capability) {
   connected_ = true;
 }
 
-void Group::connect_nccl(bool in_parallel, int compute_capability) {
+void Group::connect_nccl(NcclOptions options) {
   const NcclLibrary& nccl = backend_.nccl();
+  // The ranks must choose the same barrier and skip the same rows, even where their settings differ.
+  options.algorithms = broadcast(team, backend_.nccl_algorithms());
+  if (runs_on_gpu_streams()) progress.expect_queued_calls();
+  // Up to 2.21 NCCL prints its version there because its log is being captured. The log has that line too.
+  const MutedStandardOutput muted(!nccl.at_least(22));
   NcclId nccl_id{};
   if (team.leads()) NCCLBENCH_NCCL(nccl, GetUniqueId, &nccl_id);
   nccl_id.bytes = broadcast(team, nccl_id.bytes);
@@ -69,14 +75,14 @@ void Group::connect_nccl(bool in_parallel, int compute_capability) {
       ranks.push_back({member.device.get(), member.device->stream(), nullptr, member.rank, size()});
     }
   }
-  if (!in_parallel) {
+  if (!options.parallel_init) {
     const InLibrary calling(progress);
-    connect_nccl_ranks(nccl, nccl_id, ranks);
+    connect_nccl_ranks(nccl, nccl_id, options.config, ranks);
   }
   on_each_lane([&](Lane& lane, std::size_t index) {
     const std::span own = std::span(ranks).subspan(index * lane.members.size(), lane.members.size());
-    if (in_parallel) connect_nccl_ranks(nccl, nccl_id, own);
-    lane.communicator = make_nccl_communicator(nccl, {own.begin(), own.end()}, compute_capability);
+    if (options.parallel_init) connect_nccl_ranks(nccl, nccl_id, options.config, own);
+    lane.communicator = make_nccl_communicator(nccl, {own.begin(), own.end()}, options);
   });
 }
 
@@ -106,8 +112,9 @@ void Group::allocate(std::uint64_t largest_call, int misalignment, Registration 
         touch_pages(*member.device, buffers.back(), bytes);
       }
       lane.communicator->wait();
-      if (registration != Registration::none)
-        lane.communicator->register_buffers(registration, buffers, bytes);
+      if (registration != Registration::none &&
+          !lane.communicator->register_buffers(registration, buffers, bytes))
+        registered_ = false;
     }
   });
 }
@@ -120,12 +127,22 @@ std::string Group::lack_for(const Operation& operation) const {
 
 void Group::close() {
   on_each_lane([](Lane& lane, std::size_t /*index*/) { lane.communicator->close(); });
+  closed_ = true;
   for (Lane& lane : lanes_) lane.members.clear();
 }
 
 void Group::abort() {
   if (!connected_) return;
-  for (Lane& lane : lanes_) lane.communicator->abort();
+  in_parallel(lanes_.size(), lanes_.size(), [&](std::size_t index) { lanes_[index].communicator->abort(); });
+}
+
+std::vector<bool> Group::busy_streams() const {
+  std::vector<bool> busy;
+  if (!connected_ || closed_ || !runs_on_gpu_streams()) return busy;
+  for (const Lane& lane : lanes_) {
+    for (const Member& member : lane.members) busy.push_back(!member.device->idle());
+  }
+  return busy;
 }
 
 void Group::on_each_lane(const std::function<void(Lane&, std::size_t)>& work) {

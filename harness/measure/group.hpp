@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/backend/backend.hpp"
+#include "harness/backend/nccl_communicator.hpp"
 #include "harness/control/control.hpp"
 #include "harness/measure/plan.hpp"
 #include "harness/watch/progress.hpp"
@@ -35,12 +36,18 @@ class Group {
   Group(Team members, int number, const Backend& backend, Progress& published);
 
   // Each of these needs all of the group's processes.
-  void connect(bool in_parallel, int compute_capability);
+  void connect(NcclOptions options = {});  // MPI has no use for them
   void allocate(std::uint64_t largest_call, int misalignment, Registration registration);
   void close();
 
-  /// Needs no other process, and any thread may call it.
+  // These need no other process, and any thread may call them.
   void abort();
+
+  /// For each of this process's ranks, whether its stream has work. Empty where there are no streams.
+  std::vector<bool> busy_streams() const;
+
+  /// Whether NCCL took every buffer that `allocate` asked it to register on this process.
+  bool registered() const { return registered_; }
 
   int size() const {
     return static_cast<int>(team.processes().size()) * backend_.request.ranks_per_process();
@@ -50,6 +57,8 @@ class Group {
 
   /// Whether calls wait their turn on the devices' queues.
   bool queues_calls() const { return backend_.choice.mover == Mover::nccl; }
+
+  bool runs_on_gpu_streams() const { return queues_calls() && backend_.choice.memory == Memory::cuda; }
 
   /// Why the operation cannot be run here, or an empty string.
   std::string lack_for(const Operation& operation) const;
@@ -65,12 +74,14 @@ class Group {
   Progress& progress;
 
  private:
-  void connect_nccl(bool in_parallel, int compute_capability);
+  void connect_nccl(NcclOptions options);
   void touch_pages(Device& device, std::byte* buffer, std::uint64_t bytes);
 
   const Backend& backend_;
   std::vector<Lane> lanes_;
   std::atomic<bool> connected_ = false;
+  std::atomic<bool> closed_ = false;
+  std::atomic<bool> registered_ = true;
   std::uint64_t capacity_ = 0;
   std::uint32_t seed_ = 0;
 };

@@ -78,7 +78,7 @@ Tally time_round(Group& group, const Operation& operation, const Method& method,
     Readings readings = Stopwatch(group, lane, operation, method).time(round);
     const double sum = std::accumulate(readings.samples.begin(), readings.samples.end(), 0.0);
     const double share =
-        method.average == Average::mean ? static_cast<double>(lane.members.size()) / group.size() : 1;
+        *method.average == Average::mean ? static_cast<double>(lane.members.size()) / group.size() : 1;
     for (double& sample : readings.samples) sample *= share;
     by_lane[index] = {std::move(readings.samples), std::move(readings.iterations),
                       std::vector(lane.members.size(), sum),
@@ -86,7 +86,7 @@ Tally time_round(Group& group, const Operation& operation, const Method& method,
   });
   group.progress.add_timed(thread_times() - before);
 
-  const auto merge = [&](Tally& tally, const Tally& later) { add_ranks(tally, later, method.average); };
+  const auto merge = [&](Tally& tally, const Tally& later) { add_ranks(tally, later, *method.average); };
   for (std::size_t index = 1; index < by_lane.size(); ++index) merge(by_lane[0], by_lane[index]);
   return all_reduce(group.team, std::move(by_lane[0]), merge);
 }
@@ -124,25 +124,30 @@ std::uint64_t time_call(Row& row, Group& group, const Operation& operation, cons
 
   const Method single{
       .timing = method.timing, .average = method.average, .misalignment = method.misalignment};
-  Tally tally = run({.lead_in = method.warmups, .rests = true}, single);
-  const Seconds pilot(*std::max_element(tally.rank_sums.begin(), tally.rank_sums.end()));
+  const auto slowest = [](const Tally& one_call) {
+    return Seconds(*std::ranges::max_element(one_call.rank_sums));
+  };
+  Tally tally = run({.lead_in = method.warmups, .may_connect = true}, single);
+  Seconds pilot = slowest(tally);
+  if (!method.iterations && pilot >= slow_call) {  // one slow call may be a hiccup
+    row.calls.reset();
+    tally = run({}, single);
+    pilot = slowest(tally);
+  }
   if (method.iterations || pilot < slow_call) {
     tally = {};
     row.calls.reset();
-    const bool queued = group.lanes()[0].members[0].device->stream() != nullptr;
-    while (const std::optional<Round> round = next_round(method, pilot, tally.samples)) {
-      // The host cannot see the calls in a GPU's queue complete, so the watchdog allows for all of them.
-      if (queued)
-        group.progress.allow(2 * pilot * round->iterations * method.aggregate *
-                             std::max(method.graph_launches, 1));
+    while (std::optional<Round> round = next_round(method, pilot, tally.samples)) {
+      round->checkpoint_interval = checkpoint_interval(method, pilot, *round);
+      if (group.runs_on_gpu_streams()) group.progress.allow(2 * unobserved_time(method, pilot, *round));
       add_round(tally, run(*round, method));
     }
   }
 
   const auto samples = static_cast<double>(tally.samples.size());
   row.rank_times_us = in_microseconds(tally.rank_sums, samples);
-  row.time_us = combine_ranks(method.average, row.rank_times_us);
-  row.cpu_time_us = combine_ranks(method.average, in_microseconds(tally.issuing_sums, samples));
+  row.time_us = combine_ranks(*method.average, row.rank_times_us);
+  row.cpu_time_us = combine_ranks(*method.average, in_microseconds(tally.issuing_sums, samples));
   row.algbw_GBps =
       algorithm_bytes(operation.collective, row.bytes, group.size()) / std::max(*row.time_us, 1e-3) / 1e3;
   row.busbw_GBps = *row.algbw_GBps * bus_factor(operation.collective, group.size());
@@ -161,9 +166,29 @@ std::uint64_t check_call(Row& row, Group& group, const Operation& operation, con
   return static_cast<std::uint64_t>(made);
 }
 
+void count_payload(Group& group, const Call& call, std::uint64_t calls) {
+  const double own_ranks = 1.0 * group.size() / static_cast<double>(group.team.processes().size());
+  const std::uint64_t bytes = shape_of(call.collective, call.datatype, call.bytes, group.size()).bytes;
+  const double each = bus_bytes(call.collective, bytes, group.size());
+  group.progress.payload_bytes += static_cast<std::uint64_t>(each * own_ranks * static_cast<double>(calls));
+}
+
 }  // namespace
 
-Row measure(Group& group, const Call& call, const Method& method) {
+void warm_up(Group& group, const Call& call, const Method& method) {
+  const Operation operation = operation_of(call, group.size());
+  if (method.warmups == 0 || !group.lack_for(operation).empty()) return;
+  group.progress.begin_row(call.collective,
+                           shape_of(call.collective, call.datatype, call.bytes, group.size()).bytes);
+  group.on_each_lane([&](Lane& lane, std::size_t /*index*/) {
+    Stopwatch(group, lane, operation, {.timing = method.timing, .misalignment = method.misalignment})
+        .warm_up(method.warmups, true);
+  });
+  count_payload(group, call, static_cast<std::uint64_t>(method.warmups));
+}
+
+Row measure(Group& group, const Call& call, Method method) {
+  method.average = average_for(method, call.collective);
   const Dataflow& flow = dataflow_of(call.collective);
   const Shape shape = shape_of(call.collective, call.datatype, call.bytes, group.size());
   const Operation operation = operation_of(call, group.size());
@@ -184,10 +209,7 @@ Row measure(Group& group, const Call& call, const Method& method) {
   group.progress.begin_row(call.collective, shape.bytes);
   std::uint64_t calls = time_call(row, group, operation, method);
   calls += check_call(row, group, operation, method);
-
-  const double own_ranks = 1.0 * group.size() / static_cast<double>(group.team.processes().size());
-  const double each = bus_bytes(call.collective, shape.bytes, group.size());
-  group.progress.payload_bytes += static_cast<std::uint64_t>(each * own_ranks * static_cast<double>(calls));
+  count_payload(group, call, calls);
   return row;
 }
 

@@ -4,6 +4,11 @@
 
 namespace ncclbench {
 
+Average average_for(const Method& method, Collective collective) {
+  const bool root_leaves_early = method.timing == Timing::isolated && dataflow_of(collective).has_root();
+  return method.average.value_or(root_leaves_early ? Average::max : Average::mean);
+}
+
 Operation operation_of(const Call& call, int ranks) {
   const std::uint64_t count = shape_of(call.collective, call.datatype, call.bytes, ranks).count;
   return {call.collective, call.datatype, call.op, count, call.root, call.in_place};

@@ -37,11 +37,15 @@ struct Method {
   int aggregate = 1;  // calls in one iteration, which NCCL may fuse
   int checks = 1;
   int graph_launches = 0;
-  Average average = Average::mean;
+  std::optional<Average> average;  // unknown: see `average_for`
   bool time_each_iteration = false;
   int skipped_iterations = 0;  // left out of the percentiles of `time_each_iteration`
   int misalignment = 0;        // in elements
 };
+
+/// The mean unless -a says otherwise. But the root of an isolated call returns as soon as its data is in a
+/// socket's buffer, and a mean with its time would beat the wire, so there the slowest rank counts.
+Average average_for(const Method& method, Collective collective);
 
 /// One row to be measured.
 struct Call {
@@ -88,6 +92,8 @@ struct Plan {
   Split split;
   Registration registration = Registration::none;
   bool parallel_init = false;
+  std::optional<int> cta_policy;
+  bool warms_up_as_nccl_tests = false;  // all sizes before the first row, and not each before its own
   Shortage shortage = Shortage::refuse;
   bool stops_when_slow = false;
   std::string trace_folder;

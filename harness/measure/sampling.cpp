@@ -1,6 +1,7 @@
 #include "harness/measure/sampling.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "results/support/statistics.hpp"
@@ -10,6 +11,8 @@ namespace {
 
 constexpr int most_samples_a_round = 1000;
 constexpr double steady_error = 0.01;
+// A checkpoint costs the GPU a microsecond or two, which is then under a thousandth of the time.
+constexpr Seconds checkpoint_spacing{0.005};
 constexpr Seconds round_time{0.008};
 constexpr Seconds usual_budget{0.03};
 constexpr Seconds largest_budget{1};
@@ -20,6 +23,14 @@ int fitting(Seconds span, Seconds each, int least, int most) {
 }
 
 }  // namespace
+
+Seconds unobserved_time(const Method& method, Seconds pilot, const Round& round) {
+  return pilot * method.aggregate * (method.graph_launches > 0 ? round.iterations : 1);
+}
+
+int checkpoint_interval(const Method& method, Seconds pilot, const Round& round) {
+  return fitting(checkpoint_spacing, unobserved_time(method, pilot, round), 1, INT_MAX);
+}
 
 std::optional<Round> next_round(const Method& method, Seconds pilot, std::span<const double> samples) {
   const bool isolated = method.timing == Timing::isolated;

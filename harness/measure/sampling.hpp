@@ -7,8 +7,14 @@
 
 namespace ncclbench {
 
-/// A call that takes longer than this is timed only once, and ends a sweep that has no -e.
+/// A call that twice takes longer than this is not timed again, and ends a sweep that has no -e.
 inline constexpr Seconds slow_call{1};
+
+/// The time of one iteration of the round, or of one launch of its graph. The host cannot see into either.
+Seconds unobserved_time(const Method& method, Seconds pilot, const Round& round);
+
+/// How many of those may pass between two checkpoints.
+int checkpoint_interval(const Method& method, Seconds pilot, const Round& round);
 
 /// What to time next, or nothing once there is enough. `pilot` is the time of one call, and `samples` are
 /// those so far. Every rank has the same figures, and so comes to the same answer.

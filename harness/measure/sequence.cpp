@@ -22,10 +22,17 @@ void make_moves(Progress& progress, std::span<const Move> moves, bool one_by_one
       move.group->lanes()[0].members[0].device->copy(move.operands.output, move.operands.input, move.bytes);
     } else {
       progress.calls.store(++calls, std::memory_order_relaxed);
+      // In the first pass NCCL may connect inside any call.
+      if (one_by_one) ++progress.connecting_threads;
       if (!move.sits_out) communicator_of(move).start(*move.call, {&move.operands, 1}, 0);
+      if (one_by_one) {
+        progress.step();
+        --progress.connecting_threads;
+      }
     }
-    if (one_by_one || &move == &moves.back() || must_wait_between(move, *std::next(&move)))
-      communicator_of(move).wait();
+    if (!one_by_one && &move != &moves.back() && !must_wait_between(move, *std::next(&move))) continue;
+    communicator_of(move).wait();
+    progress.finish_calls(calls);
   }
 }
 
@@ -44,7 +51,8 @@ std::vector<double> sample_sequence(Group& world, std::span<const Move> moves, i
   const ThreadTimes before = thread_times();
   world.on_each_lane([&](Lane& lane, std::size_t /*index*/) {
     for (double& time : times) {
-      lane.communicator->barrier();
+      lane.communicator->start_barrier({Collective::all_reduce, Datatype::float32, Op::sum});
+      lane.communicator->wait();
       const auto start = Clock::now();
       make_moves(world.progress, moves, one_by_one);
       time = Seconds(Clock::now() - start).count();

@@ -1,7 +1,6 @@
 #include "harness/measure/stopwatch.hpp"
 
 #include <algorithm>
-#include <thread>
 
 namespace ncclbench {
 namespace {
@@ -10,13 +9,6 @@ std::uint64_t larger_buffer(const Operation& operation, int ranks) {
   const Dataflow& flow = dataflow_of(operation.collective);
   const bool per_rank = flow.input_has_block_per_rank || flow.output_has_block_per_rank();
   return operation.count * size_of(operation.datatype) * static_cast<std::uint64_t>(per_rank ? ranks : 1);
-}
-
-/// A first call leaves one direction of a link ahead of the other. Open MPI's handshake then waits behind the
-/// data, which costs a quarter and leaves the next call as uneven, so the queues get time to drain.
-void rest_after(Seconds call) {
-  const Seconds rest = std::min(call / 4, Seconds(0.01));
-  if (rest > Seconds(0.002)) std::this_thread::sleep_for(rest);
 }
 
 }  // namespace
@@ -29,7 +21,7 @@ Stopwatch::Stopwatch(Group& group, Lane& lane, const Operation& operation, const
       operands_(lane.operands(operation, method.misalignment)),
       stride_(larger_buffer(operation, group.size())),
       last_shift_(group.capacity() - stride_),
-      calls_(&lane == group.lanes().data() ? group.progress.calls : uncounted_) {}
+      counter_(group, lane) {}
 
 Readings Stopwatch::time(const Round& round) {
   Readings readings;
@@ -40,78 +32,102 @@ Readings Stopwatch::time(const Round& round) {
       member.device->reserve_marks(static_cast<std::size_t>(round.iterations) + 1);
   }
 
-  const auto start = Clock::now();
-  issue(round.lead_in, false);
-  communicator_.wait();
-  if (round.rests && round.lead_in > 0) rest_after((Clock::now() - start) / round.lead_in);
+  warm_up(round.lead_in, round.may_connect);
   if (method_.graph_launches > 0) record_graph(round.iterations);
-  for (int sample = 0; sample < round.samples; ++sample) time_sample(round.iterations, readings);
+  for (int sample = 0; sample < round.samples; ++sample) time_sample(round, readings);
   if (method_.graph_launches > 0) on_devices(&Device::discard_graph);
   return readings;
 }
 
-void Stopwatch::call_once() {
-  const bool graph = method_.graph_launches > 0;
-  method_.aggregate = 1;
-  if (graph) {
-    record_graph(1);
-    on_devices(&Device::launch_graph);
-  } else {
-    issue(1, false);
-  }
-  communicator_.wait();
-  if (graph) on_devices(&Device::discard_graph);
+void Stopwatch::warm_up(int iterations, bool may_connect) {
+  if (may_connect) counter_.start_connecting();
+  issue(iterations, false, 1);
+  counter_.wait();
 }
 
-void Stopwatch::time_sample(int iterations, Readings& readings) {
-  const int launches = method_.graph_launches;
-  communicator_.barrier();
-  const auto start = Clock::now();
-  if (launches == 0) issue(iterations, method_.time_each_iteration);
-  for (int launch = 0; launch < launches; ++launch) on_devices(&Device::launch_graph);
-  const auto issued = Clock::now();
-  // On the host the calls are complete, and one more look at the clock would cost a small message 5%.
-  const bool queued = lane_.members[0].device->stream() != nullptr;
-  communicator_.wait();
-  const auto end = queued ? Clock::now() : issued;
+void Stopwatch::call_once() {
+  method_.aggregate = 1;
+  if (method_.graph_launches == 0) return warm_up(1, false);
+  record_graph(1);
+  launch_graph(1, 1, 0);
+  counter_.wait();
+  on_devices(&Device::discard_graph);
+}
 
-  const double calls = 1.0 * iterations * method_.aggregate * std::max(launches, 1);
+void Stopwatch::barrier() {
+  communicator_.start_barrier(operation_);
+  counter_.wait();
+}
+
+void Stopwatch::time_sample(const Round& round, Readings& readings) {
+  const int launches = method_.graph_launches;
+  if (round.may_connect) counter_.start_connecting();
+  barrier();
+  if (round.may_connect) counter_.start_connecting();
+
+  const auto start = Clock::now();
+  if (launches == 0) issue(round.iterations, method_.time_each_iteration, round.checkpoint_interval);
+  if (launches > 0) launch_graph(round.iterations, launches, round.checkpoint_interval);
+  const auto issued = Clock::now();
+  counter_.wait();
+  // On the host the calls were complete, and one more look at the clock would cost a small message 5%.
+  const auto end = counter_.on_gpu() ? Clock::now() : issued;
+
+  const double calls = 1.0 * round.iterations * method_.aggregate * std::max(launches, 1);
   readings.samples.push_back(Seconds(end - start).count() / calls);
   readings.starts.push_back(start);
   readings.issuing += Seconds(issued - start).count() / calls;
-  if (method_.time_each_iteration) read_marks(iterations, readings);
+  if (method_.time_each_iteration) read_marks(round.iterations, readings);
 }
 
-// As in nccl-tests, each call of a batch moves on through the buffers, so that caches do not flatter it.
-void Stopwatch::issue(int iterations, bool marked) {
+void Stopwatch::issue(int iterations, bool marked, int checkpoint_interval) {
   const auto mark = [&](int index) {
     for (Member& member : lane_.members) member.device->mark(static_cast<std::size_t>(index));
   };
-  const int aggregate = method_.aggregate;
   const bool blocks = method_.timing == Timing::blocking || method_.timing == Timing::blocking_barrier;
-  std::uint64_t shift = 0;
-  std::uint64_t calls = calls_.load(std::memory_order_relaxed);
-  for (int iteration = 0; iteration < iterations; ++iteration) {
-    if (marked) mark(iteration);
-    calls_.store(++calls, std::memory_order_relaxed);
-    if (aggregate > 1) communicator_.begin_aggregate();
-    for (int call = 0; call < aggregate; ++call) {
-      communicator_.start(operation_, operands_, shift);
-      shift = shift + stride_ > last_shift_ ? 0 : shift + stride_;
-    }
-    if (aggregate > 1) communicator_.end_aggregate();
-    if (!blocks) continue;
-    communicator_.wait();
-    if (method_.timing == Timing::blocking_barrier) communicator_.barrier();
+  const bool checkpoints = checkpoint_interval > 0 && counter_.on_gpu() && !blocks;
+  shift_ = 0;
+  for (int iteration = 1; iteration <= iterations; ++iteration) {
+    if (marked) mark(iteration - 1);
+    counter_.count(1);
+    start_iteration();
+    if (checkpoints && iteration % checkpoint_interval == 0 && iteration < iterations)
+      counter_.add_checkpoint();
+    if (blocks) counter_.wait();
+    if (method_.timing == Timing::blocking_barrier) barrier();
   }
   if (marked) mark(iterations);
 }
 
+// As in nccl-tests, each call of a batch moves on through the buffers, so that caches do not flatter it.
+void Stopwatch::start_iteration() {
+  const int aggregate = method_.aggregate;
+  if (aggregate > 1) communicator_.begin_aggregate();
+  for (int call = 0; call < aggregate; ++call) {
+    communicator_.start(operation_, operands_, shift_);
+    shift_ = shift_ + stride_ > last_shift_ ? 0 : shift_ + stride_;
+  }
+  if (aggregate > 1) communicator_.end_aggregate();
+}
+
 void Stopwatch::record_graph(int iterations) {
   on_devices(&Device::begin_graph);
-  issue(iterations, false);
+  shift_ = 0;
+  for (int iteration = 0; iteration < iterations; ++iteration) {
+    start_iteration();
+    counter_.step();
+  }
   on_devices(&Device::end_graph);
   on_devices(&Device::prepare_graph);
+}
+
+void Stopwatch::launch_graph(int iterations, int launches, int checkpoint_interval) {
+  for (int launch = 1; launch <= launches; ++launch) {
+    counter_.count(static_cast<std::uint64_t>(iterations));
+    on_devices(&Device::launch_graph);
+    if (checkpoint_interval > 0 && launch % checkpoint_interval == 0 && launch < launches)
+      counter_.add_checkpoint();
+  }
 }
 
 void Stopwatch::read_marks(int iterations, Readings& readings) {

@@ -2,16 +2,17 @@
 
 #include <vector>
 
-#include "harness/measure/group.hpp"
+#include "harness/measure/call_counter.hpp"
 
 namespace ncclbench {
 
 /// How much to time in one go. Every rank of the group must time the same.
 struct Round {
   int samples = 1;
-  int iterations = 1;  // in each sample
-  int lead_in = 0;     // untimed iterations before the first sample
-  bool rests = false;  // after them
+  int iterations = 1;           // in each sample
+  int lead_in = 0;              // untimed iterations before the first sample
+  bool may_connect = false;     // these are the first calls of their kind and size
+  int checkpoint_interval = 0;  // timed iterations, or graph launches, between two checkpoints; 0 for none
 };
 
 /// What one thread measured. All are seconds a call.
@@ -29,13 +30,19 @@ class Stopwatch {
 
   Readings time(const Round& round);
 
+  /// Untimed calls, each with its checkpoint.
+  void warm_up(int iterations, bool may_connect);
+
   /// One untimed call at the start of the buffers, made as the timed ones are.
   void call_once();
 
  private:
-  void issue(int iterations, bool marked);
+  void issue(int iterations, bool marked, int checkpoint_interval);
+  void start_iteration();
   void record_graph(int iterations);
-  void time_sample(int iterations, Readings& readings);
+  void launch_graph(int iterations, int launches, int checkpoint_interval);
+  void barrier();
+  void time_sample(const Round& round, Readings& readings);
   void read_marks(int iterations, Readings& readings);
   void on_devices(void (Device::*action)());
 
@@ -46,8 +53,8 @@ class Stopwatch {
   std::vector<Operands> operands_;
   std::uint64_t stride_;      // by which each call moves through the buffers
   std::uint64_t last_shift_;  // beyond which it starts over
-  std::atomic<std::uint64_t> uncounted_ = 0;
-  std::atomic<std::uint64_t>& calls_;
+  std::uint64_t shift_ = 0;
+  CallCounter counter_;
 };
 
 }  // namespace ncclbench

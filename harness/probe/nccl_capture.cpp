@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <csignal>
 
@@ -15,7 +16,10 @@ namespace ncclbench {
 namespace {
 
 constexpr std::size_t most_nccl_warnings = 32;
+constexpr std::size_t most_last_lines = 64;
 constexpr std::chrono::milliseconds nccl_log_interval{100};
+
+std::atomic<NcclLogCapture*> active_capture = nullptr;
 
 std::optional<NcclLevel> nccl_level_named(const std::string& setting) {
   const std::string level = lower_case(setting);
@@ -64,22 +68,38 @@ NcclLogCapture::NcclLogCapture(const Settings& settings, std::FILE* output)
     : wanted_(nccl_level_named(value_of(settings, "NCCL_DEBUG"))),
       output_(output),
       log_(::memfd_create("nccl", 0)) {
+  const bool verbose = wanted_ >= NcclLevel::info;
+  const std::string users_pattern = value_of(settings, "NCCL_DEBUG_FILE");
+  // NCCL can write a file of this process's own directly, and then not even SIGKILL loses a line of it.
+  if (verbose && contains(users_pattern, "%p")) {
+    Descriptor file(::open(nccl_log_path(users_pattern).c_str(), O_RDWR | O_CREAT | O_TRUNC, 0666));
+    follows_users_file_ = static_cast<bool>(file);
+    if (follows_users_file_) log_ = std::move(file);
+  }
   const std::string path = fmt::format("/proc/self/fd/{}", log_.get());
   if (::access(path.c_str(), W_OK) != 0) return;
 
+  if (follows_users_file_) wanted_.reset();
   if (wanted_ >= NcclLevel::warn) {
-    users_file_.reset(std::fopen(nccl_log_path(value_of(settings, "NCCL_DEBUG_FILE")).c_str(), "we"));
+    users_file_.reset(std::fopen(nccl_log_path(users_pattern).c_str(), "we"));
     if (users_file_) output_ = users_file_.get();
   }
-  const bool verbose = wanted_ >= NcclLevel::info;
   redirect("NCCL_DEBUG", verbose ? value_of(settings, "NCCL_DEBUG") : "INFO");
   redirect("NCCL_DEBUG_SUBSYS",
            with_network_subsystems(verbose ? value_of(settings, "NCCL_DEBUG_SUBSYS") : ""));
   redirect("NCCL_DEBUG_FILE", path);
   follower_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
+  active_capture = this;
+  std::atexit(drain_at_exit);
+}
+
+/// NCCL or a plug-in may call exit, and its last lines then say why.
+void NcclLogCapture::drain_at_exit() {
+  if (NcclLogCapture* capture = active_capture) capture->use();
 }
 
 NcclLogCapture::~NcclLogCapture() {
+  active_capture = nullptr;
   follower_ = {};
   drain();
   for (const auto& [variable, value] : replaced_) {
@@ -96,7 +116,23 @@ NcclUse NcclLogCapture::use() {
 std::vector<Event> NcclLogCapture::warnings() {
   const std::scoped_lock lock(mutex_);
   drain();
-  return warnings_;
+  std::vector<Event> events;
+  events.reserve(warnings_.size());
+  for (const TimedLine& warning : warnings_) events.push_back({.kind = "nccl.warn", .text = warning.text});
+  return events;
+}
+
+std::vector<std::string> NcclLogCapture::lines_since(Clock::time_point since) {
+  const std::scoped_lock lock(mutex_);
+  drain();
+  std::vector<std::string> lines;
+  for (const TimedLine& warning : warnings_) {
+    if (warning.time >= since) lines.push_back("NCCL WARN " + warning.text);
+  }
+  for (const TimedLine& line : last_lines_) {
+    if (line.time >= since) lines.push_back(line.text);
+  }
+  return lines;
 }
 
 void NcclLogCapture::redirect(const char* variable, const std::string& value) {
@@ -124,7 +160,8 @@ void NcclLogCapture::drain() {
   const ssize_t received = std::max(::pread(log_.get(), &text[kept], text.size() - kept, start), 0L);
   text.resize(kept + static_cast<std::size_t>(received));
   read_bytes_ += received;
-  ::fallocate(log_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, read_bytes_);  // frees what was read
+  if (!follows_users_file_)  // frees what was read
+    ::fallocate(log_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, read_bytes_);
 
   std::string_view rest = text;
   for (std::size_t length = 0; (length = rest.find('\n') + 1) != 0; rest.remove_prefix(length)) {
@@ -145,11 +182,16 @@ void NcclLogCapture::take(std::string_view text) {
   if (!line) return;
   summary_.add(*line);
 
-  if (line->level != NcclLevel::warn || warnings_.size() == most_nccl_warnings) return;
-  if (std::ranges::any_of(warnings_, [&](const Event& earlier) { return earlier.text == line->text; }))
-    return;
-  warnings_.push_back(
-      {.kind = "nccl.warn", .host = std::string(line->host), .text = std::string(line->text)});
+  const bool warns = line->level == NcclLevel::warn;
+  const auto earlier = warns ? std::ranges::find(warnings_, line->text, &TimedLine::text) : warnings_.end();
+  if (earlier != warnings_.end()) {
+    earlier->time = Clock::now();
+  } else if (warns && warnings_.size() < most_nccl_warnings) {
+    warnings_.push_back({Clock::now(), std::string(line->text)});
+  } else {
+    last_lines_.push_back({Clock::now(), fmt::format("NCCL {} {}", warns ? "WARN" : "INFO", line->text)});
+    if (last_lines_.size() > most_last_lines) last_lines_.pop_front();
+  }
 }
 
 }  // namespace ncclbench

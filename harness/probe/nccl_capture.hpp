@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -12,6 +13,7 @@
 #include "harness/descriptor.hpp"
 #include "results/model/report.hpp"
 #include "results/read/nccl_log.hpp"
+#include "results/support/units.hpp"
 
 namespace ncclbench {
 
@@ -29,7 +31,16 @@ class NcclLogCapture {
   /// The first few distinct warnings, since the cause comes first. Their kind is "nccl.warn".
   std::vector<Event> warnings();
 
+  /// Those warnings and the last few other lines, if they were written after `since`. Each starts at "NCCL".
+  std::vector<std::string> lines_since(Clock::time_point since);
+
  private:
+  struct TimedLine {
+    Clock::time_point time;
+    std::string text;
+  };
+
+  static void drain_at_exit();
   void redirect(const char* variable, const std::string& value);
   void follow(const std::stop_token& stop);
   void drain();
@@ -45,7 +56,9 @@ class NcclLogCapture {
   off_t read_bytes_ = 0;
   std::string unfinished_line_;
   NcclLogSummary summary_;
-  std::vector<Event> warnings_;
+  std::vector<TimedLine> warnings_;
+  std::deque<TimedLine> last_lines_;
+  bool follows_users_file_ = false;
   std::jthread follower_;
 };
 

@@ -1,8 +1,13 @@
 #include "harness/watch/inquiry.hpp"
 
+#include <fmt/format.h>
+
+#include <set>
+
 #include "harness/control/exchange_json.hpp"
 #include "harness/parallel.hpp"
 #include "harness/probe/survey_plan.hpp"
+#include "results/model/event_kinds.hpp"
 #include "results/model/report_json.hpp"
 
 namespace ncclbench {
@@ -84,6 +89,58 @@ std::vector<Path> probe_from_everywhere(const Directory& directory, const Report
 
 std::string probe_on_request(const Directory& directory, const std::string& request) {
   return pack(probe_reach(directory, unpack<std::vector<Target>>(request)));
+}
+
+void examine_streams(const Directory& directory, Report& report) {
+  // All are asked before any aborts, since an aborted kernel may let its peers' kernels finish.
+  std::array<std::vector<std::vector<bool>>, 2> busy;
+  for (const Request request : {Request::streams, Request::abort}) {
+    auto& answers = busy[request == Request::abort ? 1 : 0];
+    answers.resize(report.processes.size());
+    for_each_in_time(answers.size(), [&](std::size_t index) {
+      const Answer answer = put_question(directory, static_cast<int>(index), request, "", Seconds(5));
+      if (answer.contact == Contact::answered) answers[index] = unpack<std::vector<bool>>(answer.payload);
+    });
+  }
+  for (std::size_t index = 0; index < report.processes.size(); ++index)
+    report.processes[index].state->streams = stream_states(busy[0][index], busy[1][index]);
+}
+
+std::vector<StreamState> stream_states(const std::vector<bool>& busy_before,
+                                       const std::vector<bool>& busy_after) {
+  std::vector<StreamState> states;
+  for (std::size_t i = 0; i < busy_before.size() && busy_before.size() == busy_after.size(); ++i)
+    states.push_back(!busy_before[i] ? StreamState::idle
+                     : busy_after[i] ? StreamState::stuck
+                                     : StreamState::waiting);
+  return states;
+}
+
+std::string pack_busy_streams(const std::vector<bool>& busy) { return pack(busy); }
+
+std::vector<Event> find_unreachable_hosts(const Directory& directory, const Report& report) {
+  std::set<std::string> stacks{directory.listings.at(static_cast<std::size_t>(directory.self)).stack};
+  std::vector<std::size_t> peers;
+  for (std::size_t index = 0; index < directory.listings.size() && peers.size() < calls_at_once; ++index) {
+    if (stacks.insert(directory.listings[index].stack).second) peers.push_back(index);
+  }
+  std::vector<Dialed> lines(peers.size());
+  in_parallel(peers.size(), calls_at_once,
+              [&](std::size_t i) { lines[i] = directory.call(static_cast<int>(peers[i]), time_to_answer); });
+
+  std::vector<Event> events;
+  for (std::size_t i = 0; i < peers.size(); ++i) {
+    const std::vector<std::string>& addresses = directory.listings[peers[i]].addresses;
+    if (lines[i].stream || lines[i].contact == Contact::frozen || addresses.empty()) continue;
+    const std::string& host = report.processes.at(static_cast<std::size_t>(directory.self)).host;
+    events.push_back({.kind = logged::connect_failed,
+                      .host = host,
+                      .text = fmt::format("{} cannot connect to process {} at {}: {}", host, peers[i],
+                                          addresses.front(), lines[i].failure),
+                      .weight = Weight::fatal,
+                      .details = {{"address", addresses.front()}}});
+  }
+  return events;
 }
 
 void dismiss(const Directory& directory, const std::vector<Observation>& observations) {

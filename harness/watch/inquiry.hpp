@@ -18,6 +18,21 @@ std::vector<Observation> ask_everyone(const Directory& directory);
 /// Has each host that answered probe its paths.
 std::vector<Path> probe_from_everywhere(const Directory& directory, const Report& report);
 
+/// Finds the GPUs that are stuck. Every rank of a hung collective looks alike, but a kernel that only waits
+/// for its peers ends once NCCL is aborted. The job cannot go on after this.
+void examine_streams(const Directory& directory, Report& report);
+
+/// From which streams had work before and after the abort. Empty unless both are known.
+std::vector<StreamState> stream_states(const std::vector<bool>& busy_before,
+                                       const std::vector<bool>& busy_after);
+
+/// The far end of `examine_streams`: for each rank whether its stream has work, or nothing where that is
+/// unknown.
+std::string pack_busy_streams(const std::vector<bool>& busy);
+
+/// An event for each of a few hosts that this process cannot call.
+std::vector<Event> find_unreachable_hosts(const Directory& directory, const Report& report);
+
 /// Tells the processes that answered to end.
 void dismiss(const Directory& directory, const std::vector<Observation>& observations);
 

@@ -4,13 +4,14 @@
 #include "harness/probe/interfaces.hpp"
 #include "harness/watch/port_traffic.hpp"
 #include "harness/watch/signals.hpp"
+#include "results/diagnose/states.hpp"
 #include "results/explain/nccl_warnings.hpp"
 #include "results/model/report_json.hpp"
 
 namespace ncclbench {
 
-NCCLBENCH_DEFINE_JSON(Observation, state, stalled, ending, connections, ports, nccl, cpu_use, payload_bytes,
-                      events);
+NCCLBENCH_DEFINE_JSON(Observation, state, stalled, overdue, ending, connections, ports, nccl, cpu_use,
+                      payload_bytes, events, faults);
 
 namespace {
 
@@ -44,10 +45,13 @@ void enter_observations(Report& report, const std::vector<Observation>& by_proce
     hosts.emplace(host.name, &host);
     for (RdmaPort& port : host.rdma_ports) port.use.reset();
   }
+  for (std::size_t index = 0; index < by_process.size(); ++index)
+    report.processes.at(index).state = by_process[index].state;
+  // After a signal or a peer's death, NCCL complains of what follows from that.
+  const bool cause_is_open = stage_of(report) == Stage::failed;
   for (std::size_t index = 0; index < by_process.size(); ++index) {
     const Observation& seen = by_process[index];
     Process& process = report.processes.at(index);
-    process.state = seen.state;
     if (seen.state && seen.state->contact != Contact::answered) continue;
     process.connections = seen.connections;
     process.nccl = seen.nccl;
@@ -55,14 +59,15 @@ void enter_observations(Report& report, const std::vector<Observation>& by_proce
     process.payload_bytes = seen.payload_bytes;
     Rank& first_rank = report.ranks.at(index * ranks_each);
     first_rank.traffic = traffic_of(seen.connections);
-    for (Event event : seen.events) {
+    const auto enter = [&](Event event) {
       event.host = process.host;
       event.rank = first_rank.rank;
-      // In a run that finished, a warning was no fault.
-      if (const auto fault = seen.state ? fault_stated_by(event) : std::nullopt)
-        report.events.push_back(*fault);
       report.events.push_back(std::move(event));
+    };
+    for (const Event& fault : seen.faults) {
+      if (cause_is_open || is_hardware_fault(fault)) enter(fault);
     }
+    std::ranges::for_each(seen.events, enter);
     if (const auto host = hosts.find(process.host); host != hosts.end())
       enter_port_use(*host->second, seen.ports);
   }
@@ -100,6 +105,9 @@ Observer::Idleness Observer::idle() {
   const auto now = Clock::now();
   if (const std::uint64_t count = progress_.count(); std::exchange(last_count_, count) != count)
     last_progress_ = now;
+  if (const std::uint64_t bytes = progress_.payload_bytes; std::exchange(last_payload_bytes_, bytes) != bytes)
+    last_row_end_ = last_check_;
+  last_check_ = now;
 
   // Sockets are only looked at during a long call, so that short ones are never disturbed.
   const Seconds interval = std::min(Seconds(1), timeout_ / 4);
@@ -120,6 +128,31 @@ bool Observer::stalled(double share) {
     return time > factor * share * timeout_ + progress_.allowance();
   };
   return timeout_.count() > 0 && (is_over(waited.of_ports, 1) || is_over(waited.of_process, most_extension));
+}
+
+bool Observer::overdue(double share) { return timeout_.count() > 0 && idle().of_process > share * timeout_; }
+
+/// A line that a finished row has outlived is not the cause, unless it tells of the hardware.
+std::vector<Event> Observer::stated_faults(const Observation& seen) {
+  std::vector<Event> faults;
+  const auto add = [&](std::string_view line, bool recent) {
+    const std::optional<Event> fault = fault_stated_by(line);
+    const auto repeats = [&](const Event& other) {
+      return other.kind == fault->kind && other.details == fault->details;
+    };
+    if (fault && (recent || is_hardware_fault(*fault)) && std::ranges::none_of(faults, repeats))
+      faults.push_back(*fault);
+  };
+  const std::string& error = seen.state->error;
+  std::unique_lock lock(mutex_);
+  const bool in_trouble = seen.overdue || !error.empty();
+  const auto lines =
+      nccl_log_ && in_trouble ? nccl_log_->lines_since(last_row_end_) : std::vector<std::string>();
+  lock.unlock();
+  for (const std::string& line : lines) add(line, true);
+  for (const Event& warning : seen.events) add("NCCL WARN " + warning.text, false);
+  if (!error.empty()) add(error, true);
+  return faults;
 }
 
 Observation Observer::observe() {
@@ -143,9 +176,11 @@ Observation Observer::observe_with_state() {
   const bool is_stalled = stalled(0.8);  // the ranks' clocks did not start at the same moment
   Observation seen = observe();
   seen.stalled = is_stalled;
+  seen.overdue = overdue(0.8);
   seen.state = progress_.state();
   seen.state->idle_s = idle().of_process.count();
   seen.state->signal = caught_signal();
+  seen.faults = stated_faults(seen);
   for (const Interface& interface : list_interfaces()) {
     if (!interface.running) seen.state->interfaces_down.push_back(interface.name);
   }

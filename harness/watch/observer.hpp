@@ -17,13 +17,15 @@ namespace ncclbench {
 struct Observation {
   std::optional<ProcessState> state;
   bool stalled = false;
-  bool ending = false;  // it knows that a diagnosis is out
+  bool overdue = false;  // it would be stalled but for its allowance
+  bool ending = false;   // it knows that a diagnosis is out
   std::vector<Connection> connections;
   std::map<std::string, PortUse> ports;
   std::optional<NcclUse> nccl;
   std::optional<CpuUse> cpu_use;
   std::optional<std::uint64_t> payload_bytes;
   std::vector<Event> events;
+  std::vector<Event> faults;  // that NCCL or CUDA states; only for a run that is ending early
 };
 
 std::string pack_observation(const Observation& observation);
@@ -54,6 +56,9 @@ class Observer {
   /// Whether nothing was completed, and no payload moved, for this share of the timeout.
   bool stalled(double share = 1);
 
+  /// The same without any allowance.
+  bool overdue(double share = 1);
+
   /// After the process itself was stopped, since that time says nothing about the job.
   void restart_clock();
 
@@ -70,12 +75,16 @@ class Observer {
   };
 
   Idleness idle();
+  std::vector<Event> stated_faults(const Observation& seen);
 
   const Progress& progress_;
   const Seconds timeout_;
   std::mutex mutex_;
   std::uint64_t last_count_ = 0;
   Clock::time_point last_progress_ = Clock::now();
+  std::uint64_t last_payload_bytes_ = 0;
+  Clock::time_point last_check_;
+  Clock::time_point last_row_end_;  // or a little before
   Clock::time_point last_port_traffic_;
   Clock::time_point last_look_ = Clock::now();
   std::optional<SocketLedger> sockets_;

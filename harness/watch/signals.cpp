@@ -45,8 +45,11 @@ std::string caught_signal() {
   }
 }
 
-void exit_on_crash() {
-  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT}) handle(signal, exit_unfinished);
+void suspend_on_crash() {
+  const auto suspend = [](int /*signal*/) {
+    while (true) ::pause();
+  };
+  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT}) handle(signal, suspend);
 }
 
 }  // namespace ncclbench

@@ -11,7 +11,8 @@ void catch_signals();
 /// "SIGTERM", or an empty string.
 std::string caught_signal();
 
-/// Aborting a library under a thread that is still inside it may crash. From here on that gives exit code 3.
-void exit_on_crash();
+/// Aborting a library under a thread that is still inside it may crash. From here on a thread that crashes
+/// only stops, so that the verdict still gets out.
+void suspend_on_crash();
 
 }  // namespace ncclbench

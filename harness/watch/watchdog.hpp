@@ -21,6 +21,7 @@ class Watchdog {
   struct Hooks {
     std::function<void(const Report&)> show;
     std::function<void()> abort_libraries;
+    std::function<std::vector<bool>()> busy_streams;  // by rank
   };
 
   /// `self` is this process's place in the report.
@@ -32,6 +33,7 @@ class Watchdog {
 
   /// Until these are called, each process can only speak of itself.
   void use(const Directory& directory) { directory_ = &directory; }
+  void use_in_part(const Directory& directory) { partial_directory_ = &directory; }  // some calls fail
   void use(Pmix& launcher) { launcher_ = &launcher; }
 
   /// For a launcher whose variables are not known, so that only MPI can tell.
@@ -47,8 +49,11 @@ class Watchdog {
  private:
   void watch(const std::stop_token& stop);
   std::optional<Ending> trouble();
-  void investigate(const Directory& directory, Ending cause);
-  [[noreturn]] void speak_alone(Ending cause);
+  Seconds investigate(const Directory& directory, Ending cause);
+  Seconds investigate_alone(Ending cause);
+  [[noreturn]] void speak_alone(Report report);
+  std::vector<bool> busy_streams(Seconds wait_for_idle) const;
+  void abort_libraries(Seconds wait);
   bool publish(Report report, Record::Verdict verdict);
   [[noreturn]] void end_process(bool speaks);
 
@@ -58,6 +63,7 @@ class Watchdog {
   Record& record_;
   const Hooks hooks_;
   std::atomic<const Directory*> directory_ = nullptr;
+  std::atomic<const Directory*> partial_directory_ = nullptr;
   std::atomic<Pmix*> launcher_ = nullptr;
   std::atomic<int> settled_code_ = -1;
 
@@ -66,6 +72,7 @@ class Watchdog {
   std::atomic<Ending> reported_ = Ending::stall;  // anything else is final
   std::atomic<Clock::time_point> questioned_{};
   std::atomic<bool> dismissed_ = false;
+  std::atomic<bool> aborted_ = false;
 
   std::jthread thread_;
 };

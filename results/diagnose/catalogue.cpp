@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "results/diagnose/evidence.hpp"
 #include "results/diagnose/symptoms.hpp"
 #include "results/diagnose/testimony.hpp"
 #include "results/support/text.hpp"
@@ -15,18 +16,45 @@ namespace {
 struct Ruling {
   const Rule* rule;
   Finding finding;
+  bool stated_live = false;  // NCCL or CUDA itself named this fault to the run that it ended
 };
 
 bool follows_from(const Ruling& effect, const Ruling& cause) {
+  const bool ends_run = effect.rule->id == "run.hang" || effect.rule->id == "run.error";
+  if (cause.stated_live && ends_run && cause.finding.severity == Severity::error) return true;
   return has(cause.rule->consequences, effect.rule->id) && cause.finding.severity != Severity::info;
 }
 
+/// The facts decide, unless the events show something graver.
 Findings judge(const Rule& rule, const Cluster& cluster) {
   Findings findings = rule.check != nullptr ? rule.check(cluster) : Findings();
   for (Finding& finding : findings) cite_each_host(finding, cluster.events(std::string(rule.shown_by)));
-  if (rule.check_events == nullptr || has_severity(findings, Severity::warning)) return findings;
+  if (rule.check_events == nullptr || has_severity(findings, Severity::error)) return findings;
   Findings from_log = rule.check_events(cluster);
-  return from_log.empty() ? findings : from_log;
+  if (!has_severity(findings, Severity::warning)) return from_log.empty() ? findings : from_log;
+  if (!has_severity(from_log, Severity::error)) return findings;
+  for (const Evidence& line : findings.front().evidence)
+    add_evidence(from_log.front(), line.grade, line.text);
+  return from_log;
+}
+
+/// By severity. A hang or an error that a later rule explains goes behind that, to be folded into it.
+void sort_causes_first(std::vector<Ruling>& rulings) {
+  std::vector<Ruling> explained;
+  for (const std::string_view symptom : {"run.error", "run.hang"}) {
+    const auto effect =
+        std::ranges::find(rulings, symptom, [](const Ruling& ruling) { return ruling.rule->id; });
+    const auto explains = [&](const Ruling& other) {
+      return other.finding.severity == Severity::error && other.rule->id != "run.error" &&
+             follows_from(*effect, other);
+    };
+    if (effect == rulings.end() || std::none_of(std::next(effect), rulings.end(), explains)) continue;
+    explained.push_back(std::move(*effect));
+    rulings.erase(effect);
+  }
+  std::ranges::move(explained, std::back_inserter(rulings));
+  std::stable_sort(rulings.begin(), rulings.end(),
+                   [](const Ruling& a, const Ruling& b) { return a.finding.severity < b.finding.severity; });
 }
 
 Ruling ruling_of(const Rule& rule, Finding finding) {
@@ -91,11 +119,13 @@ Findings diagnose(const Report& report) {
   const Cluster cluster(report);
   std::vector<Ruling> rulings;
   for (const Rule& rule : catalogue()) {
-    for (Finding& finding : judge(rule, cluster)) rulings.push_back(ruling_of(rule, std::move(finding)));
+    for (Finding& finding : judge(rule, cluster)) {
+      rulings.push_back(ruling_of(rule, std::move(finding)));
+      rulings.back().stated_live = report.ending && !cluster.events(std::string(rule.id)).empty();
+    }
   }
   // An error is never folded into a warning, since a cause is only looked for among the findings before it.
-  std::stable_sort(rulings.begin(), rulings.end(),
-                   [](const Ruling& a, const Ruling& b) { return a.finding.severity < b.finding.severity; });
+  sort_causes_first(rulings);
 
   std::vector<Ruling> causes;
   for (Ruling& ruling : rulings) {

@@ -20,6 +20,7 @@ std::map<int, Neighbours> neighbours_of_each(const Cluster& cluster) {
       Neighbours neighbours;
       std::set<int> shared;
       for (const auto& [other_cpus, others] : bindings) {
+        neighbours.processes_on_machine += others.size();
         if (std::find_first_of(cpus.begin(), cpus.end(), other_cpus.begin(), other_cpus.end()) == cpus.end())
           continue;
         shared.insert(other_cpus.begin(), other_cpus.end());

@@ -10,8 +10,9 @@ namespace ncclbench {
 /// The job's processes that may run on some of the same processors as one of them, that one included.
 struct Neighbours {
   std::size_t processes = 0;
-  std::size_t cpus = 0;  // that they have between them
-  double process_s = 0;  // of processor time
+  std::size_t cpus = 0;                  // that they have between them
+  std::size_t processes_on_machine = 0;  // whatever their binding
+  double process_s = 0;                  // of processor time
 
   bool crowded() const { return processes > cpus; }
 };

@@ -94,6 +94,21 @@ std::optional<Expectation> over_rails(const Cluster& cluster) {
   return least;
 }
 
+/// Each GPU sends through its own rail, so a ring goes at the rate of the slowest one.
+std::optional<Expectation> over_one_rail(const Report& report) {
+  const Cluster cluster(report);
+  std::optional<Expectation> least;
+  for (const RdmaPort* port : rails_used(cluster, report.hosts.front())) {
+    const double GBps = capacity_Gbps(cluster, report.hosts.front(), {port}) / 8;
+    if (least && least->busbw_GBps <= GBps) continue;
+    least = {.busbw_GBps = GBps,
+             .basis = fmt::format("one rail of {:g} Gbit/s, since P2P and shared memory are off",
+                                  port->rate_Gbps.value_or(0)),
+             .inferred = rails_used(cluster, report.hosts.front()).size() < report.ranks.size()};
+  }
+  return least;
+}
+
 std::optional<Expectation> over_probed_network(const Cluster& cluster) {
   const std::map<std::string, double> usual = usual_rates(cluster.report.paths);
   const std::map<std::string, Carriers> carriers = carriers_by_host(cluster);
@@ -171,8 +186,9 @@ std::optional<Expectation> expectation_of(const Report& report) {
 
   const Layout layout = layout_of(report);
   if (layout.hosts == 0) return std::nullopt;
-  std::optional<Expectation> expected = layout.hosts == 1 ? over_nvlink(report, layout, *rows.front())
-                                                          : between_hosts(report, layout, *rows.front());
+  std::optional<Expectation> expected = is_nic_loopback_test(report) ? over_one_rail(report)
+                                        : layout.hosts == 1 ? over_nvlink(report, layout, *rows.front())
+                                                            : between_hosts(report, layout, *rows.front());
   if (!expected || expected->busbw_GBps <= 0) return std::nullopt;
   if (sizes_can_peak(rows, report, expected->busbw_GBps, layout.ranks))
     expected->percent = 100 * *sustained / expected->busbw_GBps;

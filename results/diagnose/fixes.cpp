@@ -7,6 +7,7 @@
 
 #include "results/diagnose/networks.hpp"
 #include "results/diagnose/paths.hpp"
+#include "results/model/event_kinds.hpp"
 #include "results/support/address.hpp"
 #include "results/support/text.hpp"
 
@@ -39,11 +40,35 @@ std::map<std::pair<std::string, std::string>, Merit> merits_of(const std::vector
 
 std::string joined(const std::set<std::string>& items) { return fmt::format("{}", fmt::join(items, ",")); }
 
+bool every_rank_has(const Report& report, const std::string& variable, const std::string& value) {
+  if (report.kind != "explain") {
+    return !report.processes.empty() && std::ranges::all_of(report.processes, [&](const Process& process) {
+      return value_of(process.settings, variable) == value;
+    });
+  }
+  // A log shows the values that were set, and not who lacks them, so every host must show this one.
+  std::set<std::string> hosts;
+  for (const Event& event : report.events) {
+    if (event.kind != logged::setting || value_of(event.details, "name") != variable) continue;
+    if (value_of(event.details, "value") != value) return false;
+    hosts.insert(event.host);
+  }
+  return !hosts.empty() && hosts.size() >= report.hosts.size();
+}
+
 }  // namespace
 
 std::string launch_with(const Report& report,
                         const std::vector<std::pair<std::string, std::string>>& variables) {
   constexpr std::string_view mca = "OMPI_MCA_";
+  std::vector<std::string> in_force;
+  for (const auto& [variable, value] : variables) {
+    if (every_rank_has(report, variable, value)) in_force.push_back(variable);
+  }
+  if (!variables.empty() && in_force.size() == variables.size())
+    return fmt::format("every rank has the right {} already, so no setting cures this",
+                       fmt::join(in_force, " and "));
+
   const bool inherits = report.launcher == "srun" || report.launcher == "torchrun" ||
                         (report.kind == "explain" && report.launcher.empty());
   std::string words;
@@ -83,6 +108,8 @@ NetworkChoice best_network(const Cluster& cluster) {
     for (const Interface& interface : host.interfaces) {
       const std::vector<InterfaceAddress> addresses = usable_addresses(interface);
       if (addresses.empty() || interface.kind == InterfaceKind::loopback) continue;
+      if (!why_link_is_local(host, interface).empty() && merits[{host.name, interface.name}].peers.empty())
+        continue;
       if (report.kind == "explain" && is_named_as_virtual(interface.name)) continue;  // a log has only names
       if (cluster.hosts_at(addresses.front().address).size() > 1 ||
           merits[{host.name, interface.name}].failed)

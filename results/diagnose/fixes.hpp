@@ -10,7 +10,8 @@
 namespace ncclbench {
 
 /// The start of a launch line that gives every rank these variables, in the syntax of the report's launcher.
-/// `OMPI_MCA_` names become `--mca` where that exists.
+/// `OMPI_MCA_` names become `--mca` where that exists. Where the ranks have all of them already, it says that
+/// instead.
 std::string launch_with(const Report& report,
                         const std::vector<std::pair<std::string, std::string>>& variables);
 

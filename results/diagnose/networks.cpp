@@ -23,6 +23,19 @@ bool is_inner_bridge(const Interface& interface) {
   return interface.kind == InterfaceKind::bridge && interface.uplink.empty();
 }
 
+std::string why_link_is_local(const Host& host, const Interface& interface) {
+  const Interface* master = find_interface(host, interface.master);
+  if (master != nullptr && master->kind == InterfaceKind::bridge)
+    return "a port of the bridge " + master->name;
+  const auto is_link_local = [](const InterfaceAddress& address) {
+    const std::optional<IpAddress> ip = IpAddress::parse(address.address);
+    return ip && ip->is_link_local();
+  };
+  const bool only_link_local =
+      !interface.addresses.empty() && std::ranges::all_of(interface.addresses, is_link_local);
+  return only_link_local ? "an interface with only a link-local address" : "";
+}
+
 bool is_routable(const Interface& interface, const InterfaceAddress& address) {
   const std::optional<IpAddress> ip = IpAddress::parse(address.address);
   return ip && !ip->is_link_local() && !is_inner_bridge(interface);

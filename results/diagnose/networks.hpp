@@ -31,4 +31,8 @@ const Interface* interface_toward(const Host& host, const std::string& address);
 /// Still connecting, or sending the same bytes again and again.
 bool is_stuck(const Connection& connection);
 
+/// Why NCCL's peers cannot use the interface's address: it is "a port of the bridge docker0", or "an
+/// interface with only a link-local address". Empty for any other interface.
+std::string why_link_is_local(const Host& host, const Interface& interface);
+
 }  // namespace ncclbench

@@ -7,6 +7,8 @@
 #include "results/accept/verdicts.hpp"
 #include "results/diagnose/catalogue.hpp"
 #include "results/diagnose/expectation.hpp"
+#include "results/diagnose/networks.hpp"
+#include "results/model/event_kinds.hpp"
 #include "results/support/units.hpp"
 
 namespace ncclbench {
@@ -48,6 +50,21 @@ void draw_conclusions(Report& report) {
   report.findings = diagnose(report);
   const bool failed = has_severity(report.findings, Severity::error);
   report.status = report.ending ? Status::incomplete : failed ? Status::failed : Status::ok;
+}
+
+bool shows_dead_network(const Report& report) {
+  const Findings findings = diagnose(report);
+  if (!has_severity(findings, Severity::error)) return false;
+  const std::string& cause = findings.front().id;
+  if (cause == "net.unreachable" || cause == "net.mtu")
+    return std::ranges::any_of(report.paths,
+                               [](const Path& path) { return !path.reachable || path.passing_mtu; });
+  const auto has_stuck_socket = [](const Process& process) {
+    return std::ranges::any_of(process.connections, is_stuck);
+  };
+  const auto is_failed_connection = [](const Event& event) { return event.kind == logged::connect_failed; };
+  return cause.starts_with("nic.") && (std::ranges::any_of(report.processes, has_stuck_socket) ||
+                                       std::ranges::any_of(report.events, is_failed_connection));
 }
 
 bool has_wrong_values(const Report& report) {

@@ -20,4 +20,8 @@ bool is_sound(const Report& report);
 /// A report's findings. Where the run is not sound and no error says why, one that says so comes first.
 Findings findings_with_outcome(const Report& report);
 
+/// Whether probes or sockets show a fault of the network that explains a stall. A setting that merely looks
+/// wrong is not enough, since this ends a start that still has time left.
+bool shows_dead_network(const Report& report);
+
 }  // namespace ncclbench

@@ -49,6 +49,14 @@ RdmaChoice rdma_choice(const Cluster& cluster, const Host& host) {
   return processes.empty() ? RdmaChoice() : rdma_choice(cluster, host, *processes.front());
 }
 
+bool is_nic_loopback_test(const Report& report) {
+  return report.hosts.size() == 1 && !report.processes.empty() &&
+         std::ranges::all_of(report.processes, [](const Process& process) {
+           return value_of(process.settings, "NCCL_P2P_DISABLE") == "1" &&
+                  value_of(process.settings, "NCCL_SHM_DISABLE") == "1";
+         });
+}
+
 bool network_matters(const Cluster& cluster) {
   const Report& report = cluster.report;
   if (report.hosts.size() != 1 || report.kind == "doctor") return !report.hosts.empty();
@@ -111,7 +119,8 @@ PortList rails_used(const Cluster& cluster, const Host& host) {
     for (const std::string& name : process->nccl->devices_used) {
       if (const RdmaPort* port = find_port(host, name)) ports.push_back(port);
     }
-    off_rdma |= process->nccl->network == "Socket" || process->nccl->nodes == 1;
+    off_rdma |= (has(process->nccl->transports, "NET") && !is_rdma_network(process->nccl->network)) ||
+                process->nccl->network == "Socket" || process->nccl->nodes == 1;
   }
   if (!ports.empty() || off_rdma || payload == 0) return sorted_unique(std::move(ports));
 
@@ -135,7 +144,8 @@ bool went_over_tcp(const Cluster& cluster, const Host& host) {
   std::uint64_t payload = 0;
   std::uint64_t sent = 0;
   for (const Process* process : cluster.processes_on(host.name)) {
-    if (process->nccl && has(process->nccl->transports, "NET")) return process->nccl->network == "Socket";
+    if (process->nccl && has(process->nccl->transports, "NET"))
+      return !is_rdma_network(process->nccl->network);
     payload += process->payload_bytes.value_or(0);
     for (const Connection& connection : process->connections) {
       if (connection.interface != "lo" || !cluster.spans_hosts()) sent += connection.sent_bytes;

@@ -72,4 +72,7 @@ bool has_many_errors(const Counters& errors);
 /// A launch line that puts the job on the fitting ports, and undoes the settings that keep it off them.
 std::string launch_on_rdma(const Cluster& cluster);
 
+/// Whether the job has one host, and turns off both P2P and shared memory: the usual way to test its NICs.
+bool is_nic_loopback_test(const Report& report);
+
 }  // namespace ncclbench

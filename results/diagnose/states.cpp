@@ -13,8 +13,12 @@ namespace {
 
 std::string place_of(const ProcessState& state) {
   if (state.collective.empty()) return fmt::format("in {}", name(state.phase));
-  return fmt::format("{} call {}, {} of {}", state.in_library ? "in" : "after", state.sequence,
-                     state.collective, format_size(state.bytes.value_or(0)));
+  const std::uint64_t first_unfinished = state.finished_calls.value_or(state.sequence) + 1;
+  const std::string calls =
+      first_unfinished < state.sequence
+          ? fmt::format("in calls {}-{} on the GPU", first_unfinished, state.sequence)
+          : fmt::format("{} call {}", state.in_library ? "in" : "after", state.sequence);
+  return fmt::format("{}, {} of {}", calls, state.collective, format_size(state.bytes.value_or(0)));
 }
 
 }  // namespace
@@ -27,6 +31,27 @@ std::vector<const Process*> processes_with(const Report& report, Contact contact
   return found;
 }
 
+std::vector<int> ranks_with_stuck_gpu(const Report& report) {
+  std::vector<int> stuck;
+  std::size_t waiting = 0;
+  std::size_t idle = 0;
+  for (const Process& process : report.processes) {
+    const std::size_t count = process.state ? process.state->streams.size() : 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const StreamState stream = process.state->streams[i];
+      if (stream == StreamState::stuck)
+        stuck.push_back(process.index * static_cast<int>(count) + static_cast<int>(i));
+      waiting += stream == StreamState::waiting ? 1 : 0;
+      // An idle rank that is still inside NCCL may be the one that the busy ones wait for.
+      idle += stream == StreamState::idle && (!process.state->in_library || count > 1) ? 1 : 0;
+    }
+  }
+  // Not every kernel heeds an abort, so a stream that stays busy only stands out against others that did not.
+  const bool stands_out = (waiting > 0 && stuck.size() <= waiting + idle) ||
+                          (stuck.size() == 1 && idle + 1 == report.ranks.size());
+  return stands_out ? stuck : std::vector<int>();
+}
+
 Stage stage_of(const Report& report) {
   if (report.kind == "explain") {
     if (report.status == Status::ok) return did_work(report) ? Stage::finished : Stage::forecast;
@@ -36,8 +61,9 @@ Stage stage_of(const Report& report) {
   if (!report.ending)
     return report.results.empty() || report.kind == "accept" ? Stage::forecast : Stage::finished;
   if (report.ending == Ending::refused) return Stage::forecast;
-  const bool all_alive =
-      processes_with(report, Contact::frozen).empty() && processes_with(report, Contact::gone).empty();
+  const bool all_alive = processes_with(report, Contact::frozen).empty() &&
+                         processes_with(report, Contact::gone).empty() &&
+                         ranks_with_stuck_gpu(report).empty();
   return all_alive && (report.ending == Ending::stall || report.ending == Ending::error)
              ? Stage::failed
              : Stage::ended_otherwise;

@@ -12,7 +12,7 @@ enum class Stage {
   forecast,         // nothing was tried yet: a doctor's report, or a run before its sweep
   finished,         // whatever the settings suggest, it worked
   failed,           // a stall or an error with every process alive, so the network may be the cause
-  ended_otherwise,  // a signal, or a process that froze or died
+  ended_otherwise,  // a signal, or a process or GPU that froze or died
 };
 
 Stage stage_of(const Report& report);
@@ -22,6 +22,9 @@ Stage stage_of(const Report& report);
 Severity severity_of_hazard(const Report& report);
 
 std::vector<const Process*> processes_with(const Report& report, Contact contact);
+
+/// The ranks whose GPU went on being busy after NCCL was aborted, where that tells them from the others.
+std::vector<int> ranks_with_stuck_gpu(const Report& report);
 
 /// "no progress for 5 s in all_reduce of 4 MiB, call 812".
 std::string describe_state(const ProcessState& state);

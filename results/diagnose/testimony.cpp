@@ -25,7 +25,8 @@ std::string quote(const Event& event) {
 }
 
 void cite(Finding& finding, const Event& event) {
-  add_evidence(finding, event.line ? Grade::declared : Grade::observed, quote(event));
+  add_evidence(finding, event.line || event.text.starts_with("NCCL ") ? Grade::declared : Grade::observed,
+               quote(event));
 }
 
 void accuse(Finding& finding, const Event& event) {
@@ -36,6 +37,13 @@ void accuse(Finding& finding, const Event& event) {
   if (!event.line || finding.evidence.size() < room) cite(finding, event);
   if (!event.host.empty()) finding.hosts.push_back(event.host);
   if (event.rank) finding.ranks.push_back(*event.rank);
+}
+
+void accuse_by_address(Finding& finding, const Cluster& cluster, const Event& event) {
+  cite(finding, event);
+  if (event.details.contains("address"))
+    finding.hosts.push_back(host_called(cluster, event.details.at("address")));
+  if (const auto rank = parse_number<int>(value_of(event.details, "culprit"))) finding.ranks.push_back(*rank);
 }
 
 void cite_each_host(Finding& finding, const Events& events) {

@@ -24,6 +24,9 @@ void cite(Finding& finding, const Event& event);
 /// Cites the event, and blames its host and rank. Of the many lines that one host repeats, two are cited.
 void accuse(Finding& finding, const Event& event);
 
+/// The same for an event that knows its culprit by the detail "address", and not as the one who spoke.
+void accuse_by_address(Finding& finding, const Cluster& cluster, const Event& event);
+
 /// Cites the first event of each host, for a few hosts, the culprits first.
 void cite_each_host(Finding& finding, const Events& events);
 

@@ -86,7 +86,7 @@ bool tcp_carried_data(const Cluster& cluster) {
   std::uint64_t payload = 0;
   std::uint64_t sent = 0;
   for (const Process& process : cluster.report.processes) {
-    if (process.nccl && process.nccl->network == "IB") return false;
+    if (process.nccl && is_rdma_network(process.nccl->network)) return false;
     payload += process.payload_bytes.value_or(0);
     for (const Connection& connection : process.connections)
       sent += leaves_host(connection) ? connection.sent_bytes : 0;

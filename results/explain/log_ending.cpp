@@ -65,14 +65,19 @@ Report LogReader::finish() {
   if (launcher_) report.launcher = signatures()[static_cast<std::size_t>(*launcher_)].kind;
   report.events = transcript_.settle(placements_, milestones_);
   report.events.insert(report.events.end(), noted_.begin(), noted_.end());
+  for (Event& event : ras_.events()) report.events.push_back(std::move(event));
   add_ending(report);
   nccl_.hand_over(report, placements_);
   report.findings = std::move(printed_.findings);
   if (report.status == Status::ok && milestones_.progress + milestones_.finished == 0 &&
-      report.findings.empty())
+      report.findings.empty() && !destroyed_communicator_ && !ras_.any())
     report.notes.push_back(
         fmt::format("{} with no sign of work done: if the job hangs, run ncclbench doctor under its launcher",
                     count_of(lines_, "line")));
+  if (report.status == Status::ok && ras_.any())
+    report.notes.emplace_back(
+        "RAS counts the calls that were launched: it cannot show a hang with every rank inside one call, or "
+        "a wrong size");
   return report;
 }
 

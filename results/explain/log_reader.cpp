@@ -35,6 +35,10 @@ bool names_no_cause(std::string_view kind) {
 }  // namespace
 
 void LogReader::read(TextSource& text) {
+  if (RasReports::starts_as_json_report(text.peek())) {
+    ++lines_of_job_;
+    return ras_.read_json(text);
+  }
   file_ = printable(text.name());
   runs_ = {};
   last_number_ = last_nccl_number_ = excused_until_ = 0;
@@ -67,6 +71,7 @@ void LogReader::read_line(const Line& line) {
   if (printed_.read(line.text) || trim(line.text).empty()) return;
   ++lines_of_job_;
   last_number_ = line.number;
+  if (ras_.read_line(line, file_)) return;
   // Ray gives an address only for a worker on another host.
   if (contains(line.prefix, ", ip=") && !std::exchange(has_remote_worker_, true))
     note(logged::many_hosts, Weight::neutral, line);
@@ -88,6 +93,7 @@ void LogReader::read_nccl_line(const Line& line, std::uint64_t times_seen) {
   const std::optional<NcclLogLine> nccl = parse_nccl_line(line.text);
   if (!nccl) return;
   nccl_.add(*nccl, line, file_, placements_);
+  destroyed_communicator_ |= nccl->text.ends_with("Destroy COMPLETE");
   if (nccl->level == NcclLevel::info && milestones_.connected == 0) {
     last_nccl_number_ = line.number;
     last_nccl_line_ = line.text.substr(0, longest_matched);

@@ -8,6 +8,7 @@
 #include "results/explain/familiar_lines.hpp"
 #include "results/explain/nccl_facts.hpp"
 #include "results/explain/printed_findings.hpp"
+#include "results/explain/ras_reports.hpp"
 #include "results/explain/transcript.hpp"
 
 namespace ncclbench {
@@ -40,6 +41,7 @@ class LogReader {
   Placements placements_;
   NcclFacts nccl_;
   PrintedFindings printed_;
+  RasReports ras_;
   Milestones milestones_;
   std::optional<int> launcher_;  // the first place in the table that matched
   std::vector<Event> noted_;
@@ -48,6 +50,7 @@ class LogReader {
   std::uint64_t lines_ = 0;
   std::int64_t lines_of_job_ = 0;  // neither blank nor the launcher's preamble
   bool has_remote_worker_ = false;
+  bool destroyed_communicator_ = false;
 
   // Of the file being read.
   std::string file_;

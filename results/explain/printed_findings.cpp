@@ -43,6 +43,7 @@ bool PrintedFindings::read_body(std::string_view line) {
 }
 
 bool PrintedFindings::read(std::string_view line) {
+  if (line.starts_with("# ")) line.remove_prefix(2);  // as they are printed under nccl-tests' names
   open_ = read_heading(line) || (open_ && read_body(line));
   return open_;
 }

@@ -22,6 +22,12 @@ inline constexpr const char* exit = "log.exit";        // a launcher's word that
 inline constexpr const char* cut_off = "log.cut-off";  // the last line, of a job that is neither up nor done
 inline constexpr const char* silence = "log.silence";  // the job printed nothing
 
+// From NCCL's RAS. The details (address, pid, culprit) give the process that is meant, and its rank.
+inline constexpr const char* ras_silent = "log.ras-silent";          // its keep-alive messages stopped
+inline constexpr const char* ras_missing = "log.ras-missing";        // a report has no data from it
+inline constexpr const char* ras_behind = "log.ras-behind";          // it has launched fewer collectives
+inline constexpr const char* ras_other_call = "log.ras-other-call";  // it launched another kind (operation)
+
 // Facts.
 inline constexpr const char* progress = "log.progress";      // the first sign of work done
 inline constexpr const char* connected = "log.connected";    // the first communicator that came up

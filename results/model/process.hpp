@@ -36,6 +36,11 @@ struct Prediction {
   std::vector<std::string> mpi_rdma;
 };
 
+/// Whether a network of NCCL's is RDMA. A plug-in may call itself anything: "IBext_v8", "NCCL RDMA Plugin
+/// v10", "gIB" or "AWS Libfabric". So it is every network but NCCL's own sockets and the plug-ins that are
+/// built on TCP.
+bool is_rdma_network(std::string_view network);
+
 /// What NCCL's own log says that it uses.
 struct NcclUse {
   std::string network;  // IB, Socket or a plug-in's name
@@ -99,14 +104,27 @@ constexpr std::array<std::string_view, 5> names_of(Contact /*tag*/) {
   return {"answered", "frozen", "gone", "unreachable", "not-asked"};
 }
 
+/// What a rank's CUDA stream did when a hung job was examined.
+enum class StreamState {
+  idle,     // it had no work
+  waiting,  // it had work, which ended once NCCL was aborted: it was waiting for other ranks
+  stuck,    // it had work, which did not end even then
+};
+
+constexpr std::array<std::string_view, 3> names_of(StreamState /*tag*/) {
+  return {"idle", "waiting", "stuck"};
+}
+
 /// Where a process stood when a run ended early.
 struct ProcessState {
   Contact contact = Contact::not_asked;
   Phase phase = Phase::starting;
   std::string collective;
   std::optional<std::uint64_t> bytes;
-  std::uint64_t sequence = 0;  // calls started
-  bool in_library = false;     // inside MPI or NCCL, and not waiting for the other processes' figures
+  std::uint64_t sequence = 0;                   // calls started
+  std::optional<std::uint64_t> finished_calls;  // the least that its GPU has finished; unknown on the host
+  std::vector<StreamState> streams;             // by rank, where they were examined
+  bool in_library = false;  // inside MPI or NCCL, and not waiting for the other processes' figures
   double idle_s = 0;
   std::string error;
   std::string signal;

@@ -41,7 +41,7 @@ NCCLBENCH_DEFINE_JSON(CpuUse, elapsed_s, process_s, busy_s, throttled_s, timed_s
 NCCLBENCH_DEFINE_JSON(Connection, interface, local_address, peer_address, state, sent_bytes, received_bytes,
                       unacknowledged_bytes, segments, retransmits, backoff, rtt_us);
 NCCLBENCH_DEFINE_JSON(ProcessState, contact, phase, collective, bytes, sequence, in_library, idle_s, error,
-                      signal, interfaces_down);
+                      signal, interfaces_down, finished_calls, streams);
 NCCLBENCH_DEFINE_JSON(Process, index, host, pid, options, settings, versions, nccl_library, cpus,
                       memlock_bytes, gpus, predicted, nccl, cpu_use, payload_bytes, connections, state,
                       ipc_lock, hostname, shm_device, visible_gpus, gpu_health, nvml_error);

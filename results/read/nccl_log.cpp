@@ -89,11 +89,12 @@ SocketDevice socket_device(std::string_view word) {
   return {std::string(word.substr(0, colon)), address ? address->text() : ""};
 }
 
-/// "mlx5_0:1/IB" is mlx5_0, and a second port is mlx4_0:2.
+/// "mlx5_0:1/IB" is mlx5_0, and a second port is mlx4_0:2. From 2.30 a rail and a plane may follow the port.
 std::string verbs_device(std::string_view word) {
   if (!contains(word, "/")) return "";
-  const std::string_view name = before(word, "/");
-  return std::string(name.ends_with(":1") ? before(name, ":") : name);
+  const std::string_view name = before(before(word, "/"), ":");
+  const std::string_view port = before(after(before(word, "/"), ":"), ":");
+  return port.empty() || port == "1" ? std::string(name) : fmt::format("{}:{}", name, port);
 }
 
 /// Reads "[0]a [1]b", where releases 2.20 to 2.23 write a fused device as "[2]={[4] c, [5] d}".
@@ -170,6 +171,9 @@ void NcclLogSummary::add(const NcclLogLine& line) {
     if (index && index < most_devices && names.size() > 1) verbs_devices_[*index] = names;
   } else if (consume(text, "Using network ")) {
     use_.network = text;
+  } else if (consume(text, "NET/OFI Selected Provider is ") ||
+             consume(text, "NET/OFI Selected provider is ")) {
+    libfabric_over_tcp_ = text.starts_with("tcp") || text.starts_with("sockets");
   } else if (consume(text, "Connected all rings, use ring PXN ")) {
     note(use_.pxn, text.starts_with('1'));
   } else if (text.starts_with("NVLS comm ") || text.starts_with("Connected NVLS tree")) {
@@ -242,10 +246,12 @@ NcclUse NcclLogSummary::use() const {
   if (use.network.empty() && !socket_devices_.empty() != !verbs_devices_.empty())
     use.network = verbs_devices_.empty() ? "Socket" : "IB";
 
+  if (libfabric_over_tcp_ && contains(use.network, "Libfabric")) use.network += " (tcp)";
+
   const Devices none;
-  const Devices& offered = use.network == "Socket"         ? socket_devices_
-                           : use.network.starts_with("IB") ? verbs_devices_
-                                                           : none;
+  const Devices& offered = use.network == "Socket"        ? socket_devices_
+                           : is_rdma_network(use.network) ? verbs_devices_
+                                                          : none;
   for (const auto& [index, names] : offered) {
     for (const std::string& name : names) add_once(use.devices, name);
   }

@@ -118,7 +118,7 @@ std::string render_nccl_tests_foot(const Report& report, const NcclTestsStyle& s
   const std::optional<double> floor = parse_number<double>(value_of(report.options, "min_bw"));
   return fmt::format(
       "# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:g} {}\n#\n# Collective test concluded: "
-      "{}\n#\n\n",
+      "{}\n#\n",
       failed, failed > 0 ? "FAILED" : "OK", average,
       !floor                         ? ""
       : meets_floor(average, *floor) ? "OK"

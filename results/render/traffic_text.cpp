@@ -22,7 +22,7 @@ std::string declared_line(const Report& report) {
     devices.insert(devices.end(), use.devices_used.begin(), use.devices_used.end());
     transports.insert(transports.end(), use.transports.begin(), use.transports.end());
     for (const auto& [on, feature] : {std::pair(use.gpudirect, "GPUDirect"),
-                                      {use.nvls, "NVLS"},
+                                      {use.nvls, "NVLS available"},
                                       {use.sharp, "SHARP"},
                                       {use.pxn, "PXN"}}) {
       if (on.value_or(false)) features.emplace_back(feature);

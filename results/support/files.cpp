@@ -1,5 +1,6 @@
 #include "results/support/files.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -30,6 +31,8 @@ bool put_all(std::FILE* file, std::string_view content) {
   return file != nullptr && std::fwrite(content.data(), 1, content.size(), file) == content.size() &&
          std::fflush(file) == 0;
 }
+
+std::FILE* separated_output = nullptr;
 
 bool is_standard_output(const fs::path& path) { return path == "-" || path == "/dev/stdout"; }
 
@@ -82,8 +85,16 @@ std::optional<std::string> read_file(const fs::path& path) {
   return content;
 }
 
+void separate_standard_output(bool only_for_report) {
+  std::fflush(stdout);
+  separated_output = ::fdopen(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
+  if (separated_output != nullptr && only_for_report) ::dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+std::FILE* standard_output() { return separated_output != nullptr ? separated_output : stdout; }
+
 void print_result(std::FILE* screen, std::string_view text) {
-  if (!put_all(screen, text) && screen == stdout) fail_to_write("-", errno);
+  if (!put_all(screen, text) && screen != stderr) fail_to_write("-", errno);
 }
 
 bool is_stream(const fs::path& path) {
@@ -98,7 +109,8 @@ void write_file(const fs::path& path, std::string_view content) {
 bool write_file(const fs::path& path, std::string_view content, const Draft& draft) {
   if (is_stream(path)) {
     const OpenFile opened(is_standard_output(path) ? nullptr : std::fopen(path.c_str(), "we"));
-    if (!put_all(is_standard_output(path) ? stdout : opened.get(), content)) fail_to_write(path, errno);
+    if (!put_all(is_standard_output(path) ? standard_output() : opened.get(), content))
+      fail_to_write(path, errno);
     return true;
   }
   const fs::path target = behind_links(path);

@@ -28,8 +28,17 @@ struct Draft {
 bool write_file(const std::filesystem::path& path, std::string_view content, const Draft& draft);
 void discard_draft(const std::filesystem::path& path, const std::string& name);
 
+/// Gives the program's own output a descriptor of its own, so that descriptor 1 is left to the libraries.
+/// Where standard output is to hold only a report, what they print goes to standard error.
+void separate_standard_output(bool only_for_report);
+
+/// The stream for the program's own output.
+std::FILE* standard_output();
+
 /// Where text goes: standard output, unless the JSON has taken that.
-inline std::FILE* screen_beside(std::string_view json_path) { return json_path == "-" ? stderr : stdout; }
+inline std::FILE* screen_beside(std::string_view json_path) {
+  return json_path == "-" ? stderr : standard_output();
+}
 
 /// For text that is a command's result. Throws InputError where standard output does not take it.
 void print_result(std::FILE* screen, std::string_view text);

@@ -1,3 +1,4 @@
+#include <deque>
 #include <type_traits>
 
 #include "harness/backend/cuda.hpp"
@@ -15,6 +16,8 @@ struct Destroy {
 template <class Handle, cudaError_t (*destroy)(Handle)>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Handle, destroy>>;
 
+using CudaEvent = Owned<cudaEvent_t, cudaEventDestroy>;
+
 class CudaDevice final : public Device {
  public:
   explicit CudaDevice(int index) : index_(index) {
@@ -23,6 +26,9 @@ class CudaDevice final : public Device {
     stream_.reset(launch_.stream);
     NCCLBENCH_CUDA(cudaDeviceGetAttribute, &launch_.multiprocessors, cudaDevAttrMultiProcessorCount, index);
     found_ = allocate(sizeof(Mismatches));
+    void* pinned = nullptr;
+    NCCLBENCH_CUDA(cudaMallocHost, &pinned, sizeof(Mismatches));
+    found_on_host_.reset(pinned);
     forget_mismatches();
   }
 
@@ -59,8 +65,9 @@ class CudaDevice final : public Device {
   }
 
   Mismatches take_mismatches() override {
-    Mismatches found;
-    copy(&found, found_.get(), sizeof found);
+    copy(found_on_host_.get(), found_.get(), sizeof(Mismatches));
+    NCCLBENCH_CUDA(cudaStreamSynchronize, launch_.stream);
+    const Mismatches found = *static_cast<const Mismatches*>(found_on_host_.get());
     forget_mismatches();
     return found;
   }
@@ -83,6 +90,28 @@ class CudaDevice final : public Device {
     float milliseconds = 0;
     NCCLBENCH_CUDA(cudaEventElapsedTime, &milliseconds, marks_[first].get(), marks_[second].get());
     return std::chrono::duration<double, std::milli>(milliseconds);
+  }
+
+  void add_checkpoint() override {
+    activate();
+    if (spare_events_.empty()) {
+      cudaEvent_t event = nullptr;
+      NCCLBENCH_CUDA(cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
+      spare_events_.emplace_back(event);
+    }
+    NCCLBENCH_CUDA(cudaEventRecord, spare_events_.back().get(), launch_.stream);
+    checkpoints_.push_back(std::move(spare_events_.back()));
+    spare_events_.pop_back();
+  }
+
+  std::size_t pending_checkpoints() override {
+    for (; !checkpoints_.empty(); checkpoints_.pop_front()) {
+      const cudaError_t state = cudaEventQuery(checkpoints_.front().get());
+      if (state == cudaErrorNotReady) break;
+      check_cuda(state, "cudaEventQuery");
+      spare_events_.push_back(std::move(checkpoints_.front()));
+    }
+    return checkpoints_.size();
   }
 
   void begin_graph() override {
@@ -117,16 +146,18 @@ class CudaDevice final : public Device {
 
  private:
   void forget_mismatches() {
-    const Mismatches none;
+    static constexpr Mismatches none;
     copy(found_.get(), &none, sizeof none);
-    NCCLBENCH_CUDA(cudaStreamSynchronize, launch_.stream);
   }
 
   int index_;
   KernelLaunch launch_{};
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   Buffer found_;
-  std::vector<Owned<cudaEvent_t, cudaEventDestroy>> marks_;
+  Owned<void*, cudaFreeHost> found_on_host_;
+  std::vector<CudaEvent> marks_;
+  std::deque<CudaEvent> checkpoints_;
+  std::vector<CudaEvent> spare_events_;
   Owned<cudaGraph_t, cudaGraphDestroy> recorded_;
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> graph_;
 };

@@ -9,8 +9,10 @@ NameFilter::NameFilter(std::string_view list, std::size_t most_items) : excludin
   exact = list.starts_with('=');
   for (const std::string& item : split(list.substr(exact ? 1 : 0), ",")) {
     if (item[0] == ':' || items.size() == most_items) continue;
-    const std::vector<std::string> parts = split(item, ":");
-    items.push_back({parts[0], parts.size() > 1 ? parse_number<int>(parts[1]) : std::nullopt});
+    // By position, since NCCL_IB_HCA's name:port:rail:plane may have empty fields.
+    const std::string name = item.substr(0, item.find(':'));
+    const std::string rest = item.substr(std::min(name.size() + 1, item.size()));
+    items.push_back({name, parse_number<int>(rest.substr(0, rest.find(':')))});
   }
 }
 

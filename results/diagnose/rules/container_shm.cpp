@@ -43,7 +43,7 @@ Findings check_shm(const Cluster& cluster) {
                    fmt::format("/dev/shm on {} has {} free of {}, and {} ranks need about {}", host.name,
                                format_size(host.shm->free_bytes), format_size(host.shm->size_bytes), ranks,
                                format_size(needed)));
-      if (looped > 0)
+      if (looped > 0 && !nccl)  // NCCL has no such fallback, and its proxies always use loopback
         add_evidence(finding, Grade::observed,
                      fmt::format("its ranks sent each other {} over TCP", format_traffic(looped)));
     }

@@ -9,7 +9,7 @@
 namespace ncclbench::rules {
 namespace {
 
-enum class Rival { none, outsider, quota, binding, own_ranks };
+enum class Rival { none, outsider, quota, binding, proxy_thread, own_ranks };
 
 Rival rival_of(const Cluster& cluster, const Process& process, const Neighbours& neighbours) {
   const Host& host = *cluster.host(process.host);
@@ -20,7 +20,13 @@ Rival rival_of(const Cluster& cluster, const Process& process, const Neighbours&
     if (use.throttled_s > 0.1 * use.elapsed_s) return Rival::quota;
     if (use.busy_s - neighbours.process_s > 0.3 * use.elapsed_s) return Rival::outsider;
   }
-  if (!neighbours.crowded()) return Rival::none;
+  if (!neighbours.crowded()) {
+    // Over a network each rank has a second busy thread, which inherits the rank's binding.
+    const bool starved = process.cpu_use && process.nccl && has(process.nccl->transports, "NET") &&
+                         neighbours.cpus < 2 * neighbours.processes &&
+                         static_cast<int>(2 * neighbours.processes_on_machine) <= host.cpu_count.value_or(0);
+    return starved ? Rival::proxy_thread : Rival::none;
+  }
   return static_cast<int>(neighbours.processes) <= host.cpu_count.value_or(0) ? Rival::binding
                                                                               : Rival::own_ranks;
 }
@@ -42,6 +48,12 @@ Finding describe_rival(const Cluster& cluster, Rival rival, Finding finding) {
     case Rival::binding:
       finding.summary = who + " are bound to the same processors, while the machine has enough";
       finding.fix = cluster.report.launcher == "srun" ? "srun --cpus-per-task=2 --cpu-bind=cores ..."
+                                                      : "mpiexec --bind-to none ...";
+      break;
+    case Rival::proxy_thread:
+      finding.summary = fmt::format(
+          "the binding of {} leaves no processor for NCCL's proxy thread, which drives the network", who);
+      finding.fix = cluster.report.launcher == "srun" ? "srun --cpus-per-task=2 --cpu-bind=none ..."
                                                       : "mpiexec --bind-to none ...";
       break;
     default:
@@ -84,15 +96,17 @@ Findings check_contention(const Cluster& cluster) {
 }  // namespace
 
 Rule cpu_contention() {
-  return {.id = "cpu.contention",
-          .title = "The ranks had to wait for a processor",
-          .explanation =
-              "While it was timed, a rank was ready to run for over a fifth of the time with no processor "
-              "free. The finding tells apart programs outside the job, a cgroup's quota, and ranks that are "
-              "bound to the same processors while others idle. More ranks than the machine has processors is "
-              "taken to be deliberate, and only remarked on.",
-          .check = check_contention,
-          .consequences = {"run.straggler", "run.noisy"}};
+  return {
+      .id = "cpu.contention",
+      .title = "The ranks had to wait for a processor",
+      .explanation =
+          "While it was timed, a rank was ready to run for over a fifth of the time with no processor "
+          "free. The finding tells apart programs outside the job, a cgroup's quota, and ranks that are "
+          "bound to the same processors while others idle. Under NCCL a rank that uses the network needs two "
+          "processors, one of them for the proxy thread. More ranks than the machine has processors is "
+          "taken to be deliberate, and only remarked on.",
+      .check = check_contention,
+      .consequences = {"run.straggler", "run.noisy"}};
 }
 
 }  // namespace ncclbench::rules

@@ -4,6 +4,7 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/states.hpp"
 #include "results/diagnose/symptoms.hpp"
 #include "results/support/text.hpp"
 
@@ -23,6 +24,34 @@ bool must_agree(const std::string& key) {
                       [&](const char* part) { return contains(key, part); });
 }
 
+/// NCCL's ranks each work out the protocol, the channels and the sockets for themselves, and do not compare.
+bool hangs_nccl_if_unequal(const std::string& key) {
+  constexpr std::array keys{"NCCL_PROTO",
+                            "NCCL_ALGO",
+                            "NCCL_BUFFSIZE",
+                            "NCCL_LL_BUFFSIZE",
+                            "NCCL_LL128_BUFFSIZE",
+                            "NCCL_MIN_NCHANNELS",
+                            "NCCL_MAX_NCHANNELS",
+                            "NCCL_MIN_CTAS",
+                            "NCCL_MAX_CTAS",
+                            "NCCL_NTHREADS",
+                            "NCCL_NET",
+                            "NCCL_IB_DISABLE",
+                            "NCCL_NSOCKS_PERTHREAD",
+                            "NCCL_SOCKET_NTHREADS",
+                            "NCCL_IB_QPS_PER_CONNECTION",
+                            "NCCL_NVLS_ENABLE",
+                            "NCCL_COLLNET_ENABLE",
+                            "NCCL_RUNTIME_CONNECT",
+                            "NCCL_CUMEM_ENABLE",
+                            "NCCL_P2P_DISABLE",
+                            "NCCL_SHM_DISABLE",
+                            "NCCL_P2P_NET_CHUNKSIZE",
+                            "NCCL_TUNER_PLUGIN"};
+  return has(keys, key);
+}
+
 Findings check_env_mismatch(const Cluster& cluster) {
   Finding finding;
   const std::vector<std::string> keys = blame_differences(finding, cluster, &Process::settings, must_agree);
@@ -37,6 +66,9 @@ Findings check_env_mismatch(const Cluster& cluster) {
   finding.summary =
       fmt::format("{} {} between the ranks", fmt::join(keys, ", "), keys.size() == 1 ? "differs" : "differ");
   finding.fix = launch_with(cluster.report, wanted);
+  if (cluster.report.backend == "nccl" && stage_of(cluster.report) == Stage::failed &&
+      lacks_cause(cluster.report) && std::ranges::any_of(keys, hangs_nccl_if_unequal))
+    finding.severity = Severity::error;
   return {finding};
 }
 
@@ -67,8 +99,11 @@ Rule env_mismatch() {
           .explanation =
               "A setting that must agree differs between ranks. `mpiexec` gives its own environment only to "
               "the ranks on its own host, unless `-x` passes a variable on. Settings that name a host's own "
-              "devices or files, and those for logging, may differ.",
+              "devices or files, and those for logging, may differ. It is an error where the run hung or "
+              "failed and the "
+              "setting is one from which NCCL works out its protocol, algorithm, channels or connections.",
           .check = check_env_mismatch,
+          .consequences = {"run.hang", "run.error"},
           .check_events = check_logged_env_mismatch};
 }
 

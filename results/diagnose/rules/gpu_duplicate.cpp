@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "results/diagnose/evidence.hpp"
+#include "results/diagnose/predict/name_filter.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/support/text.hpp"
 
@@ -11,7 +12,10 @@ Findings check_duplicate_gpu(const Cluster& cluster) {
   std::map<std::pair<std::string, std::string>, std::vector<const Process*>> users;
   for (const Process& process : cluster.report.processes) {
     for (const Gpu& gpu : process.gpus) {
-      if (!gpu.uuid.empty()) users[{gpu.uuid, value_of(process.settings, "NCCL_HOSTID")}].push_back(&process);
+      const bool may_share =
+          value_of(process.settings, "NCCL_MULTI_RANK_GPU_ENABLE") == "1" && !has_nccl_before(30, process);
+      if (!gpu.uuid.empty() && !may_share)
+        users[{gpu.uuid, value_of(process.settings, "NCCL_HOSTID")}].push_back(&process);
     }
   }
   Finding finding{.severity = cluster.report.backend == "nccl" ? Severity::error : Severity::warning,
@@ -52,7 +56,8 @@ Rule gpu_duplicate() {
           .explanation =
               "NCCL refuses two ranks on one GPU. GPUs are told apart by UUID, since a launcher that binds "
               "them shows each rank its own as device 0. Ranks that have different values of `NCCL_HOSTID` "
-              "count as different nodes, and may share one.",
+              "count as different nodes, and may share one. So may ranks that set "
+              "`NCCL_MULTI_RANK_GPU_ENABLE=1`, from NCCL 2.30.",
           .check = check_duplicate_gpu,
           .consequences = {"run.hang", "run.error", "gpu.out-of-memory"},
           .check_events = check_logged_duplicate_gpu};

@@ -4,6 +4,7 @@
 
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
+#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
 #include "results/diagnose/symptoms.hpp"
@@ -86,6 +87,13 @@ Findings check_unused_nvlink(const Cluster& cluster) {
     }
   }
   if (finding.hosts.empty()) return {};
+  if (is_nic_loopback_test(report)) {
+    return {{.severity = Severity::info,
+             .summary = "NCCL_P2P_DISABLE and NCCL_SHM_DISABLE send all traffic through the NICs, so this "
+                        "tests them and not NVLink",
+             .hosts = finding.hosts,
+             .evidence = finding.evidence}};
+  }
   if (finding.fix.empty())
     finding.fix = "nvidia-smi topo -p2p n shows which GPUs can reach each other over NVLink";
   finding.summary = fmt::format("the GPUs{} have NVLink, but NCCL {} use it", on_hosts(finding.hosts),

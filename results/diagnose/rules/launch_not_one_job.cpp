@@ -5,6 +5,15 @@ namespace ncclbench::rules {
 namespace {
 
 Findings check_not_one_job(const Cluster& cluster) {
+  const Events& stated = cluster.events("launch.not-one-job");
+  if (cluster.report.kind == "run" && !stated.empty() && stated.front()->weight == Weight::drag) {
+    return {{.severity = Severity::warning,
+             .summary = "each task tests only its own GPUs, and nothing is measured between the tasks",
+             .evidence = {{Grade::observed, stated.front()->text}},
+             .fix = cluster.report.launcher == "srun"
+                        ? "to test them together: srun --mpi=pmix ..."
+                        : "to test them together, launch with the mpiexec of this program's MPI"}};
+  }
   const Events& lone = cluster.events(logged::lone_rank);
   const bool several_alone = lone.size() > 1 || !detail_of(lone, "times").empty();
   return from_events(cluster, several_alone ? logged::lone_rank : "launch.not-one-job",

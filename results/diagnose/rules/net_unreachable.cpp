@@ -8,6 +8,7 @@
 #include "results/diagnose/states.hpp"
 #include "results/diagnose/symptoms.hpp"
 #include "results/diagnose/usage.hpp"
+#include "results/support/address.hpp"
 #include "results/support/ranges.hpp"
 #include "results/support/text.hpp"
 
@@ -96,9 +97,7 @@ Findings check_unreachable(const Cluster& cluster) {
   return findings;
 }
 
-Findings check_failed_connection(const Cluster& cluster, const Event& symptom) {
-  if (symptom.kind != logged::connect_failed) return {};
-  const Events& failures = cluster.events(logged::connect_failed);
+Findings describe_failed_connections(const Cluster& cluster, const Event& symptom, const Events& failures) {
   const std::string address = detail_of(failures, "address");
   const std::string target = address.empty() ? "a peer" : host_called(cluster, address);
   Finding finding{.severity = Severity::error};
@@ -120,6 +119,26 @@ Findings check_failed_connection(const Cluster& cluster, const Event& symptom) {
   return {finding};
 }
 
+Findings check_failed_connection(const Cluster& cluster, const Event& symptom) {
+  if (symptom.kind != logged::connect_failed || cluster.report.kind != "explain") return {};
+  return describe_failed_connections(cluster, symptom, cluster.events(logged::connect_failed));
+}
+
+/// In a live run. An address that no other host could ever reach is the business of the rules on interfaces.
+Findings check_live_connections(const Cluster& cluster) {
+  if (cluster.report.kind == "explain" || stage_of(cluster.report) != Stage::failed) return {};
+  Events failures = cluster.events(logged::connect_failed);
+  std::erase_if(failures, [&](const Event* failure) {
+    const std::string address = value_of(failure->details, "address");
+    const std::optional<IpAddress> ip = IpAddress::parse(address);
+    const auto& holders = cluster.hosts_at(address);
+    const Interface* interface = holders.size() == 1 ? interface_toward(*holders.front(), address) : nullptr;
+    return !ip || ip->is_loopback() || ip->is_link_local() || holders.size() > 1 ||
+           (interface != nullptr && is_inner_bridge(*interface));
+  });
+  return failures.empty() ? Findings() : describe_failed_connections(cluster, *failures.front(), failures);
+}
+
 }  // namespace
 
 Rule net_unreachable() {
@@ -133,6 +152,7 @@ Rule net_unreachable() {
           .check = check_unreachable,
           .consequences = {"run.hang", "run.error", "nic.duplicate-address", "nic.virtual-bridge",
                            "nic.mismatch"},
+          .check_events = check_live_connections,
           .check_symptom = check_failed_connection};
 }
 

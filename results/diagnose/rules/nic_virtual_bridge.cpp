@@ -41,9 +41,65 @@ Findings check_bridges_of_one_host(const Cluster& cluster) {
   return finding.interfaces.empty() ? Findings{} : Findings{finding};
 }
 
+using HostInterfaces = std::set<std::pair<std::string, std::string>>;
+
+void cite_stuck_sockets(Finding& finding, const Cluster& cluster, const Host& host,
+                        const std::string& interface) {
+  for (const Process* process : cluster.processes_on(host.name)) {
+    for (const Connection& connection : process->connections) {
+      if (!is_stuck(connection) ||
+          (connection.interface != interface && !connection.peer_address.starts_with("fe80:")))
+        continue;
+      add_evidence(finding, Grade::observed,
+                   fmt::format("a socket on {} gets no answer from {}", host.name, connection.peer_address));
+      return;
+    }
+  }
+}
+
+/// NCCL takes every interface that has an address, and the kernel gives each port of a bridge a link-local
+/// one.
+Findings check_local_links(const Cluster& cluster, const HostInterfaces& reached) {
+  const Report& report = cluster.report;
+  if (report.backend != "nccl") return {};
+  Finding finding{.severity = severity_of_hazard(report)};
+  std::string first;
+  for (const Host& host : report.hosts) {
+    for (const std::string& name : selected_interfaces(cluster, host)) {
+      const Interface* interface = find_interface(host, name);
+      const std::string reason = interface != nullptr ? why_link_is_local(host, *interface) : "";
+      if (reason.empty() || interface->addresses.empty() || reached.contains({host.name, name})) continue;
+      const std::string& address = interface->addresses.front().address;
+      if (!address.starts_with("fe80:") && cluster.hosts_at(address).size() > 1)
+        continue;  // nic.duplicate-address
+      if (first.empty()) first = fmt::format("{}, {}", name, reason);
+      finding.hosts.push_back(host.name);
+      finding.interfaces.push_back(name);
+      if (finding.hosts.size() > 2) continue;
+      cite_stuck_sockets(finding, cluster, host, name);
+      if (report.kind != "explain")
+        add_evidence(finding, Grade::predicted,
+                     fmt::format("{} on {} ({}) is {}", name, host.name, address, reason));
+    }
+  }
+  if (finding.hosts.empty()) return {};
+  cite_each_host(finding, mentioning(cluster.events(logged::devices), {finding.interfaces.front()}));
+  const Events& failures = cluster.events(logged::connect_failed);
+  cite_each_host(finding, mentioning(failures, {"fe80:"}));
+  // Link-local addresses work where the hosts share a link and give it the same index. A row shows that.
+  if (!report.results.empty() || did_work(report) || !cluster.spans_hosts())
+    finding.severity = Severity::info;
+  finding.summary = fmt::format("NCCL{} selects {}, which other hosts {} reach", on_hosts(finding.hosts),
+                                first, finding.severity == Severity::info ? "may not" : "cannot");
+  finding.fix = pin_to_best_network(cluster);
+  return {finding};
+}
+
 Findings check_virtual_bridge(const Cluster& cluster) {
-  if (!cluster.spans_hosts()) return check_bridges_of_one_host(cluster);
-  std::set<std::pair<std::string, std::string>> reached;
+  const bool is_lone_doctor = cluster.report.kind == "doctor" && cluster.report.processes.size() == 1;
+  if (!cluster.spans_hosts())
+    return is_lone_doctor ? check_local_links(cluster, {}) : check_bridges_of_one_host(cluster);
+  HostInterfaces reached;
   for (const Path& path : cluster.report.paths) {
     if (path.reachable) reached.emplace(path.to, path.peer_interface);
   }
@@ -70,7 +126,8 @@ Findings check_virtual_bridge(const Cluster& cluster) {
           fmt::format("the settings select {} ({}) on {}, a bridge with no uplink", name, subnet, host.name));
     }
   }
-  if (finding.hosts.empty()) return {};
+  if (finding.hosts.empty()) return check_local_links(cluster, reached);
+  cite_each_host(finding, cluster.events(logged::bootstrap));
   finding.summary =
       fmt::format("a container bridge that other hosts cannot reach is selected{}", on_hosts(finding.hosts));
   finding.fix = pin_to_best_network(cluster);
@@ -127,8 +184,8 @@ Findings check_logged_virtual_bridge(const Cluster& cluster) {
   finding.summary =
       fmt::format("NCCL uses {}{}, an interface of a container network that other hosts cannot reach",
                   finding.interfaces.front(), on_hosts(finding.hosts));
-  cite_each_host(finding, cluster.events(logged::devices));
-  cite_each_host(finding, cluster.events(logged::bootstrap));
+  for (const char* kind : {logged::devices, logged::bootstrap})
+    cite_each_host(finding, mentioning(cluster.events(kind), {finding.interfaces.front()}));
   return {finding};
 }
 
@@ -137,15 +194,18 @@ Findings check_logged_virtual_bridge(const Cluster& cluster) {
 Rule nic_virtual_bridge() {
   return {
       .id = "nic.virtual-bridge",
-      .title = "A bridge that leads nowhere is selected",
+      .title = "A bridge, a bridge's port or a link-local interface is selected",
       .explanation =
           "A selected interface is a bridge for the host's own containers or guests, which other hosts "
           "cannot reach. NCCL leaves out `docker*` but not Compose's `br-*` or `cni*`, and Open MPI leaves "
-          "out none. A bridge over a real NIC, or one through which a probe reached another host, is fine.",
+          "out none. A bridge over a real NIC, or one through which a probe reached another host, is fine. "
+          "NCCL "
+          "also takes a port of a bridge, such as a running container's `veth*`, and any interface that has "
+          "only "
+          "a link-local address. Its first collective then hangs.",
       .check = check_virtual_bridge,
       .consequences = {"run.hang", "run.error", "nic.mismatch"},
-      .check_events = check_logged_virtual_bridge,
-      .shown_by = logged::bootstrap};
+      .check_events = check_logged_virtual_bridge};
 }
 
 }  // namespace ncclbench::rules

@@ -28,12 +28,23 @@ Events signs_of_unused_rdma(const Cluster& cluster) {
 
 Findings check_fallback_to_tcp(const Cluster& cluster) {
   const bool on_efa = !mentioning(cluster.events(logged::rdma_unusable), {"NET/OFI"}).empty();
-  const std::string fix =
+  const std::string checks =
       "ibv_devinfo (on EFA, fi_info -p efa) must show an active port where the ranks run: install "
       "libibverbs1 and ibverbs-providers in the image, pass --device /dev/infiniband, "
-      "and check NCCL_IB_DISABLE and NCCL_IB_HCA" +
-      (on_efa ? "" : "\nto fail and not fall back: " + launch_with(cluster.report, {{"NCCL_NET", "IB"}}));
-  Findings stated = from_events(cluster, "rdma.fallback-to-tcp", "the RDMA network cannot be used", fix);
+      "and check NCCL_IB_DISABLE and NCCL_IB_HCA";
+  // NCCL only fails for want of a network if NCCL_NET names one.
+  const Events& events = cluster.events("rdma.fallback-to-tcp");
+  if (!mentioning(events, {"any NET plugin", "not found"}).empty()) {
+    return from_events(cluster, events, "the network that NCCL_NET asks for cannot be used",
+                       launch_with(cluster.report, {{"NCCL_NET", "Socket"}}) +
+                           "\nthat runs over TCP. If the hosts have RDMA, " + checks);
+  }
+  const bool is_forced = !mentioning(cluster.events(logged::setting), {"NCCL_NET set"}).empty();
+  const std::string fix =
+      checks + (on_efa || is_forced
+                    ? ""
+                    : "\nto fail and not fall back: " + launch_with(cluster.report, {{"NCCL_NET", "IB"}}));
+  Findings stated = from_events(cluster, events, "the RDMA network cannot be used", fix);
   if (!stated.empty() || !logged_many_hosts(cluster)) return stated;
 
   Finding finding{.fix = fix};

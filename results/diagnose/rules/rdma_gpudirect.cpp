@@ -31,7 +31,7 @@ Findings check_gpudirect(const Cluster& cluster) {
       return process->nccl && process->nccl->gpudirect.value_or(false);
     };
     const auto staged = [](const Process* process) {
-      return process->nccl && process->nccl->network != "Socket" && process->nccl->gpudirect.has_value();
+      return process->nccl && is_rdma_network(process->nccl->network) && process->nccl->gpudirect.has_value();
     };
     return std::any_of(processes.begin(), processes.end(), direct) ||
            std::none_of(processes.begin(), processes.end(), staged);

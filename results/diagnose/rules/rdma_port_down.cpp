@@ -23,7 +23,7 @@ Findings check_port_down(const Cluster& cluster) {
   std::erase_if(events, [&](const Event* event) {
     const auto& processes = cluster.processes_on(event->host);
     const bool has_port = std::any_of(processes.begin(), processes.end(), [](const Process* process) {
-      return process->nccl && process->nccl->network.starts_with("IB");
+      return process->nccl && is_rdma_network(process->nccl->network);
     });
     return mentions(*event, {"no active ports"}) &&
            (has_port || !cluster.events(logged::connect_failed).empty());

@@ -64,6 +64,13 @@ Findings compare_calls(const Events& events) {
 }
 
 Findings check_logged_calls(const Cluster& cluster) {
+  if (const Events& other = cluster.events(logged::ras_other_call); !other.empty()) {
+    Finding finding{.severity = Severity::error, .fix = calls_fix};
+    for (const Event* event : other) accuse_by_address(finding, cluster, *event);
+    finding.summary = fmt::format("{} called {}, and the other ranks did not", culprits_of(finding),
+                                  detail_of(other, "operation"));
+    return {finding};
+  }
   const bool may_be_cause = lacks_cause(cluster.report) || !cluster.events("run.collective-mismatch").empty();
   for (const char* kind : {logged::timeout, logged::call}) {
     if (Findings compared = compare_calls(cluster.events(kind)); may_be_cause && !compared.empty())

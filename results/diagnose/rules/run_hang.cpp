@@ -24,22 +24,76 @@ std::vector<const Process*> furthest_behind(std::vector<const Process*> processe
   return processes.size() < all ? processes : std::vector<const Process*>();
 }
 
+bool has_busy_gpu(const Process* process) {
+  return has(process->state->streams, StreamState::waiting) ||
+         has(process->state->streams, StreamState::stuck);
+}
+
+/// Calls that are queued on a GPU say nothing of who is behind, and neither do finished ones, since a rank
+/// that gets no data finishes none. But a rank whose GPU has no work has not made the call that others wait
+/// in.
+std::vector<const Process*> stopped_on_the_host(std::vector<const Process*> processes) {
+  std::optional<std::uint64_t> most_started;
+  for (const Process* process : processes) {
+    if (has_busy_gpu(process)) most_started = std::max(most_started.value_or(0), process->state->sequence);
+  }
+  std::erase_if(processes, [&](const Process* process) {
+    const ProcessState& state = *process->state;
+    return !most_started || state.streams.empty() || has_busy_gpu(process) ||
+           state.sequence + (state.in_library ? 0 : 1) > *most_started;
+  });
+  return processes;
+}
+
+std::string backtrace_advice(const std::string& host) {
+  return fmt::format(
+      "run it again with --timeout 0, and on {} see where the process waits: ps -o stat,wchan -C ncclbench; "
+      "gdb -p PID -batch -ex 'thread apply all bt'",
+      host);
+}
+
+Finding describe_stuck_gpus(const Cluster& cluster, const std::vector<int>& ranks) {
+  const Report& report = cluster.report;
+  Finding finding{.severity = Severity::error, .ranks = ranks, .evidence = whereabouts(cluster)};
+  const auto process_of = [&](int rank) -> const Process& {
+    return report.processes.at(static_cast<std::size_t>(rank) * report.processes.size() /
+                               report.ranks.size());
+  };
+  for (const int rank : ranks) finding.hosts.push_back(process_of(rank).host);
+  const Process& first = process_of(ranks.front());
+  const std::size_t place = static_cast<std::size_t>(ranks.front()) % first.state->streams.size();
+  const std::string address = place < first.gpus.size() ? first.gpus[place].pci_address : "";
+  finding.summary =
+      fmt::format("the GPU of {} is stuck: {}", culprits_of(finding), describe_state(*first.state));
+  finding.evidence.insert(
+      finding.evidence.begin(),
+      {Grade::observed,
+       "when NCCL was aborted, its queued work did not end, and no other GPU had work left"});
+  finding.fix = fmt::format("on {}, look for an Xid and check that GPU: dmesg -T | grep Xid; nvidia-smi -q{}",
+                            first.host, address.empty() ? "" : " -i " + shell_word(address));
+  return finding;
+}
+
 Findings check_hang(const Cluster& cluster) {
   const Report& report = cluster.report;
   const std::vector<const Process*> silent = processes_with(report, Contact::frozen);
   const std::vector<const Process*> awake = processes_with(report, Contact::answered);
   if ((report.ending != Ending::stall && silent.empty()) || awake.empty()) return {};
+  if (const std::vector<int> stuck = ranks_with_stuck_gpu(report); !stuck.empty() && !report.ranks.empty())
+    return {describe_stuck_gpus(cluster, stuck)};
 
-  const std::vector<const Process*> culprits = silent.empty() ? furthest_behind(awake) : silent;
+  const bool on_gpus = std::ranges::any_of(awake, [](const Process* process) {
+    return process->state->finished_calls && process->state->phase == Phase::measuring;
+  });
+  const std::vector<const Process*> culprits = !silent.empty() ? silent
+                                               : on_gpus       ? stopped_on_the_host(awake)
+                                                               : furthest_behind(awake);
   Finding finding{.severity = Severity::error,
                   .summary = describe_state(*awake.front()->state),
                   .evidence = whereabouts(cluster)};
   for (const Process* process : culprits) blame(finding, cluster, *process);
   const Process& first = *(culprits.empty() ? awake : culprits).front();
-  finding.fix = fmt::format(
-      "run it again with --timeout 0, and on {} see where the process waits: ps -o stat,wchan -C ncclbench; "
-      "gdb -p PID -batch -ex 'thread apply all bt'",
-      first.host);
+  finding.fix = backtrace_advice(first.host);
 
   if (!silent.empty()) {
     finding.summary = culprits_of(finding) + " stopped answering, and the others wait";
@@ -55,6 +109,11 @@ Findings check_hang(const Cluster& cluster) {
     finding.fix =
         "MPI_Init waits for every rank. One that printed no line above has not reached it: check its host, "
         "and any script that starts it";
+  } else if (awake.size() > 1) {
+    finding.summary += "; the ranks cannot be told apart, so no host is blamed";
+    finding.fix =
+        "ncclbench accept under the same launcher tests each host and each pair alone, and names the one "
+        "that hangs";
   }
   return {finding};
 }
@@ -73,6 +132,34 @@ void blame_laggards(Finding& finding, const Events& timeouts) {
   if (!finding.ranks.empty() || by_sequence.size() < 2) return;
   for (const Event* event : by_sequence.begin()->second) accuse(finding, *event);
   cite(finding, *by_sequence.rbegin()->second.front());
+}
+
+Findings check_ras_hang(const Cluster& cluster) {
+  Events silent = mentioning(cluster.events(logged::ras_missing), {"does not answer"});
+  if (silent.empty()) silent = cluster.events(logged::ras_silent);
+  const Events& behind = cluster.events(logged::ras_behind);
+  if (silent.empty() && behind.empty()) return {};
+
+  Finding finding{.severity = Severity::error};
+  for (const Event* event : silent.empty() ? behind : silent) accuse_by_address(finding, cluster, *event);
+  finding.fix =
+      fmt::format("on {0}, see where the process waits: py-spy dump --pid {1}, or gdb -p {1} -batch -ex bt",
+                  finding.hosts.empty() ? "its host" : finding.hosts.front(),
+                  detail_of(silent.empty() ? behind : silent, "pid", "PID"));
+  if (!silent.empty()) {
+    finding.summary = culprits_of(finding) + " stopped answering NCCL's RAS: it is stopped, gone or cut off";
+  } else if (behind.front()->weight == Weight::fatal || lacks_cause(cluster.report)) {
+    finding.summary =
+        "the others wait for " + culprits_of(finding) + ", which has launched fewer collectives";
+  } else {
+    return {
+        {.severity = Severity::info,
+         .summary =
+             "the ranks' call counts differ, but one RAS report cannot tell a running job from a hung one",
+         .evidence = finding.evidence,
+         .fix = "run ncclras again a minute later, and give both reports to ncclbench explain"}};
+  }
+  return {finding};
 }
 
 Findings check_logged_hang(const Cluster& cluster, const Event& symptom) {
@@ -114,8 +201,11 @@ Rule run_hang() {
       .explanation =
           "For the whole timeout no rank completed a call and no payload moved, and no fault of the network "
           "explains it. The finding names the ranks that do not answer, or else those that are behind. A "
-          "stopped process is told from a lost host by its kernel, which still accepts connections.",
+          "stopped process is told from a lost host by its kernel, which still accepts connections. On GPUs "
+          "NCCL is aborted: kernels that only wait for their peers then end, and a GPU that stays busy is "
+          "stuck. Where the ranks cannot be told apart, no host is blamed.",
       .check = check_hang,
+      .check_events = check_ras_hang,
       .check_symptom = check_logged_hang};
 }
 

@@ -93,6 +93,17 @@ Findings check_logged_death(const Cluster& cluster, const Event& symptom) {
   return {finding};
 }
 
+Findings check_ras_deaths(const Cluster& cluster) {
+  Finding finding{.severity = Severity::error};
+  for (const Event* event : mentioning(cluster.events(logged::ras_missing), {"considered dead"}))
+    accuse_by_address(finding, cluster, *event);
+  if (finding.evidence.empty()) return {};
+  finding.summary = culprits_of(finding) +
+                    " is dead to NCCL's RAS: it has ended, or has been stopped or cut off for a minute";
+  finding.fix = where_deaths_show(finding);
+  return {finding};
+}
+
 }  // namespace
 
 Rule run_rank_died() {
@@ -103,6 +114,7 @@ Rule run_rank_died() {
               "been listening. The errors of the other ranks follow from that.",
           .check = check_rank_died,
           .consequences = {"run.hang", "run.error", "run.interrupted"},
+          .check_events = check_ras_deaths,
           .check_symptom = check_logged_death};
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "results/diagnose/evidence.hpp"
+#include "results/diagnose/predict/nccl_algorithms.hpp"
 #include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
 #include "results/diagnose/states.hpp"
@@ -15,6 +16,16 @@ bool any_process_on(const Cluster& cluster, const Host& host, const Test& test) 
                              [&](const Process* process) { return test(*process); });
 }
 
+/// NCCL sets NVLS up whatever NCCL_ALGO says, and logs no choice of algorithm.
+bool algorithms_allow_nvls(const Cluster& cluster, const Process& process) {
+  const std::string setting = value_of(process.settings, "NCCL_ALGO");
+  const std::vector<const Row*> rows = headline_rows(cluster.report.results);
+  const auto collective =
+      rows.empty() ? Collective::all_reduce : from_name<Collective>(rows.front()->collective);
+  return collective && (nccl_algo_allows(setting, *collective, "NVLS") ||
+                        nccl_algo_allows(setting, *collective, "NVLSTree"));
+}
+
 bool allows(const Cluster& cluster, const Host& host, const std::string& feature) {
   const auto is_set = [&](const char* variable, Phrases values) {
     return any_process_on(cluster, host, [&](const Process& process) {
@@ -27,12 +38,13 @@ bool allows(const Cluster& cluster, const Host& host, const std::string& feature
     return !rails.empty() && (host.peermem == true || host.dmabuf == true || rails.front()->is_efa()) &&
            !is_set("NCCL_NET_GDR_LEVEL", {"0", "LOC"});
   }
-  const auto is_hopper_or_later = [](const Process& process) {
-    return !process.gpus.empty() && process.gpus.front().compute_capability >= 90;
+  const auto can_use_nvls = [&](const Process& process) {
+    return !process.gpus.empty() && process.gpus.front().compute_capability >= 90 &&
+           algorithms_allow_nvls(cluster, process);
   };
   return any_process_on(cluster, host, has_nvlink) && !is_set("NCCL_P2P_DISABLE", {"1"}) &&
          (feature == "nvlink" ||
-          (any_process_on(cluster, host, is_hopper_or_later) && !is_set("NCCL_NVLS_ENABLE", {"0"})));
+          (any_process_on(cluster, host, can_use_nvls) && !is_set("NCCL_NVLS_ENABLE", {"0"})));
 }
 
 bool has_used(const Cluster& cluster, const Host& host, const std::string& feature) {
@@ -42,7 +54,7 @@ bool has_used(const Cluster& cluster, const Host& host, const std::string& featu
   };
   if (feature == "rdma") {
     const auto names_verbs = [](const Process& /*process*/, const NcclUse& use) {
-      return use.network.starts_with("IB") && has(use.transports, "NET");
+      return is_rdma_network(use.network) && has(use.transports, "NET");
     };
     return (!rails_used(cluster, host).empty() || declares(names_verbs)) && !went_over_tcp(cluster, host);
   }
@@ -51,7 +63,8 @@ bool has_used(const Cluster& cluster, const Host& host, const std::string& featu
            !declares([](const Process& /*process*/, const NcclUse& use) { return use.gpudirect == false; });
   }
   return declares([&](const Process& process, const NcclUse& use) {
-    return feature == "nvls" ? use.nvls == true : has(use.transports, "P2P") && has_nvlink(process);
+    return feature == "nvls" ? use.nvls == true && algorithms_allow_nvls(cluster, process)
+                             : has(use.transports, "P2P") && has_nvlink(process);
   });
 }
 
@@ -73,6 +86,11 @@ Findings check_requirements(const Cluster& cluster) {
     add_evidence(finding, is_doctor ? Grade::predicted : Grade::observed,
                  is_doctor ? "the hardware or the settings rule it out"
                            : "neither the counters nor NCCL's log show it");
+    if (feature == "nvls" && !report.processes.empty() &&
+        !algorithms_allow_nvls(cluster, report.processes.front())) {
+      finding.evidence = {{Grade::predicted, "NCCL_ALGO rules it out"}};
+      finding.fix = "unset NCCL_ALGO, also in nccl.conf";
+    }
     findings.push_back(std::move(finding));
   }
   return findings;
@@ -85,7 +103,10 @@ Rule run_requirement() {
           .title = "The run lacks what --require asks for",
           .explanation =
               "`--require rdma`, `gpudirect`, `nvlink` or `nvls` fails a run unless counters or NCCL's log "
-              "show that every host used it. A doctor, which moves no data, asks whether the hardware and "
+              "show that every host used it. For NVLS they can only show that it is available and that "
+              "`NCCL_ALGO` "
+              "allows it, since NCCL chooses for each call. A doctor, which moves no data, asks whether the "
+              "hardware and "
               "the settings allow it.",
           .check = check_requirements};
 }

@@ -181,9 +181,9 @@ TEST_F(Hardware, RetriesThatRanOutByCounterOrByNcclsWarning) {
   EXPECT_ONLY("error rdma.retry-exceeded n2", "rose by 2");
   rail().use->errors.clear();
   report.events = {
-      fault_stated_by(
-          {.host = "n2", .text = "NET/IB : Got completion from peer 10.1.0.3<4000> with status=12 opcode=0"})
+      fault_stated_by("NCCL WARN NET/IB : Got completion from peer 10.1.0.3<4000> with status=12 opcode=0")
           .value()};
+  report.events[0].host = "n2";
   EXPECT_ONLY("error rdma.retry-exceeded n2", "status=12");
 }
 
