@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 
+add_subdirectory(abi)
 add_subdirectory(cuda_runtime)
 add_subdirectory(fake_drivers)
 add_subdirectory(oracle)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 from lab import lab
-from support import NCCLBENCH, STAND_IN, Outcome, alarms, load_report, run
+from support import EMULATED, NCCLBENCH, STAND_IN, Outcome, alarms, load_report, run
 
 ON_STAND_IN = ("--backend", "nccl", "--buffers", "host", "--nccl-lib", STAND_IN)
+ON_GPUS = ("--backend", "nccl", "--nccl-lib", STAND_IN)
 ON_MPI = ("--backend", "mpi")
 MPI_FOLDER = Path(shutil.which("mpiexec")).parent
 IS_OPEN_MPI_5 = (MPI_FOLDER / "prted").exists()
@@ -64,3 +65,39 @@ def lab_job(*arguments, launcher=(), program=NCCLBENCH, **options):
 
 def pinned_to(interface):
     return ("--mca", "btl_tcp_if_include", interface, "-x", f"NCCL_SOCKET_IFNAME=={interface}")
+
+
+def gpu_job(ranks, *arguments, program=EMULATED, **options):
+    """The NCCL backend with CUDA buffers, on emulated GPUs and the stand-in."""
+    return local_job(ranks, *ON_GPUS, *arguments, program=program, **options)
+
+
+def gpu_lab_job(*arguments, interface="eth0", launcher=(), **options):
+    selection = ("-x", f"NCCL_SOCKET_IFNAME={interface}") if interface else ()
+    return lab_job(*ON_GPUS, *arguments, launcher=(*selection, *launcher), program=EMULATED, **options)
+
+
+def emulated_as(name, folder):
+    """The emulated program under one of nccl-tests' names."""
+    (folder / name).symlink_to(EMULATED)
+    return folder / name
+
+
+def assert_verified(job):
+    """Returns the rows that were measured."""
+    assert job.code == 0, job
+    measured = [row for row in job.rows if not row["skipped"]]
+    unchecked = {(row["collective"], row["in_place"]) for row in measured if row["wrong"] is None}
+    assert unchecked <= {("alltoall", True), ("sendrecv", True)}
+    assert {row["wrong"] for row in measured} - {None} == {0}
+    return measured
+
+
+def assert_ended(job, finding, *, hosts=None, ranks=None, code=3):
+    assert job.report, job
+    assert (job.code, job.report["status"], job.first["id"]) == (code, "incomplete", finding), job
+    assert hosts is None or job.first["hosts"] == hosts, job
+    assert ranks is None or job.first["ranks"] == ranks, job
+    assert job.first["fix"]
+    assert (job.out + job.err).count(f"error {finding}:") == 1, job
+    assert getattr(job, "aftermath", {}).get("left", []) == [], job

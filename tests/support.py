@@ -12,6 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("NCCLBENCH_BUILD", ROOT / "build")).resolve()
 NCCLBENCH = BUILD / "ncclbench"
+EMULATED = BUILD / "ncclbench-emulated"
 STAND_IN = BUILD / "libnccl-stand-in.so"
 PUBLIC = ROOT.parent / "shared" / "public"
 

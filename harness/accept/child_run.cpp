@@ -90,7 +90,8 @@ class RunInChild final : public GroupRun {
     if (given_up_) return news_.outcome;
     tell(std::vector<std::string>());
     GroupOutcome outcome = listen().outcome;
-    child_.end();
+    // A child that succeeded lives on, since it may not yet have acknowledged a peer's last message.
+    if (!outcome.failure.empty()) child_.end();
     return outcome;
   }
 

@@ -180,9 +180,11 @@ Seconds Watchdog::investigate(const Directory& directory, Ending cause) {
   Report report = ended_by(cause, record_.copy(), observations);
   const bool probed = cause == Ending::stall && anyone_moves(observations);
   if (probed) {
-    if (!all_are_overdue(observations) || report.hosts.size() < 2 || report.kind == "accept") return 1s;
-    report.paths = probe_from_everywhere(directory, report);
-    if (!shows_dead_network(report) || !observer_.overdue(0.8)) return time_between_probes;
+    if (!all_are_overdue(observations) || report.kind == "accept") return 1s;
+    if (report.hosts.size() > 1) report.paths = probe_from_everywhere(directory, report);
+    const bool is_calling = observations[own].state->phase == Phase::measuring;
+    const bool cannot_go_on = shows_dead_network(report) || (is_calling && has_unequal_algorithms(report));
+    if (!cannot_go_on || !observer_.overdue(0.8)) return time_between_probes;
   }
   exit_at_the_latest_in(45s);
   const auto has_heard = [](const Observation& seen) { return seen.ending; };

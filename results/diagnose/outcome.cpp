@@ -9,6 +9,7 @@
 #include "results/diagnose/expectation.hpp"
 #include "results/diagnose/networks.hpp"
 #include "results/model/event_kinds.hpp"
+#include "results/support/text.hpp"
 #include "results/support/units.hpp"
 
 namespace ncclbench {
@@ -65,6 +66,15 @@ bool shows_dead_network(const Report& report) {
   const auto is_failed_connection = [](const Event& event) { return event.kind == logged::connect_failed; };
   return cause.starts_with("nic.") && (std::ranges::any_of(report.processes, has_stuck_socket) ||
                                        std::ranges::any_of(report.events, is_failed_connection));
+}
+
+bool has_unequal_algorithms(const Report& report) {
+  return report.backend == "nccl" && std::ranges::any_of(report.processes, [&](const Process& process) {
+           return std::ranges::any_of(std::array{"NCCL_ALGO", "NCCL_PROTO"}, [&](const char* variable) {
+             return value_of(process.settings, variable) !=
+                    value_of(report.processes.front().settings, variable);
+           });
+         });
 }
 
 bool has_wrong_values(const Report& report) {

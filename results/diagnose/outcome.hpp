@@ -24,4 +24,7 @@ Findings findings_with_outcome(const Report& report);
 /// wrong is not enough, since this ends a start that still has time left.
 bool shows_dead_network(const Report& report);
 
+/// Whether NCCL_ALGO or NCCL_PROTO differs between the ranks, so that they may wait for each other for ever.
+bool has_unequal_algorithms(const Report& report);
+
 }  // namespace ncclbench

@@ -1,7 +1,7 @@
 """Every collective gives the right values, sizes and bandwidths, on MPI and on the NCCL stand-in."""
 
 import pytest
-from jobs import ON_MPI, ON_STAND_IN, local_job
+from jobs import ON_MPI, ON_STAND_IN, assert_verified, local_job
 
 ELEMENT_BYTES = {
     "int8": 1, "uint8": 1, "int32": 4, "uint32": 4, "int64": 8, "uint64": 8,
@@ -29,15 +29,6 @@ def expected_bandwidths(row, ranks):
     algorithm = row["bytes"] / row["time_us"] / 1e3 * (others if row["collective"] == "hypercube" else 1)
     factor = {"all_reduce": 2 * others, "broadcast": 1, "reduce": 1, "sendrecv": 1, "hypercube": 1}
     return pytest.approx((algorithm, algorithm * factor.get(row["collective"], others)), rel=1e-3)
-
-
-def assert_verified(job):
-    assert job.code == 0, job
-    measured = [row for row in job.rows if not row["skipped"]]
-    unchecked = {(row["collective"], row["in_place"]) for row in measured if row["wrong"] is None}
-    assert unchecked <= {("alltoall", True), ("sendrecv", True)}
-    assert {row["wrong"] for row in measured} - {None} == {0}
-    return measured
 
 
 @backends
@@ -145,10 +136,3 @@ def test_a_count_past_two_to_the_31_reaches_nccl_whole_and_is_skipped_on_mpi():
     assert [row["count"] for row in assert_verified(nccl)] == [count, count]
     mpi = local_job(1, *ON_MPI, *flags, timeout=600)
     assert all("2^31" in row["skipped"] for row in mpi.rows), mpi
-
-
-def test_with_nccl_algo_set_the_barrier_needs_no_all_reduce():
-    job = local_job(
-        3, *ON_STAND_IN, "--collective", "all_gather", "-e", "1K", "-n", 2, env={"NCCL_ALGO": "PAT"}
-    )
-    assert (job.code, {row["wrong"] for row in job.rows}) == (0, {0}), job

@@ -6,7 +6,7 @@ import shlex
 import sys
 
 import pytest
-from jobs import IS_OPEN_MPI_5, ON_MPI, ON_STAND_IN, lab_job, local_job, pinned_to, with_report
+from jobs import IS_OPEN_MPI_5, ON_MPI, ON_STAND_IN, assert_ended, lab_job, local_job, pinned_to, with_report
 from lab import LAB, lab
 from running import ENDLESS, disturbed_job
 from support import BUILD, NCCLBENCH
@@ -15,16 +15,6 @@ TIMEOUT = ("--timeout", os.environ.get("NCCLBENCH_TEST_TIMEOUT", "2"))
 CLUSTER = {"hosts": 3, "networks": ["eth0", "data"]}
 ON_DATA = {"launcher": pinned_to("data"), **CLUSTER}
 EVERY_HOST = ["n1", "n2", "n3"]
-
-
-def assert_ended(job, finding, *, hosts=None, ranks=None, code=3):
-    assert job.report, job
-    assert (job.code, job.report["status"], job.first["id"]) == (code, "incomplete", finding), job
-    assert hosts is None or job.first["hosts"] == hosts, job
-    assert ranks is None or job.first["ranks"] == ranks, job
-    assert job.first["fix"]
-    assert (job.out + job.err).count(f"error {finding}:") == 1, job
-    assert getattr(job, "aftermath", {}).get("left", []) == [], job
 
 
 AT_THE_START = {

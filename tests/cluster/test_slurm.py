@@ -6,7 +6,7 @@ import sys
 
 import pytest
 import running
-from jobs import Job
+from jobs import ON_GPUS, Job, emulated_as
 from lab import lab
 from support import NCCLBENCH, ROOT, load_report
 
@@ -68,3 +68,11 @@ def test_the_sbatch_script(tmp_path):
     job = under_slurm(tmp_path, *submit, "-e", "1M", report="accept-1/report.json")
     assert job.code == 0, (tmp_path / "accept-1.log").read_text()
     assert (tmp_path / "accept-1/good-hosts").read_text() == "n1 slots=2\n"
+
+
+def test_tasks_without_pmi_each_test_their_own_gpus(tmp_path):
+    flags = (*ON_GPUS, "-g", 2, "-b", "1K", "-e", "1K", "--json", "report.json")
+    job = under_slurm(
+        tmp_path, "srun", "--mpi=none", "-n", 2, emulated_as("all_reduce_perf", tmp_path), *flags
+    )
+    assert (job.code, job.out.count("# Avg bus bandwidth"), job.report["rank_count"]) == (0, 2, 2), job

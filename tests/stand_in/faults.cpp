@@ -44,7 +44,7 @@ std::string warning_or(const std::string& otherwise) {
 }
 
 void delay(Fault& fault) {
-  if (fault.times == 0) return;
+  if (fault.calls++ < fault.after || fault.times == 0) return;
   --fault.times;
   std::this_thread::sleep_for(fault.delay);
 }
@@ -67,10 +67,10 @@ void run_with_fault(Communicator& comm, const std::vector<Call>& calls, const st
   const auto large_enough = [&](const Call& call) { return call.bytes >= comm.fault.from_bytes; };
   switch (fault_due(comm, calls)) {
     case FaultKind::slow: delay(comm.fault); return work();
-    case FaultKind::block:
+    case FaultKind::block: block_for_ever();
+    case FaultKind::wait:
       if (!variable("STAND_IN_WARNING").empty()) log_warning(variable("STAND_IN_WARNING"));
-      block_for_ever();
-    case FaultKind::wait: return comm.aborted.wait(false);
+      return comm.aborted.wait(false);
     case FaultKind::crash: std::abort();
     case FaultKind::async:
       if (comm.async_error == Result::success) log_warning(warning_or("Proxy thread failed"));

@@ -55,6 +55,8 @@ Fault fault_for(int rank) {
       fault.from_bytes = whole_number(value, "STAND_IN_FAULT");
     } else if (item.starts_with("ms=")) {
       fault.delay = std::chrono::milliseconds(whole_number(value, "STAND_IN_FAULT"));
+    } else if (item.starts_with("after=")) {
+      fault.after = whole_number(value, "STAND_IN_FAULT");
     } else if (item.starts_with("times=")) {
       fault.times = whole_number(value, "STAND_IN_FAULT");
     } else if (item.starts_with("rank=")) {

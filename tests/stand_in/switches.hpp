@@ -30,6 +30,8 @@ struct Fault {
   FaultKind kind = FaultKind::none;
   std::size_t from_bytes = 0;
   std::chrono::milliseconds delay{0};
+  std::size_t after = 0;  // calls that are not delayed
+  std::size_t calls = 0;
   std::size_t times = SIZE_MAX;  // that the delay is still to happen
 };
 

@@ -32,6 +32,7 @@ std::vector<std::string> self_evident_hosts(const Cluster& cluster, const PathLi
 /// Where nothing could be probed, a socket that never connects is the only witness.
 std::vector<Path> paths_of_stuck_sockets(const Cluster& cluster) {
   std::vector<Path> paths;
+  if (!cluster.events(logged::connect_failed).empty()) return paths;  // those tell which end is at fault
   for (const Process& process : cluster.report.processes) {
     for (const Connection& connection : process.connections) {
       std::optional<Path> path = path_of(cluster, process, connection);
@@ -136,7 +137,23 @@ Findings check_live_connections(const Cluster& cluster) {
     return !ip || ip->is_loopback() || ip->is_link_local() || holders.size() > 1 ||
            (interface != nullptr && is_inner_bridge(*interface));
   });
-  return failures.empty() ? Findings() : describe_failed_connections(cluster, *failures.front(), failures);
+  if (failures.empty()) return {};
+  Findings findings = describe_failed_connections(cluster, *failures.front(), failures);
+  std::vector<std::string> callers;
+  std::vector<std::string> targets;
+  for (const Event* failure : failures) {
+    callers.push_back(failure->host);
+    targets.push_back(host_called(cluster, failure->details.at("address")));
+  }
+  callers = sorted_unique(std::move(callers));
+  targets = sorted_unique(std::move(targets));
+  if (targets.size() == 1) return findings;
+  const bool caller_is_cut_off = callers.size() == 1 && targets.size() + 1 == cluster.report.hosts.size();
+  findings.front().hosts = caller_is_cut_off ? callers : targets;
+  findings.front().summary =
+      fmt::format("{} cannot connect to {}: a firewall, a dead link, or the wrong interface",
+                  format_hosts(callers), caller_is_cut_off ? "any other host" : format_hosts(targets));
+  return findings;
 }
 
 }  // namespace

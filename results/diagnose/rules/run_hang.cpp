@@ -110,7 +110,7 @@ Findings check_hang(const Cluster& cluster) {
         "MPI_Init waits for every rank. One that printed no line above has not reached it: check its host, "
         "and any script that starts it";
   } else if (awake.size() > 1) {
-    finding.summary += "; the ranks cannot be told apart, so no host is blamed";
+    finding.evidence.push_back({Grade::observed, "the ranks cannot be told apart, so no host is blamed"});
     finding.fix =
         "ncclbench accept under the same launcher tests each host and each pair alone, and names the one "
         "that hangs";

@@ -152,6 +152,17 @@ TEST(Pattern, AFloatingAverageMayBeTwoPlacesOffAndNoMore) {
   EXPECT_EQ(found.first, 102U);
 }
 
+TEST(Pattern, AnAverageMayUseAWiderReciprocalThanItsType) {
+  for (const int ranks : {208, 304, 500, 1000}) {
+    const Pattern expected = reduction_result({Datatype::f8e4m3, Op::avg, ranks, 1});
+    Pattern wider = expected;
+    wider.scale = 2.0 / ranks;  // two ranks contribute
+    EXPECT_EQ(Values(Datatype::f8e4m3, wider, 200).check(expected).count, 0U) << ranks;
+    wider.scale /= 4;
+    EXPECT_GT(Values(Datatype::f8e4m3, wider, 200).check(expected).count, 100U) << ranks;
+  }
+}
+
 TEST(Packets, AGridRunOnTheHostEqualsTheHostKernelAtAnyAlignment) {
   EXPECT_TRUE(rc::check([](std::uint32_t seed) {
     const Datatype type = *rc::gen::elementOf(all_of<Datatype>());

@@ -38,6 +38,24 @@ TEST(NcclLog, OnlyNcclsOwnLinesCount) {
   }
 }
 
+TEST(NcclLog, APlugInsDevicesAreTheAdaptersThatItListed) {
+  const NcclUse use =
+      summary_of_info({"NET/IB : Using [0]mlx5_0:1:0:0/IB [1]mlx5_1:2:1:0/IB [RO]; OOB eth0:10.0.0.1<0>",
+                       "Using network NCCL RDMA Plugin v10",
+                       "Channel 00/0 : 1[1] -> 9[1] [send] via NET/NCCL RDMA Plugin v10/0/GDRDMA",
+                       "Channel 01/0 : 1[1] -> 9[1] [send] via NET/NCCL RDMA Plugin v10/1/GDRDMA"})
+          .use();
+  EXPECT_THAT(use.devices_used, ElementsAre("mlx5_0", "mlx5_1:2"));
+}
+
+TEST(NcclLog, LibfabricIsNoRdmaOnItsTcpProvider) {
+  for (const std::string provider : {"efa", "tcp"}) {
+    const std::string selected = "NET/OFI Selected provider is " + provider + ", fabric is x (found 1 nics)";
+    EXPECT_EQ(is_rdma_network(summary_of_info({selected, "Using network Libfabric"}).use().network),
+              provider == "efa");
+  }
+}
+
 TEST(NcclLog, AModernInfiniBandRun) {
   const NcclLogSummary summary = summary_of_info({
       "NCCL version 2.28.9+cuda13.0",

@@ -6,8 +6,10 @@
 
 #include "results/accept/equipment.hpp"
 #include "results/accept/rail_seats.hpp"
+#include "results/diagnose/fixes.hpp"
 #include "results/diagnose/outcome.hpp"
 #include "results/diagnose/predict/prediction.hpp"
+#include "results/diagnose/usage.hpp"
 #include "results/explain/nccl_warnings.hpp"
 #include "tests/unit/results/diagnose/rules/h100_cluster.hpp"
 
@@ -185,6 +187,64 @@ TEST_F(Hardware, RetriesThatRanOutByCounterOrByNcclsWarning) {
           .value()};
   report.events[0].host = "n2";
   EXPECT_ONLY("error rdma.retry-exceeded n2", "status=12");
+}
+
+TEST_F(Hardware, ASmallRunOverAnyRdmaPlugInIsNotTakenForTcp) {
+  report.options["require"] = "rdma";
+  for (Host& host : report.hosts) {
+    for (RdmaPort& port : host.rdma_ports) port.use.reset();
+  }
+  for (const char* network : {"IB", "IBext_v8", "NCCL RDMA Plugin v10", "gIB", "AWS Libfabric"}) {
+    for (Process& process : report.processes)
+      std::tie(process.nccl->network, process.payload_bytes) = std::tuple(network, MiB);
+    EXPECT_THAT(alarms(), IsEmpty()) << network;
+    EXPECT_FALSE(tcp_carried_data(Cluster(report))) << network;
+    EXPECT_TRUE(report.expected) << network;
+  }
+  for (const char* network : {"Socket", "FastSocket", "GPUDirectTCPX_v7", "FasTrak", ""})
+    EXPECT_FALSE(is_rdma_network(network)) << network;
+}
+
+TEST_F(Hardware, NvlsIsNotUsedWhereNcclAlgoRulesItOut) {
+  report.options["require"] = "nvls";
+  set_everywhere("NCCL_ALGO", "Ring,NVLSTree");
+  EXPECT_THAT(alarms(), IsEmpty());
+  set_everywhere("NCCL_ALGO", "Ring");
+  EXPECT_ONLY("error run.requirement *", "NCCL_ALGO rules it out");
+  before_the_run();
+  EXPECT_ONLY("error run.requirement *", "NCCL_ALGO rules it out");
+}
+
+TEST_F(Hardware, ARankOnOneProcessorStarvesItsProxyThread) {
+  for (Host& host : report.hosts) host.cpu_count = 16;
+  for (Process& process : report.processes)
+    process.cpu_use = {.elapsed_s = 10, .process_s = 10, .busy_s = 10, .timed_s = 8, .queued_s = 3.8};
+  EXPECT_THAT(alarms(), IsEmpty());
+  for (Process& process : report.processes) process.cpus.pop_back();
+  EXPECT_ONLY("warning cpu.contention *", "proxy thread");
+  EXPECT_THAT(words(), HasSubstr("--bind-to none"));
+  for (Process& process : report.processes) process.nccl->transports = {"P2P"};
+  EXPECT_THAT(alarms(), testing::Not(testing::Contains("warning cpu.contention *")));
+}
+
+TEST_F(Hardware, OneHostsTestOfItsNicsIsHeldAgainstOneRail) {
+  report = h100_cluster(1);
+  set_everywhere("NCCL_P2P_DISABLE", "1");
+  for (Process& process : report.processes)
+    std::tie(process.nccl->transports, process.nccl->nodes) = std::tuple(std::vector<std::string>{"NET"}, 1);
+  set_busbw(report, 44);
+  EXPECT_THAT(alarms(), testing::Contains("warning gpu.p2p n1"));
+  set_everywhere("NCCL_SHM_DISABLE", "1");
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_NEAR(report.expected->busbw_GBps, 46, 1);
+  set_busbw(report, 20);
+  EXPECT_ONLY("warning perf.below-expected *", "one rail of 400 Gbit/s");
+}
+
+TEST_F(Hardware, AFixNeverAdvisesWhatEveryRankHasSet) {
+  EXPECT_EQ(launch_with(report, {{"NCCL_P2P_DISABLE", "1"}}), "mpiexec -x NCCL_P2P_DISABLE=1 ...");
+  set_everywhere("NCCL_P2P_DISABLE", "1");
+  EXPECT_THAT(launch_with(report, {{"NCCL_P2P_DISABLE", "1"}}), testing::Not(HasSubstr("=1")));
 }
 
 TEST_F(Hardware, GidsArePredictedByRelease) {
