@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import shutil
 
 import pytest
 import samples
@@ -16,20 +17,30 @@ CODE = [block for page in PAGES for block in re.findall(r"(?s)```sh\n(.*?)```", 
 CODE += re.findall(r"`([^`\n]*(?:ncclbench|_perf) [^`\n]*)` \|", PAGES[0].read_text())
 LINES = sorted({line.split(" #")[0].strip() for block in CODE for line in block.splitlines()})
 
-RUNS_HERE = re.compile(r"(mpiexec -np \d+ )?(build/)?(ncclbench|all_reduce_perf)\b(?!-)")
+RUNS_HERE = re.compile(r"(mpiexec -np \d+ )?(build/)?(ncclbench(-emulated)?|all_reduce_perf)\b(?!-)")
 NEEDS_A_CLUSTER = re.compile(r" -H |--require|--expect|--hostfile|/shared/| -g 8")
 SMALLER = {r"-np \d+": f"{' '.join(SHARING_CORES)} -np 2", r"-([be]) \d+[MG]": r"-\1 1K"}
 
+REAL_LOGS = ROOT / "tests/fixtures/real-nccl"
+# For each input of the manual's `explain` examples: the log that stands there, and its first finding.
+EXPLAINED = {
+    "job.log": ("algo-unavailable.log", "env.no-algorithm"),
+    "slurm-1234.out": ("net-ib-without-ib.log", "rdma.fallback-to-tcp"),
+    "logs/": ("stopped-rank.log", "run.hang"),
+}
+
 
 @pytest.fixture
-def folder(tmp_path):
+def directory(tmp_path):
     """Holds every file that the manual's commands name."""
-    for name in ("before", "after", "old-logs", "logs"):
+    for name in ("before", "after", "old-logs"):
         samples.launches(tmp_path / name, 3)
     for name in ("run", "host", "bridge"):
         samples.save(tmp_path / f"{name}.json", samples.report())
-    for name in ("ib.log", "job.log", "slurm-1234.out"):
-        samples.save(tmp_path / name, samples.report())
+    samples.save(tmp_path / "ib.log", samples.report())
+    (tmp_path / "logs").mkdir()
+    for name, (log, _) in EXPLAINED.items():
+        shutil.copy(REAL_LOGS / log, tmp_path / name)
     samples.save(tmp_path / "pair-logs/1.json", samples.report())
     samples.save(tmp_path / "traces/0.json", pytorch_trace([{"collective": "allreduce", "elements": 64}]))
     samples.save(tmp_path / "timeline.json", horovod_timeline([10, 20], 2))
@@ -41,31 +52,35 @@ def folder(tmp_path):
     return tmp_path
 
 
-def in_shell(line, folder):
+def in_shell(line, directory):
     return run(
-        "bash", "-o", "pipefail", "-c", line, cwd=folder, env={"PATH": f"{BUILD}:{os.environ['PATH']}"}
+        "bash", "-o", "pipefail", "-c", line, cwd=directory, env={"PATH": f"{BUILD}:{os.environ['PATH']}"}
     )
 
 
 @pytest.mark.parametrize(
     "line", [line for line in LINES if RUNS_HERE.match(line) and not NEEDS_A_CLUSTER.search(line)]
 )
-def test_it_runs(line, folder):
+def test_it_runs(line, directory):
     for pattern, smaller in SMALLER.items():
         line = re.sub(pattern, smaller, line)
     if re.search(r"-np 2 (build/)?ncclbench($| -)", line):
         line += " -e 1K"
-    outcome = in_shell(line, folder)
+    outcome = in_shell(line, directory)
+    if explained := re.search(r" explain (\S+)", line):
+        _, finding = EXPLAINED[explained[1]]
+        assert (outcome.code, outcome.out.split(":")[0]) == (1, f"error {finding}"), outcome
+        return
     judges_this_machine = re.search(r" (accept|doctor)\b", line)
     assert outcome.code == 0 or (outcome.code == 1 and judges_this_machine), outcome
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("line", [line for line in LINES if re.match(r"scripts/lab .*ncclbench", line)])
-def test_it_runs_in_the_lab(line, folder):
+def test_it_runs_in_the_lab(line, directory):
     if obstacle():
         pytest.skip(obstacle())
-    outcome = in_shell(line, folder)
+    outcome = in_shell(line, directory)
     assert outcome.code == (3 if "--fault" in line else 0), outcome
 
 
