@@ -1,10 +1,17 @@
 find_package(CLI11 REQUIRED)
+find_package(tomlplusplus 3 REQUIRED)
+
+add_library(ncclbench_features STATIC)
+ncclbench_directories(directories)
+list(REMOVE_ITEM directories cli micro)
+ncclbench_sources(ncclbench_features ${directories})
+ncclbench_unoptimised(ncclbench_features)
+target_link_libraries(ncclbench_features PUBLIC ncclbench_harness PRIVATE tomlplusplus::tomlplusplus)
 
 add_library(ncclbench_commands OBJECT)
-ncclbench_sources(ncclbench_commands . commands)
-target_link_libraries(ncclbench_commands PUBLIC ncclbench_harness PRIVATE CLI11::CLI11)
-# Parsing a command line needs no speed, and optimising CLI11 takes longer than all of the harness.
-target_compile_options(ncclbench_commands PRIVATE -O0)
+ncclbench_sources(ncclbench_commands cli)
+ncclbench_unoptimised(ncclbench_commands)
+target_link_libraries(ncclbench_commands PUBLIC ncclbench_features PRIVATE CLI11::CLI11)
 target_link_options(ncclbench_commands INTERFACE
   # The linker keeps the first copy of an inline function, which must not be one of those unoptimised ones.
   "LINKER:--whole-archive,$<TARGET_FILE:ncclbench_results>,--no-whole-archive"
@@ -30,5 +37,5 @@ find_package(benchmark QUIET)
 if(benchmark_FOUND)
   add_executable(ncclbench-micro)
   ncclbench_sources(ncclbench-micro micro)
-  target_link_libraries(ncclbench-micro PRIVATE ncclbench_harness ncclbench_cuda benchmark::benchmark)
+  target_link_libraries(ncclbench-micro PRIVATE ncclbench_features ncclbench_harness ncclbench_cuda benchmark::benchmark)
 endif()

@@ -1,13 +1,13 @@
-# Adds every .cpp file of the given folders to a target, with the project's warnings.
+# Adds every .cpp file of the given directories to a target, with the project's warnings.
 #
-# Each folder is compiled as one translation unit. That parses the large library headers once a folder and
+# Each directory is compiled as one translation unit. That parses the large library headers once a directory and
 # not once a file, which keeps a clean build and clang-tidy within minutes on two cores. The price: names in
-# unnamed namespaces must be unique within a folder. -DCMAKE_UNITY_BUILD=OFF compiles file by file.
+# unnamed namespaces must be unique within a directory. -DCMAKE_UNITY_BUILD=OFF compiles file by file.
 function(ncclbench_sources target)
-  foreach(folder IN LISTS ARGN)
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  foreach(directory IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
     target_sources(${target} PRIVATE ${sources})
-    string(MAKE_C_IDENTIFIER ${folder} group)
+    string(MAKE_C_IDENTIFIER ${directory} group)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -32,12 +32,32 @@ function(ncclbench_sources target)
   endif()
 endfunction()
 
-# Sets `result` to this folder and all folders below it that hold .cpp files.
-function(ncclbench_folders result)
+# Sets `result` to this directory and all directories below it that hold .cpp files.
+function(ncclbench_directories result)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
   list(TRANSFORM sources PREPEND ./)
   list(TRANSFORM sources REPLACE "/[^/]+$" "")
   list(TRANSFORM sources REPLACE "^\\./" "")
   list(REMOVE_DUPLICATES sources)
   set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# For code that only sets a run up and winds it down. Optimising that would take a third of the build.
+function(ncclbench_unoptimised target)
+  target_compile_options(${target} PRIVATE -O0)
+  ncclbench_precompile(${target} unoptimised)
+endfunction()
+
+# One precompiled header for each optimisation level, which the first target that asks for it builds.
+function(ncclbench_precompile target level)
+  if(NOT TARGET ncclbench_pch_${level})
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
+    add_library(ncclbench_pch_${level} OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
+    target_link_libraries(ncclbench_pch_${level} PRIVATE ncclbench_libraries)
+    target_precompile_headers(ncclbench_pch_${level} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
+    if(level STREQUAL "unoptimised")
+      target_compile_options(ncclbench_pch_${level} PRIVATE -O0)
+    endif()
+  endif()
+  target_precompile_headers(${target} REUSE_FROM ncclbench_pch_${level})
 endfunction()

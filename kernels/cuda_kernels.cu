@@ -3,7 +3,7 @@
 #include "kernels/cuda_kernels.hpp"
 #include "kernels/packets.hpp"
 
-namespace ncclbench {
+namespace ncclbench::kernels {
 namespace {
 
 constexpr unsigned block_threads = 256;
@@ -56,4 +56,4 @@ cudaError_t check_on_gpu(const Pattern& pattern, Elements elements, std::uint64_
   return cudaGetLastError();
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::kernels

@@ -4,7 +4,7 @@
 
 #include "kernels/pattern.hpp"
 
-namespace ncclbench {
+namespace ncclbench::kernels {
 
 struct KernelLaunch {
   cudaStream_t stream;
@@ -17,4 +17,4 @@ cudaError_t fill_on_gpu(const Pattern& pattern, Elements elements, KernelLaunch 
 cudaError_t check_on_gpu(const Pattern& pattern, Elements elements, std::uint64_t first_place,
                          Mismatches* found, KernelLaunch launch);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::kernels

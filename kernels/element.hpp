@@ -15,7 +15,7 @@
 #define NCCLBENCH_ANYWHERE [[gnu::always_inline]] inline
 #endif
 
-namespace ncclbench {
+namespace ncclbench::kernels {
 
 /// An index folded into 32 bits. Positions are consecutive between multiples of 2^32.
 NCCLBENCH_ANYWHERE std::uint32_t position_of(std::uint64_t index) {
@@ -163,4 +163,4 @@ void visit_element(const Pattern& pattern, Visitor&& visit) {
   }
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::kernels

@@ -11,7 +11,7 @@
 #define NCCLBENCH_CLONED
 #endif
 
-namespace ncclbench {
+namespace ncclbench::kernels {
 namespace {
 
 // The pattern is passed by value: the compiler can then tell that no store changes it.
@@ -66,4 +66,4 @@ void check_on_host(const Pattern& pattern, Elements elements, std::uint64_t firs
   });
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::kernels

@@ -4,7 +4,7 @@
 
 #include "kernels/element.hpp"
 
-namespace ncclbench {
+namespace ncclbench::kernels {
 
 /// One 16-byte access.
 template <class Bits>
@@ -74,4 +74,4 @@ NCCLBENCH_ANYWHERE Mismatches check_share(const Pattern& pattern, const Elements
   return found;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::kernels

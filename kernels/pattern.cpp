@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-namespace ncclbench {
+namespace ncclbench::kernels {
 namespace {
 
 std::uint32_t scramble(std::uint32_t value) {
@@ -153,4 +153,4 @@ std::uint64_t mulsum_scalar_bits(Datatype type, int rank) {
   return (static_cast<std::uint64_t>(format.exponent_bias()) + scalar - 1) << format.mantissa_bits();
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::kernels

@@ -6,7 +6,7 @@
 
 #include "results/model/datatype.hpp"
 
-namespace ncclbench {
+namespace ncclbench::kernels {
 
 enum class Formula {
   bits,       // data that is only moved
@@ -86,4 +86,4 @@ struct Mismatches {
   std::uint64_t first = none;
 };
 
-}  // namespace ncclbench
+}  // namespace ncclbench::kernels

@@ -14,6 +14,7 @@ dependencies:
   - fmt
   - nlohmann_json
   - cli11
+  - libmnl
   - re2
   - zlib
   - tomlplusplus

@@ -6,14 +6,14 @@
 
 #include <filesystem>
 
+#include "bench/accept/schedule.hpp"
 #include "bench/micro/micro.hpp"
-#include "results/accept/schedule.hpp"
+#include "results/common/files.hpp"
 #include "results/diagnose/outcome.hpp"
-#include "results/read/read.hpp"
-#include "results/render/formats.hpp"
-#include "results/support/files.hpp"
+#include "results/readers/read.hpp"
+#include "results/reporters/formats.hpp"
 
-namespace ncclbench {
+namespace ncclbench::micro {
 namespace {
 
 constexpr int gpus_a_host = 8;
@@ -64,7 +64,7 @@ Report made_up_acceptance(int hosts) {
                              .ranks = gpus_a_host,
                              .busbw_GBps = 470});
   }
-  for (const PairRound& round : round_robin(names, std::nullopt, 0)) {
+  for (const accept::PairRound& round : accept::round_robin(names, std::nullopt, 0)) {
     for (const auto& [from, to] : round) {
       report.paths.push_back({from, to, "10.0.0.0/16", "eth0", "eth0", "10.0.0.1", true});
       for (int rail = 0; rail < gpus_a_host; ++rail) {
@@ -86,13 +86,14 @@ void time_analysis(benchmark::State& state) {
   const int hosts = static_cast<int>(state.range(0));
   const auto file =
       std::filesystem::temp_directory_path() / fmt::format("ncclbench-micro-{}.json", ::getpid());
-  write_file(file, choose_format("json").of_reports({made_up_acceptance(hosts)}, Colour::off));
+  write_file(file,
+             reporters::choose_format("json").of_reports({made_up_acceptance(hosts)}, reporters::Color::off));
 
   for ([[maybe_unused]] auto iteration : state) {
-    std::vector<Report> reports = std::move(read_input(file).files.at(0).reports);
-    draw_conclusions(reports.at(0));
+    std::vector<Report> reports = std::move(readers::read_input(file).files.at(0).reports);
+    diagnose::finalize_report(reports.at(0));
     for (const char* format : {"text", "html", "junit"})
-      benchmark::DoNotOptimize(choose_format(format).of_reports(reports, Colour::off));
+      benchmark::DoNotOptimize(reporters::choose_format(format).of_reports(reports, reporters::Color::off));
     state.counters["failed_hosts"] = static_cast<double>(
         std::count_if(reports[0].verdicts.begin(), reports[0].verdicts.end(),
                       [](const HostVerdict& own) { return own.verdict == HostResult::fail; }));
@@ -113,4 +114,4 @@ BENCHMARK(time_analysis)
     ->Unit(benchmark::kMillisecond);
 
 }  // namespace
-}  // namespace ncclbench
+}  // namespace ncclbench::micro

@@ -4,23 +4,24 @@
 #include <mpi.h>
 
 #include "bench/micro/micro.hpp"
-#include "harness/control/mpi_control.hpp"
-#include "harness/control/side_channel.hpp"
+#include "harness/bootstrap/bootstrap_network.hpp"
+#include "harness/bootstrap/mpi_transport.hpp"
 #include "harness/measure/measure.hpp"
-#include "harness/watch/watchdog.hpp"
-#include "results/support/statistics.hpp"
+#include "harness/watchdog/watchdog.hpp"
+#include "results/common/statistics.hpp"
 
-namespace ncclbench {
+namespace ncclbench::micro {
 namespace {
 
 constexpr Seconds turn_time{0.04};  // two of the watchdog's ticks
 
-double bare_microseconds(const Member& buffers, const Call& call, const Method& method) {
+double bare_microseconds(const measure::LocalRank& buffers, const measure::TestCase& call,
+                         const measure::TimingOptions& method) {
   const auto all_reduce = [&] {
     MPI_Allreduce(buffers.input.get(), buffers.output.get(), static_cast<int>(call.bytes / sizeof(float)),
                   MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
   };
-  const int samples = method.timing == Timing::isolated ? *method.iterations : 1;
+  const int samples = method.timing == measure::Timing::isolated ? *method.iterations : 1;
   const int calls_each = *method.iterations / samples;
   for (int i = 0; i < method.warmups; ++i) all_reduce();
   Microseconds total{0};
@@ -37,24 +38,25 @@ double bare_microseconds(const Member& buffers, const Call& call, const Method& 
   return own / ranks;
 }
 
-double watched_microseconds(Group& group, const Call& call, const Method& method) {
-  Observer observer(group.progress, Seconds(60));
-  observer.watch_sockets();
-  Record record({}, "");
-  const Watchdog watchdog(0, group.progress, observer, record, {});
-  return measure(group, call, method).time_us.value();
+double watched_microseconds(measure::CommGroup& group, const measure::TestCase& call,
+                            const measure::TimingOptions& method) {
+  monitor::RankMonitor rank_monitor(group.progress, Seconds(60));
+  rank_monitor.watch_sockets();
+  monitor::ReportStore report_store({}, "");
+  const watchdog::Watchdog watchdog(0, group.progress, rank_monitor, report_store, {});
+  return measure::measure(group, call, method).time_us.value();
 }
 
-void time_overhead(benchmark::State& state, const Team& everyone, Timing timing) {
-  const Call call{.bytes = static_cast<std::uint64_t>(state.range(0))};
-  const Backend backend({}, {Mover::mpi, Memory::host});
-  Progress progress;
-  Group group(everyone, 0, backend, progress);
+void time_overhead(benchmark::State& state, const bootstrap::BootstrapGroup& world, measure::Timing timing) {
+  const measure::TestCase call{.bytes = static_cast<std::uint64_t>(state.range(0))};
+  const backend::Backend backend({}, {backend::BackendKind::mpi, backend::MemoryKind::host});
+  monitor::Progress progress;
+  measure::CommGroup group(world, 0, backend, progress);
   group.connect();
-  group.allocate(call.bytes, 0, Registration::none);
-  const Member& buffers = group.lanes()[0].members[0];
+  group.allocate(call.bytes, 0, backend::Registration::none);
+  const measure::LocalRank& buffers = group.threads()[0].local_ranks[0];
 
-  Method method{.timing = timing, .iterations = 5, .warmups = 3, .checks = 0};
+  measure::TimingOptions method{.timing = timing, .iterations = 5, .warmups = 3, .checks = 0};
   method.iterations =
       std::max(static_cast<int>(turn_time / Microseconds(bare_microseconds(buffers, call, method))), 3);
   std::vector<double> ratios;
@@ -73,10 +75,10 @@ void time_overhead(benchmark::State& state, const Team& everyone, Timing timing)
 }  // namespace
 
 void register_harness_overhead(int rank, int ranks) {
-  for (const Timing timing : {Timing::pipelined, Timing::isolated}) {
+  for (const measure::Timing timing : {measure::Timing::pipelined, measure::Timing::isolated}) {
     const auto run = [=](benchmark::State& state) {
-      MpiControl control;
-      time_overhead(state, Team(control, first_numbers(ranks), rank), timing);
+      bootstrap::MpiTransport control;
+      time_overhead(state, bootstrap::BootstrapGroup(control, bootstrap::first_numbers(ranks), rank), timing);
     };
     // A fixed count, since the ranks must agree on it.
     benchmark::RegisterBenchmark(("harness/" + std::string(name(timing))).c_str(), run)
@@ -90,4 +92,4 @@ void register_harness_overhead(int rank, int ranks) {
   }
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::micro

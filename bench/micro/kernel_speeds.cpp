@@ -3,28 +3,29 @@
 #include <fmt/format.h>
 
 #include "bench/micro/micro.hpp"
-#include "results/support/statistics.hpp"
+#include "results/common/statistics.hpp"
 
-namespace ncclbench {
+namespace ncclbench::micro {
 namespace {
 
 enum class Kernel { fill, check };
 
 template <class Work>
-double seconds_on(Device& device, Work&& work) {
+double seconds_on(backend::Device& device, Work&& work) {
   const auto start = Clock::now();
   work();
   wait_for(device);
   return Seconds(Clock::now() - start).count();
 }
 
-void time_kernel(benchmark::State& state, Device& device, Kernel kernel, Datatype type) {
+void time_kernel(benchmark::State& state, backend::Device& device, Kernel kernel, Datatype type) {
   const std::uint64_t bytes = device.stream() != nullptr ? GiB : 256 * MiB;  // beyond every cache
-  const Buffer buffer = device.allocate(bytes);
-  const Buffer copy = device.allocate(bytes);
-  const Elements elements{buffer.get(), bytes / size_of(type), 0};
-  const Reduction sum{type, Op::sum, static_cast<int>(state.range(0)), 1};
-  const Pattern pattern = kernel == Kernel::fill ? reduction_input(sum, 1) : reduction_result(sum);
+  const backend::Buffer buffer = device.allocate(bytes);
+  const backend::Buffer copy = device.allocate(bytes);
+  const kernels::Elements elements{buffer.get(), bytes / size_of(type), 0};
+  const kernels::Reduction sum{type, Op::sum, static_cast<int>(state.range(0)), 1};
+  const kernels::Pattern pattern =
+      kernel == Kernel::fill ? kernels::reduction_input(sum, 1) : kernels::reduction_result(sum);
   device.fill(pattern, elements);
   seconds_on(device, [&] { device.copy(copy.get(), buffer.get(), bytes); });
 
@@ -57,4 +58,4 @@ void register_kernel_speeds(const std::string& memory, const DeviceMaker& make_d
   }
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::micro

@@ -7,13 +7,13 @@
 #include <fstream>
 
 #include "bench/micro/micro.hpp"
+#include "results/common/files.hpp"
 #include "results/compare/compare.hpp"
 #include "results/compare/run_sets.hpp"
-#include "results/explain/explain.hpp"
-#include "results/render/json.hpp"
-#include "results/support/files.hpp"
+#include "results/logs/explain.hpp"
+#include "results/reporters/json.hpp"
 
-namespace ncclbench {
+namespace ncclbench::micro {
 namespace {
 
 std::filesystem::path scratch_path(std::string_view name) {
@@ -38,7 +38,7 @@ void time_explain(benchmark::State& state) {
   const std::filesystem::path file = scratch_path("job.log");
   const std::int64_t bytes = state.range(0) * 1'000'000;
   write_long_log(file, bytes);
-  for ([[maybe_unused]] auto iteration : state) state.SetLabel(explain_logs({file}).findings.at(0).id);
+  for ([[maybe_unused]] auto iteration : state) state.SetLabel(logs::explain_logs({file}).findings.at(0).id);
   state.SetBytesProcessed(state.iterations() * bytes);
   std::filesystem::remove(file);
 }
@@ -60,20 +60,20 @@ Report made_up_launch(int number) {
 
 /// Every report is read, which a nightly run's index spares it.
 void time_gate(benchmark::State& state) {
-  const std::filesystem::path folder = scratch_path("history");
+  const std::filesystem::path dir = scratch_path("history");
   for (const auto& [name, count] : {std::pair{"old", static_cast<int>(state.range(0))}, {"new", 3}}) {
-    std::filesystem::create_directories(folder / name);
+    std::filesystem::create_directories(dir / name);
     for (int number = 0; number < count; ++number)
-      write_file(folder / name / fmt::format("{}.json", number), render_json(made_up_launch(number)));
+      write_file(dir / name / fmt::format("{}.json", number), reporters::render_json(made_up_launch(number)));
   }
   for ([[maybe_unused]] auto iteration : state)
-    benchmark::DoNotOptimize(
-        compare(run_sets_of({read_input(folder / "old"), read_input(folder / "new")}), {}));
-  std::filesystem::remove_all(folder);
+    benchmark::DoNotOptimize(compare::compare(
+        compare::run_sets_of({readers::read_input(dir / "old"), readers::read_input(dir / "new")}), {}));
+  std::filesystem::remove_all(dir);
 }
 
 BENCHMARK(time_explain)->Name("explain")->ArgName("MB")->Arg(100)->Unit(benchmark::kMillisecond);
 BENCHMARK(time_gate)->Name("gate")->ArgName("reports")->Arg(1000)->Unit(benchmark::kMillisecond);
 
 }  // namespace
-}  // namespace ncclbench
+}  // namespace ncclbench::micro

@@ -6,7 +6,7 @@
 #include "harness/backend/cuda.hpp"
 #include "harness/backend/mpi_session.hpp"
 
-namespace ncclbench {
+namespace ncclbench::micro {
 namespace {
 
 class Silence final : public benchmark::BenchmarkReporter {
@@ -15,32 +15,33 @@ class Silence final : public benchmark::BenchmarkReporter {
 };
 
 void register_for_device(const std::string& memory, const DeviceMaker& make_device) {
-  register_twin_check(memory, make_device);
+  register_cpu_reference_check(memory, make_device);
   register_kernel_speeds(memory, make_device);
 }
 
 /// Returns whether any benchmark matched the filter.
-bool run_benchmarks(const MpiSession& mpi) {
+bool run_benchmarks(const backend::MpiSession& mpi) {
   if (mpi.size() > 1) {
     benchmark::ClearRegisteredBenchmarks();
     register_harness_overhead(mpi.rank(), mpi.size());
   } else {
-    register_for_device("host", make_host_device);
-    if (inspect_cuda().state == CudaState::usable)
-      register_for_device("cuda", [] { return make_cuda_device(0); });
+    register_for_device("host", backend::make_host_device);
+    if (backend::inspect_cuda().state == backend::CudaState::usable)
+      register_for_device("cuda", [] { return backend::make_cuda_device(0); });
   }
   Silence silence;
   return benchmark::RunSpecifiedBenchmarks(mpi.rank() == 0 ? nullptr : &silence) > 0;
 }
 
 }  // namespace
-}  // namespace ncclbench
+}  // namespace ncclbench::micro
 
 int main(int argc, char** argv) {
   try {
-    ncclbench::MpiSession mpi;
+    ncclbench::backend::MpiSession mpi;
     benchmark::Initialize(&argc, argv);
-    const bool ran = !benchmark::ReportUnrecognizedArguments(argc, argv) && ncclbench::run_benchmarks(mpi);
+    const bool ran =
+        !benchmark::ReportUnrecognizedArguments(argc, argv) && ncclbench::micro::run_benchmarks(mpi);
     mpi.finalize();
     return ran ? 0 : 2;
   } catch (const std::exception& error) {

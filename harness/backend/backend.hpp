@@ -9,7 +9,7 @@
 #include "harness/backend/nccl_library.hpp"
 #include "results/model/process.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 
 /// The libraries and GPUs that this process measures with.
 class Backend {
@@ -31,8 +31,8 @@ class Backend {
   /// Nothing for host memory.
   std::optional<int> first_gpu() const { return gpus_.empty() ? std::nullopt : std::optional(gpus_.front()); }
 
-  /// The device of this process's `member`th rank.
-  std::unique_ptr<Device> make_device(std::size_t member) const;
+  /// The device of this process's `local_rank`th rank.
+  std::unique_ptr<Device> make_device(std::size_t local_rank) const;
 
   /// The least free memory among this process's GPUs, or all that the host has free.
   std::uint64_t free_memory() const;
@@ -43,4 +43,4 @@ class Backend {
   std::vector<int> gpus_;
 };
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

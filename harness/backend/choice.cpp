@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <numeric>
 
-#include "results/support/files.hpp"
-#include "results/support/text.hpp"
+#include "results/common/files.hpp"
+#include "results/common/text.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 
 bool has_nvidia_hardware() {
   namespace fs = std::filesystem;
@@ -25,10 +25,11 @@ bool has_nvidia_hardware() {
 }
 
 BackendChoice choose_backend(const BackendRequest& request, bool nvidia_hardware) {
-  const bool wants_gpus = request.memory ? *request.memory == Memory::cuda : nvidia_hardware;
-  const Mover mover =
-      request.mover.value_or(wants_gpus || !request.nccl_library.empty() ? Mover::nccl : Mover::mpi);
-  return {mover, request.memory.value_or(mover == Mover::nccl ? Memory::cuda : Memory::host)};
+  const bool wants_gpus = request.memory ? *request.memory == MemoryKind::cuda : nvidia_hardware;
+  const BackendKind backend_kind = request.backend_kind.value_or(
+      wants_gpus || !request.nccl_library.empty() ? BackendKind::nccl : BackendKind::mpi);
+  return {backend_kind,
+          request.memory.value_or(backend_kind == BackendKind::nccl ? MemoryKind::cuda : MemoryKind::host)};
 }
 
 std::vector<int> choose_gpus(const BackendRequest& request, int local_index, int visible) {
@@ -48,4 +49,4 @@ std::vector<int> choose_gpus(const BackendRequest& request, int local_index, int
   return gpus;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

@@ -5,20 +5,20 @@
 #include <string>
 #include <vector>
 
-#include "results/support/error.hpp"
-#include "results/support/names.hpp"
+#include "results/common/error.hpp"
+#include "results/common/names.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 
-enum class Mover { nccl, mpi };
-constexpr std::array<std::string_view, 2> names_of(Mover /*tag*/) { return {"nccl", "mpi"}; }
+enum class BackendKind { nccl, mpi };
+constexpr std::array<std::string_view, 2> names_of(BackendKind /*tag*/) { return {"nccl", "mpi"}; }
 
-enum class Memory { cuda, host };
-constexpr std::array<std::string_view, 2> names_of(Memory /*tag*/) { return {"cuda", "host"}; }
+enum class MemoryKind { cuda, host };
+constexpr std::array<std::string_view, 2> names_of(MemoryKind /*tag*/) { return {"cuda", "host"}; }
 
 struct BackendRequest {
-  std::optional<Mover> mover;
-  std::optional<Memory> memory;
+  std::optional<BackendKind> backend_kind;
+  std::optional<MemoryKind> memory;
   std::string nccl_library;
   int threads = 1;
   int ranks_per_thread = 1;
@@ -28,8 +28,8 @@ struct BackendRequest {
 };
 
 struct BackendChoice {
-  Mover mover;
-  Memory memory;
+  BackendKind backend_kind;
+  MemoryKind memory;
 };
 
 /// Bad input that a rule knows the fix for.
@@ -50,4 +50,4 @@ BackendChoice choose_backend(const BackendRequest& request, bool nvidia_hardware
 /// visible.
 std::vector<int> choose_gpus(const BackendRequest& request, int local_index, int visible);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

@@ -7,10 +7,10 @@
 #include "harness/backend/device.hpp"
 #include "results/model/collective.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 
 /// A collective as a library is asked for it.
-struct Operation {
+struct CollectiveArgs {
   Collective collective;
   Datatype datatype;
   Op op;
@@ -20,7 +20,7 @@ struct Operation {
 };
 
 /// One rank's pointers. In place, both point into one buffer, at NCCL's offsets.
-struct Operands {
+struct BufferPair {
   std::byte* input;
   std::byte* output;
 };
@@ -33,27 +33,28 @@ class Communicator {
   virtual ~Communicator() = default;
 
   /// Why this operation cannot be run, or an empty string.
-  virtual std::string lack_for(const Operation& operation) const = 0;
+  virtual std::string unsupported_reason(const CollectiveArgs& operation) const = 0;
 
   /// Where a rank's result is found, or null where the library leaves it undefined.
-  virtual std::byte* result_of(const Operation& operation, Operands operands) const = 0;
+  virtual std::byte* result_of(const CollectiveArgs& operation, BufferPair operands) const = 0;
 
   /// A buffer for one of the thread's ranks, from the library's own allocator if it has one.
-  virtual Buffer allocate(std::size_t member, std::uint64_t bytes) = 0;
+  virtual Buffer allocate(std::size_t local_rank, std::uint64_t bytes) = 0;
 
   /// Registers one buffer for each of the thread's ranks, until `close`. False where the library declined.
   virtual bool register_buffers(Registration how, std::span<std::byte* const> buffers,
                                 std::uint64_t bytes) = 0;
 
   /// Starts the operation on each of the thread's ranks, `shift` bytes into their buffers.
-  virtual void start(const Operation& operation, std::span<const Operands> operands, std::uint64_t shift) = 0;
+  virtual void start(const CollectiveArgs& operation, std::span<const BufferPair> operands,
+                     std::uint64_t shift) = 0;
 
   /// The operations started between these two may be fused into one.
-  virtual void begin_aggregate() = 0;
-  virtual void end_aggregate() = 0;
+  virtual void group_start() = 0;
+  virtual void group_end() = 0;
 
   /// Starts a call that no rank can finish before all have started it. `next` is the operation that follows.
-  virtual void start_barrier(const Operation& next) = 0;
+  virtual void start_barrier(const CollectiveArgs& next) = 0;
 
   /// Whether everything queued on the thread's devices is done. Throws the library's asynchronous errors.
   virtual bool idle() = 0;
@@ -84,4 +85,4 @@ inline HypercubeStep hypercube_step(int rank, int distance) {
   return {rank ^ distance, sent, sent ^ blocks, blocks};
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

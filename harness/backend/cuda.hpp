@@ -9,7 +9,7 @@
 #include "harness/backend/device.hpp"
 #include "results/model/process.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 
 enum class CudaState { usable, not_built, no_driver, driver_too_old, no_device, fabric_not_ready, broken };
 
@@ -38,4 +38,4 @@ class ProfilerRange {
   ~ProfilerRange() { end_profiler_range(); }
 };
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "kernels/pattern.hpp"
-#include "results/support/units.hpp"
+#include "results/common/units.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 
 using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
@@ -27,15 +27,16 @@ class Device {
   virtual Buffer allocate(std::uint64_t bytes) = 0;
   virtual void copy(void* to, const void* from, std::uint64_t bytes) = 0;
 
-  virtual void fill(const Pattern& pattern, Elements elements) = 0;
-  virtual void check(const Pattern& pattern, Elements elements, std::uint64_t first_place) = 0;
+  virtual void fill(const kernels::Pattern& pattern, kernels::Elements elements) = 0;
+  virtual void check(const kernels::Pattern& pattern, kernels::Elements elements,
+                     std::uint64_t first_place) = 0;
 
   /// What the checks since the last call have found. Waits for them.
-  virtual Mismatches take_mismatches() = 0;
+  virtual kernels::Mismatches take_mismatches() = 0;
 
   /// Marks are points in time on the queue. `time_between` needs an idle device.
-  virtual void reserve_marks(std::size_t count) = 0;
-  virtual void mark(std::size_t index) = 0;
+  virtual void reserve_events(std::size_t count) = 0;
+  virtual void record_event(std::size_t index) = 0;
   virtual Seconds time_between(std::size_t first, std::size_t second) = 0;
 
   /// A checkpoint is a point on the queue that tells how far the device has got. The second call counts those
@@ -54,4 +55,4 @@ class Device {
 
 std::unique_ptr<Device> make_host_device();
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

@@ -8,7 +8,7 @@
 #include "harness/backend/device.hpp"
 #include "kernels/host_kernels.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 namespace {
 
 class HostDevice final : public Device {
@@ -26,18 +26,21 @@ class HostDevice final : public Device {
 
   void copy(void* to, const void* from, std::uint64_t bytes) override { std::memcpy(to, from, bytes); }
 
-  void fill(const Pattern& pattern, Elements elements) override { fill_on_host(pattern, elements); }
-
-  void check(const Pattern& pattern, Elements elements, std::uint64_t first_place) override {
-    check_on_host(pattern, elements, first_place, found_);
+  void fill(const kernels::Pattern& pattern, kernels::Elements elements) override {
+    kernels::fill_on_host(pattern, elements);
   }
 
-  Mismatches take_mismatches() override { return std::exchange(found_, {}); }
+  void check(const kernels::Pattern& pattern, kernels::Elements elements,
+             std::uint64_t first_place) override {
+    kernels::check_on_host(pattern, elements, first_place, found_);
+  }
 
-  void reserve_marks(std::size_t count) override { marks_.resize(count); }
-  void mark(std::size_t index) override { marks_[index] = Clock::now(); }
+  kernels::Mismatches take_mismatches() override { return std::exchange(found_, {}); }
+
+  void reserve_events(std::size_t count) override { events_.resize(count); }
+  void record_event(std::size_t index) override { events_[index] = Clock::now(); }
   Seconds time_between(std::size_t first, std::size_t second) override {
-    return marks_[second] - marks_[first];
+    return events_[second] - events_[first];
   }
 
   void add_checkpoint() override {}
@@ -52,12 +55,12 @@ class HostDevice final : public Device {
  private:
   [[noreturn]] static void no_graphs() { throw std::logic_error("graphs need CUDA buffers"); }
 
-  Mismatches found_;
-  std::vector<Clock::time_point> marks_;
+  kernels::Mismatches found_;
+  std::vector<Clock::time_point> events_;
 };
 
 }  // namespace
 
 std::unique_ptr<Device> make_host_device() { return std::make_unique<HostDevice>(); }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

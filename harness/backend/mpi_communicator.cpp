@@ -7,7 +7,7 @@
 
 #include "harness/backend/mpi_session.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 namespace {
 
 /// The types that MPI does not know travel as integers of their size.
@@ -41,11 +41,11 @@ class MpiCommunicator final : public Communicator {
   MpiCommunicator(const std::vector<int>& processes, Device& device)
       : device_(device), size_(static_cast<int>(processes.size())) {
     MPI_Group world = MPI_GROUP_NULL;
-    MPI_Group members = MPI_GROUP_NULL;
+    MPI_Group local_ranks = MPI_GROUP_NULL;
     NCCLBENCH_MPI(MPI_Comm_group, MPI_COMM_WORLD, &world);
-    NCCLBENCH_MPI(MPI_Group_incl, world, size_, processes.data(), &members);
-    NCCLBENCH_MPI(MPI_Comm_create_group, MPI_COMM_WORLD, members, 0, &comm_);
-    NCCLBENCH_MPI(MPI_Group_free, &members);
+    NCCLBENCH_MPI(MPI_Group_incl, world, size_, processes.data(), &local_ranks);
+    NCCLBENCH_MPI(MPI_Comm_create_group, MPI_COMM_WORLD, local_ranks, 0, &comm_);
+    NCCLBENCH_MPI(MPI_Group_free, &local_ranks);
     NCCLBENCH_MPI(MPI_Group_free, &world);
     NCCLBENCH_MPI(MPI_Comm_set_errhandler, comm_, MPI_ERRORS_RETURN);
     NCCLBENCH_MPI(MPI_Comm_rank, comm_, &rank_);
@@ -53,7 +53,7 @@ class MpiCommunicator final : public Communicator {
     for (const Op op : all_of<Op>()) ops_.push_back(mpi_op_of(op));
   }
 
-  std::string lack_for(const Operation& operation) const override {
+  std::string unsupported_reason(const CollectiveArgs& operation) const override {
     const std::uint64_t blocks = operation.collective == Collective::hypercube ? hypercube_half() : 1;
     if (operation.count * blocks > INT_MAX) return "MPI takes at most 2^31 - 1 elements a message";
     if (!dataflow_of(operation.collective).reduces()) return "";
@@ -65,19 +65,22 @@ class MpiCommunicator final : public Communicator {
     return "";
   }
 
-  std::byte* result_of(const Operation& operation, Operands operands) const override {
+  std::byte* result_of(const CollectiveArgs& operation, BufferPair operands) const override {
     const bool at_front = operation.in_place && operation.collective == Collective::reduce_scatter;
     return at_front ? operands.input : operands.output;
   }
 
-  Buffer allocate(std::size_t /*member*/, std::uint64_t bytes) override { return device_.allocate(bytes); }
+  Buffer allocate(std::size_t /*local_rank*/, std::uint64_t bytes) override {
+    return device_.allocate(bytes);
+  }
 
   bool register_buffers(Registration /*how*/, std::span<std::byte* const> /*buffers*/,
                         std::uint64_t /*bytes*/) override {
     throw std::logic_error("MPI registers buffers by itself");
   }
 
-  void start(const Operation& operation, std::span<const Operands> operands, std::uint64_t shift) override {
+  void start(const CollectiveArgs& operation, std::span<const BufferPair> operands,
+             std::uint64_t shift) override {
     std::byte* const input = operands[0].input + shift;
     std::byte* const output = operands[0].output + shift;
     const int count = static_cast<int>(operation.count);
@@ -116,10 +119,10 @@ class MpiCommunicator final : public Communicator {
     }
   }
 
-  void begin_aggregate() override {}
-  void end_aggregate() override {}
+  void group_start() override {}
+  void group_end() override {}
 
-  void start_barrier(const Operation& /*next*/) override { NCCLBENCH_MPI(MPI_Barrier, comm_); }
+  void start_barrier(const CollectiveArgs& /*next*/) override { NCCLBENCH_MPI(MPI_Barrier, comm_); }
   bool idle() override { return device_.idle(); }
   void close() override { NCCLBENCH_MPI(MPI_Comm_free, &comm_); }
   void abort() override {}  // MPI holds nothing that outlives the process
@@ -127,7 +130,7 @@ class MpiCommunicator final : public Communicator {
  private:
   std::uint64_t hypercube_half() const { return static_cast<std::uint64_t>(size_ + 1) / 2; }
 
-  void copy_block(const Operation& operation, std::byte* to, const std::byte* from) {
+  void copy_block(const CollectiveArgs& operation, std::byte* to, const std::byte* from) {
     if (to == from) return;
     device_.copy(to, from, operation.count * size_of(operation.datatype));
     wait();  // MPI knows nothing of the device's queue
@@ -142,7 +145,7 @@ class MpiCommunicator final : public Communicator {
                   MPI_STATUS_IGNORE);
   }
 
-  void hypercube(const Operation& operation, const std::byte* input, std::byte* output) {
+  void hypercube(const CollectiveArgs& operation, const std::byte* input, std::byte* output) {
     const std::uint64_t block = operation.count * size_of(operation.datatype);
     copy_block(operation, output + static_cast<std::uint64_t>(rank_) * block, input);
     for (int distance = 1; distance < size_; distance *= 2) {
@@ -168,4 +171,4 @@ std::unique_ptr<Communicator> make_mpi_communicator(const std::vector<int>& proc
   return std::make_unique<MpiCommunicator>(processes, device);
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

@@ -10,9 +10,9 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "results/support/text.hpp"
+#include "results/common/text.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 
 void MpiSession::prepare() {
   // When a peer dies, Open MPI 5 aborts the survivors at once. This leaves them time to write the report.
@@ -58,4 +58,4 @@ void throw_mpi_error(int result, const char* call) {
   throw std::runtime_error(fmt::format("{} failed: {}", call, text.data()));
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace ncclbench {
+namespace ncclbench::backend {
 
 /// MPI between MPI_Init and `finalize`. Its errors come back as exceptions.
 class MpiSession {
@@ -36,7 +36,7 @@ inline void check_mpi(int result, const char* call) {
   if (result != 0) throw_mpi_error(result, call);
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend
 
 /// Calls an MPI function, and throws with its name if it fails.
-#define NCCLBENCH_MPI(function, ...) check_mpi(function(__VA_ARGS__), #function)
+#define NCCLBENCH_MPI(function, ...) ncclbench::backend::check_mpi(function(__VA_ARGS__), #function)

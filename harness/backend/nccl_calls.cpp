@@ -2,16 +2,16 @@
 
 #include <fmt/format.h>
 
-namespace ncclbench {
+namespace ncclbench::backend {
 namespace {
 
-void queue_reduction(const NcclLibrary& nccl, const NcclRank& self, const Operation& operation,
-                     Operands operands) {
+void queue_reduction(const NcclLibrary& nccl, const NcclRank& self, const CollectiveArgs& operation,
+                     BufferPair operands) {
   const auto [collective, type, kind, count, root, in_place] = operation;
   const auto [input, output] = operands;
   int op = static_cast<int>(kind);
   if (kind == Op::mulsum) {
-    std::uint64_t scalar = mulsum_scalar_bits(type, self.rank);
+    std::uint64_t scalar = kernels::mulsum_scalar_bits(type, self.rank);
     NCCLBENCH_NCCL(nccl, RedOpCreatePreMulSum, &op, &scalar, type, NcclLibrary::scalar_on_host, self.comm);
   }
   if (collective == Collective::all_reduce) {
@@ -25,8 +25,8 @@ void queue_reduction(const NcclLibrary& nccl, const NcclRank& self, const Operat
 }
 
 /// Sendrecv, and the collectives that NCCL before 2.28 has no call for.
-void queue_point_to_point(const NcclLibrary& nccl, const NcclRank& self, const Operation& operation,
-                          Operands operands) {
+void queue_point_to_point(const NcclLibrary& nccl, const NcclRank& self, const CollectiveArgs& operation,
+                          BufferPair operands) {
   const std::uint64_t block = operation.count * size_of(operation.datatype);
   const auto send = [&](int peer, int place) {
     const std::byte* data = operands.input + static_cast<std::uint64_t>(place) * block;
@@ -56,8 +56,8 @@ void queue_point_to_point(const NcclLibrary& nccl, const NcclRank& self, const O
 
 }  // namespace
 
-std::string nccl_lack_for(const NcclLibrary& nccl, const Operation& operation, int ranks,
-                          int compute_capability) {
+std::string nccl_unsupported_reason(const NcclLibrary& nccl, const CollectiveArgs& operation, int ranks,
+                                    int compute_capability) {
   const auto too_old = [&](std::string_view feature, int minor) {
     return fmt::format("{} needs NCCL 2.{}, and this is {}", feature, minor, nccl.version_text());
   };
@@ -88,8 +88,8 @@ bool needs_nccl_group(const NcclLibrary& nccl, Collective collective) {
   }
 }
 
-void queue_collective(const NcclLibrary& nccl, const NcclRank& self, const Operation& operation,
-                      Operands operands) {
+void queue_collective(const NcclLibrary& nccl, const NcclRank& self, const CollectiveArgs& operation,
+                      BufferPair operands) {
   if (needs_nccl_group(nccl, operation.collective))
     return queue_point_to_point(nccl, self, operation, operands);
   const auto [collective, type, op, count, root, in_place] = operation;
@@ -109,7 +109,7 @@ void queue_collective(const NcclLibrary& nccl, const NcclRank& self, const Opera
   }
 }
 
-void queue_hypercube_step(const NcclLibrary& nccl, const NcclRank& self, const Operation& operation,
+void queue_hypercube_step(const NcclLibrary& nccl, const NcclRank& self, const CollectiveArgs& operation,
                           std::byte* output, int distance) {
   const HypercubeStep step = hypercube_step(self.rank, distance);
   const Datatype type = operation.datatype;
@@ -121,4 +121,4 @@ void queue_hypercube_step(const NcclLibrary& nccl, const NcclRank& self, const O
                  self.stream);
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

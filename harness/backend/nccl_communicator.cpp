@@ -6,11 +6,11 @@
 #include <stdexcept>
 #include <thread>
 
-#include "harness/parallel.hpp"
-#include "results/diagnose/predict/nccl_algorithms.hpp"
-#include "results/support/text.hpp"
+#include "harness/os/parallel.hpp"
+#include "results/common/text.hpp"
+#include "results/predict/nccl_algorithms.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 namespace {
 
 /// Throws the communicator's error, if it has one. Returns whether a call is still in progress, which only
@@ -39,25 +39,25 @@ class NcclCommunicator final : public Communicator {
     const std::uint64_t bytes = barrier_block_bytes * static_cast<std::uint64_t>(ranks_[0].ranks);
     for (const NcclRank& rank : ranks_) {
       std::byte* start = barrier_buffers_.emplace_back(rank.device->allocate(2 * bytes)).get();
-      barrier_operands_.push_back({start, start + bytes});
+      barrier_pairs_.push_back({start, start + bytes});
     }
   }
 
-  std::string lack_for(const Operation& operation) const override {
-    if (!nccl_algo_allows_any(algorithms_, operation.collective))
+  std::string unsupported_reason(const CollectiveArgs& operation) const override {
+    if (!predict::nccl_algo_allows_any(algorithms_, operation.collective))
       return fmt::format("NCCL_ALGO={} has no algorithm for {}", algorithms_, name(operation.collective));
-    return nccl_lack_for(nccl_, operation, ranks_[0].ranks, compute_capability_);
+    return nccl_unsupported_reason(nccl_, operation, ranks_[0].ranks, compute_capability_);
   }
 
-  std::byte* result_of(const Operation& operation, Operands operands) const override {
+  std::byte* result_of(const CollectiveArgs& operation, BufferPair operands) const override {
     // These overwrite data that they have yet to send. nccl-tests times them all the same.
     const bool races =
         operation.collective == Collective::alltoall || operation.collective == Collective::sendrecv;
     return operation.in_place && races ? nullptr : operands.output;
   }
 
-  Buffer allocate(std::size_t member, std::uint64_t bytes) override {
-    Device& device = *ranks_[member].device;
+  Buffer allocate(std::size_t local_rank, std::uint64_t bytes) override {
+    Device& device = *ranks_[local_rank].device;
     if (nccl_.MemAlloc == nullptr || device.stream() == nullptr) return device.allocate(bytes);
     device.activate();
     void* memory = nullptr;
@@ -80,7 +80,8 @@ class NcclCommunicator final : public Communicator {
     return !has(handles, nullptr);
   }
 
-  void start(const Operation& operation, std::span<const Operands> operands, std::uint64_t shift) override {
+  void start(const CollectiveArgs& operation, std::span<const BufferPair> operands,
+             std::uint64_t shift) override {
     if (operation.collective == Collective::hypercube) return hypercube(operation, operands, shift);
     const auto queue = [&](std::size_t i, const NcclRank& rank) {
       queue_collective(nccl_, rank, operation, {operands[i].input + shift, operands[i].output + shift});
@@ -90,12 +91,12 @@ class NcclCommunicator final : public Communicator {
     settle_unless_grouped();
   }
 
-  void begin_aggregate() override {
+  void group_start() override {
     nccl_.check(nccl_.GroupStart(), "ncclGroupStart");
     ++open_groups_;
   }
 
-  void end_aggregate() override {
+  void group_end() override {
     nccl_.check(nccl_.GroupEnd(), "ncclGroupEnd");
     --open_groups_;
     settle_unless_grouped();
@@ -103,14 +104,14 @@ class NcclCommunicator final : public Communicator {
 
   /// Where NCCL_ALGO may leave no all_reduce, a tiny call of the next collective takes its place. That opens
   /// no connection which the collective does not use. Only one that is no barrier itself needs sends.
-  void start_barrier(const Operation& next) override {
+  void start_barrier(const CollectiveArgs& next) override {
     constexpr std::array synchronising{Collective::all_reduce, Collective::all_gather,
                                        Collective::reduce_scatter};
     if (has_all_reduce_) {
-      start({Collective::all_reduce, Datatype::int32, Op::max, 1, 0, false}, barrier_operands_, 0);
+      start({Collective::all_reduce, Datatype::int32, Op::max, 1, 0, false}, barrier_pairs_, 0);
     } else if (has(synchronising, next.collective)) {
       const std::uint64_t count = barrier_block_bytes / size_of(next.datatype);
-      start({next.collective, next.datatype, next.op, count, 0, false}, barrier_operands_, 0);
+      start({next.collective, next.datatype, next.op, count, 0, false}, barrier_pairs_, 0);
     } else {
       queue_barrier_of_sends();
     }
@@ -141,7 +142,7 @@ class NcclCommunicator final : public Communicator {
   void abort() override {
     if (abandoned_.exchange(true)) return;
     // All at once, since an abort waits for its GPU, and one GPU may be stuck.
-    in_parallel(ranks_.size(), ranks_.size(), [&](std::size_t i) { nccl_.CommAbort(ranks_[i].comm); });
+    os::in_parallel(ranks_.size(), ranks_.size(), [&](std::size_t i) { nccl_.CommAbort(ranks_[i].comm); });
   }
 
  private:
@@ -149,9 +150,9 @@ class NcclCommunicator final : public Communicator {
 
   template <class Queue>
   void grouped(Queue&& queue) {
-    begin_aggregate();
+    group_start();
     for (std::size_t i = 0; i < ranks_.size(); ++i) queue(i, ranks_[i]);
-    end_aggregate();
+    group_end();
   }
 
   void settle_unless_grouped() {
@@ -165,9 +166,8 @@ class NcclCommunicator final : public Communicator {
       grouped([&](std::size_t i, const NcclRank& own) {
         const int to = (own.rank + distance) % ranks;
         const int from = (own.rank + ranks - distance) % ranks;
-        NCCLBENCH_NCCL(nccl_, Send, barrier_operands_[i].input, 1, Datatype::int32, to, own.comm, own.stream);
-        NCCLBENCH_NCCL(nccl_, Recv, barrier_operands_[i].output, 1, Datatype::int32, from, own.comm,
-                       own.stream);
+        NCCLBENCH_NCCL(nccl_, Send, barrier_pairs_[i].input, 1, Datatype::int32, to, own.comm, own.stream);
+        NCCLBENCH_NCCL(nccl_, Recv, barrier_pairs_[i].output, 1, Datatype::int32, from, own.comm, own.stream);
       });
     }
   }
@@ -179,7 +179,7 @@ class NcclCommunicator final : public Communicator {
     NCCLBENCH_NCCL(nccl_, CommDeregister, rank.comm, handle);
   }
 
-  void hypercube(const Operation& operation, std::span<const Operands> operands, std::uint64_t shift) {
+  void hypercube(const CollectiveArgs& operation, std::span<const BufferPair> operands, std::uint64_t shift) {
     const std::uint64_t block = operation.count * size_of(operation.datatype);
     for (std::size_t i = 0; i < ranks_.size() && !operation.in_place; ++i) {
       std::byte* own_block = operands[i].output + shift + static_cast<std::uint64_t>(ranks_[i].rank) * block;
@@ -196,13 +196,13 @@ class NcclCommunicator final : public Communicator {
   std::vector<NcclRank> ranks_;
   int compute_capability_;
   const std::string algorithms_;
-  const bool has_all_reduce_ = nccl_algo_allows_ring_or_tree(algorithms_);
+  const bool has_all_reduce_ = predict::nccl_algo_allows_ring_or_tree(algorithms_);
   int open_groups_ = 0;
   std::atomic<bool> abandoned_ = false;
   Registration registration_ = Registration::none;
   std::vector<std::vector<void*>> handles_;
   std::vector<Buffer> barrier_buffers_;
-  std::vector<Operands> barrier_operands_;
+  std::vector<BufferPair> barrier_pairs_;
 };
 
 }  // namespace
@@ -235,4 +235,4 @@ std::unique_ptr<Communicator> make_nccl_communicator(const NcclLibrary& nccl, st
   return std::make_unique<NcclCommunicator>(nccl, std::move(ranks), options);
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

@@ -6,7 +6,7 @@
 
 #include "harness/backend/nccl_calls.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 
 /// What is the same for every rank of a communicator.
 struct NcclOptions {
@@ -27,4 +27,4 @@ void connect_nccl_ranks(const NcclLibrary& nccl, const NcclId& id, NcclConfig co
 std::unique_ptr<Communicator> make_nccl_communicator(const NcclLibrary& nccl, std::vector<NcclRank> ranks,
                                                      const NcclOptions& options);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

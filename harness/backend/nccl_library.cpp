@@ -5,10 +5,10 @@
 
 #include <filesystem>
 
-#include "results/support/error.hpp"
-#include "results/support/text.hpp"
+#include "results/common/error.hpp"
+#include "results/common/text.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 namespace {
 
 void* open_nccl(std::filesystem::path path) {
@@ -98,4 +98,4 @@ void NcclLibrary::check(Result result, const char* call) const {
                                        warning.empty() ? "" : ": ", warning));
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

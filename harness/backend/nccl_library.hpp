@@ -7,7 +7,7 @@
 
 #include "results/model/datatype.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 
 struct NcclId {
   std::array<char, 128> bytes;
@@ -100,7 +100,7 @@ struct NcclLibrary {
   Result (*Recv)(void*, std::size_t, Datatype, int peer, Comm, Stream);
 };
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend
 
 /// Calls ncclFUNCTION, and throws with its name if it fails.
 #define NCCLBENCH_NCCL(library, function, ...) \

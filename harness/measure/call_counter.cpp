@@ -4,14 +4,14 @@
 #include <thread>
 #include <utility>
 
-namespace ncclbench {
+namespace ncclbench::measure {
 
-CallCounter::CallCounter(Group& group, Lane& lane)
-    : lane_(lane),
+CallCounter::CallCounter(CommGroup& group, ThreadContext& thread)
+    : thread_(thread),
       progress_(group.progress),
       on_gpu_(group.runs_on_gpu_streams()),
-      is_first_lane_(&lane == group.lanes().data()),
-      started_(is_first_lane_ ? progress_.calls : unpublished_) {}
+      is_first_thread_(&thread == group.threads().data()),
+      started_(is_first_thread_ ? progress_.calls : unpublished_) {}
 
 void CallCounter::start_connecting() {
   if (on_gpu_ && !std::exchange(connecting_, true)) ++progress_.connecting_threads;
@@ -25,14 +25,14 @@ void CallCounter::stop_connecting() {
 
 void CallCounter::add_checkpoint() {
   stop_connecting();
-  for (Member& member : lane_.members) member.device->add_checkpoint();
+  for (LocalRank& local_rank : thread_.local_ranks) local_rank.device->add_checkpoint();
   checkpoints_.push_back(started_.load(std::memory_order_relaxed));
   poll_checkpoints();  // here too, since the next call blocks if the GPU's queue is full
 }
 
 void CallCounter::wait() {
   stop_connecting();
-  while (!lane_.communicator->idle()) {
+  while (!thread_.communicator->idle()) {
     if (!checkpoints_.empty()) poll_checkpoints();
     std::this_thread::yield();  // NCCL's proxy thread may share this core
   }
@@ -42,12 +42,13 @@ void CallCounter::wait() {
 
 void CallCounter::poll_checkpoints() {
   std::size_t pending = 0;
-  for (Member& member : lane_.members) pending = std::max(pending, member.device->pending_checkpoints());
+  for (LocalRank& local_rank : thread_.local_ranks)
+    pending = std::max(pending, local_rank.device->pending_checkpoints());
   for (; checkpoints_.size() > pending; checkpoints_.pop_front()) publish_finished(checkpoints_.front());
 }
 
 void CallCounter::publish_finished(std::uint64_t calls) {
-  is_first_lane_ ? progress_.finish_calls(calls) : progress_.step();
+  is_first_thread_ ? progress_.finish_calls(calls) : progress_.step();
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::measure

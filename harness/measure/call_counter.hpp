@@ -2,16 +2,16 @@
 
 #include <deque>
 
-#include "harness/measure/group.hpp"
+#include "harness/measure/comm_group.hpp"
 
-namespace ncclbench {
+namespace ncclbench::measure {
 
 /// Tells the watchdog how far one lane has got. Queueing a call on a GPU takes microseconds however long the
 /// call runs, so the count that matters is that of the calls which the GPU has finished. The host learns it
 /// from checkpoints in the stream. On the host a call is finished when it returns, and there are none.
 class CallCounter {
  public:
-  CallCounter(Group& group, Lane& lane);
+  CallCounter(CommGroup& group, ThreadContext& thread);
   CallCounter(const CallCounter&) = delete;
   ~CallCounter() { stop_connecting(); }
 
@@ -39,14 +39,14 @@ class CallCounter {
   void poll_checkpoints();
   void publish_finished(std::uint64_t calls);
 
-  Lane& lane_;
-  Progress& progress_;
+  ThreadContext& thread_;
+  monitor::Progress& progress_;
   const bool on_gpu_;
-  const bool is_first_lane_;  // which is the one whose counts stand for the process
+  const bool is_first_thread_;  // which is the one whose counts stand for the process
   std::atomic<std::uint64_t> unpublished_ = 0;
   std::atomic<std::uint64_t>& started_;
   std::deque<std::uint64_t> checkpoints_;  // the calls that were started before each
   bool connecting_ = false;
 };
 
-}  // namespace ncclbench
+}  // namespace ncclbench::measure

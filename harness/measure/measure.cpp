@@ -5,24 +5,26 @@
 #include <numeric>
 
 #include "harness/backend/cuda.hpp"
-#include "harness/control/exchange_json.hpp"
+#include "harness/bootstrap/collectives_json.hpp"
 #include "harness/measure/sampling.hpp"
 #include "harness/measure/verify.hpp"
-#include "harness/probe/cpu.hpp"
+#include "harness/monitor/cpu.hpp"
+#include "results/common/messages.hpp"
+#include "results/common/statistics.hpp"
+#include "results/common/text.hpp"
 #include "results/model/report_json.hpp"
-#include "results/support/statistics.hpp"
 
-namespace ncclbench {
+namespace ncclbench::measure {
 
 /// The readings of some ranks, in seconds a call.
-struct Tally {
-  std::vector<double> samples;     // combined over the ranks by `Method::average`
+struct Samples {
+  std::vector<double> samples;     // combined over the ranks by `TimingOptions::average`
   std::vector<double> iterations;  // of the slowest rank
   std::vector<double> rank_sums;   // each rank's samples, added up
   std::vector<double> issuing_sums;
 };
 
-NCCLBENCH_DEFINE_JSON(Tally, samples, iterations, rank_sums, issuing_sums);
+NCCLBENCH_DEFINE_JSON(Samples, samples, iterations, rank_sums, issuing_sums);
 
 namespace {
 
@@ -49,46 +51,49 @@ double combine_ranks(Average average, const std::vector<double>& times) {
                          [&](double first, double next) { return combine(average, first, next); });
 }
 
-void add_ranks(Tally& tally, const Tally& later, Average average) {
-  for (std::size_t i = 0; i < tally.samples.size(); ++i) {
-    tally.samples[i] = combine(average, tally.samples[i], later.samples.at(i));
+void add_ranks(Samples& samples_so_far, const Samples& later, Average average) {
+  for (std::size_t i = 0; i < samples_so_far.samples.size(); ++i) {
+    samples_so_far.samples[i] = combine(average, samples_so_far.samples[i], later.samples.at(i));
   }
-  for (std::size_t i = 0; i < tally.iterations.size(); ++i) {
-    tally.iterations[i] = std::max(tally.iterations[i], later.iterations.at(i));
+  for (std::size_t i = 0; i < samples_so_far.iterations.size(); ++i) {
+    samples_so_far.iterations[i] = std::max(samples_so_far.iterations[i], later.iterations.at(i));
   }
-  append(tally.rank_sums, later.rank_sums);
-  append(tally.issuing_sums, later.issuing_sums);
+  append(samples_so_far.rank_sums, later.rank_sums);
+  append(samples_so_far.issuing_sums, later.issuing_sums);
 }
 
-void add_round(Tally& tally, const Tally& round) {
-  append(tally.samples, round.samples);
-  append(tally.iterations, round.iterations);
-  tally.rank_sums.resize(round.rank_sums.size());
-  tally.issuing_sums.resize(round.rank_sums.size());
-  for (std::size_t rank = 0; rank < round.rank_sums.size(); ++rank) {
-    tally.rank_sums[rank] += round.rank_sums[rank];
-    tally.issuing_sums[rank] += round.issuing_sums[rank];
+void add_batch(Samples& samples_so_far, const Samples& batch) {
+  append(samples_so_far.samples, batch.samples);
+  append(samples_so_far.iterations, batch.iterations);
+  samples_so_far.rank_sums.resize(batch.rank_sums.size());
+  samples_so_far.issuing_sums.resize(batch.rank_sums.size());
+  for (std::size_t rank = 0; rank < batch.rank_sums.size(); ++rank) {
+    samples_so_far.rank_sums[rank] += batch.rank_sums[rank];
+    samples_so_far.issuing_sums[rank] += batch.issuing_sums[rank];
   }
 }
 
-Tally time_round(Group& group, const Operation& operation, const Method& method, const Round& round) {
-  std::vector<Tally> by_lane(group.lanes().size());
-  const ThreadTimes before = thread_times();
-  group.on_each_lane([&](Lane& lane, std::size_t index) {
-    Readings readings = Stopwatch(group, lane, operation, method).time(round);
-    const double sum = std::accumulate(readings.samples.begin(), readings.samples.end(), 0.0);
+Samples time_batch(CommGroup& group, const backend::CollectiveArgs& operation, const TimingOptions& method,
+                   const Batch& batch) {
+  std::vector<Samples> by_thread(group.threads().size());
+  const monitor::ThreadTimes before = monitor::thread_times();
+  group.on_each_thread([&](ThreadContext& thread, std::size_t index) {
+    ThreadSamples measured = TimedLoop(group, thread, operation, method).time(batch);
+    const double sum = std::accumulate(measured.samples.begin(), measured.samples.end(), 0.0);
     const double share =
-        *method.average == Average::mean ? static_cast<double>(lane.members.size()) / group.size() : 1;
-    for (double& sample : readings.samples) sample *= share;
-    by_lane[index] = {std::move(readings.samples), std::move(readings.iterations),
-                      std::vector(lane.members.size(), sum),
-                      std::vector(lane.members.size(), readings.issuing)};
+        *method.average == Average::mean ? static_cast<double>(thread.local_ranks.size()) / group.size() : 1;
+    for (double& sample : measured.samples) sample *= share;
+    by_thread[index] = {std::move(measured.samples), std::move(measured.iterations),
+                        std::vector(thread.local_ranks.size(), sum),
+                        std::vector(thread.local_ranks.size(), measured.issuing)};
   });
-  group.progress.add_timed(thread_times() - before);
+  group.progress.add_timed(monitor::thread_times() - before);
 
-  const auto merge = [&](Tally& tally, const Tally& later) { add_ranks(tally, later, *method.average); };
-  for (std::size_t index = 1; index < by_lane.size(); ++index) merge(by_lane[0], by_lane[index]);
-  return all_reduce(group.team, std::move(by_lane[0]), merge);
+  const auto merge = [&](Samples& samples_so_far, const Samples& later) {
+    add_ranks(samples_so_far, later, *method.average);
+  };
+  for (std::size_t index = 1; index < by_thread.size(); ++index) merge(by_thread[0], by_thread[index]);
+  return all_reduce(group.bootstrap_group, std::move(by_thread[0]), merge);
 }
 
 std::vector<double> in_microseconds(std::vector<double> seconds, double divisor = 1) {
@@ -96,9 +101,9 @@ std::vector<double> in_microseconds(std::vector<double> seconds, double divisor 
   return seconds;
 }
 
-void describe_spread(Row& row, const Tally& tally, const Method& method) {
+void describe_spread(Row& row, const Samples& samples_so_far, const TimingOptions& method) {
   const bool each = method.time_each_iteration;
-  const std::vector<double> all = in_microseconds(each ? tally.iterations : tally.samples);
+  const std::vector<double> all = in_microseconds(each ? samples_so_far.iterations : samples_so_far.samples);
   row.sample_count = all.size();
   const std::size_t kept = each ? all.size() : std::min(all.size(), most_samples_kept);
   for (std::size_t i = 0; i < kept; ++i) row.samples_us.push_back(all[i * all.size() / kept]);
@@ -111,63 +116,72 @@ void describe_spread(Row& row, const Tally& tally, const Method& method) {
 }
 
 /// Returns the calls made, timed or not.
-std::uint64_t time_call(Row& row, Group& group, const Operation& operation, const Method& method) {
+std::uint64_t time_call(Row& row, CommGroup& group, const backend::CollectiveArgs& operation,
+                        const TimingOptions& method) {
   std::uint64_t made = 0;
-  const auto run = [&](const Round& round, const Method& how) {
-    const auto timed = std::uint64_t{1} * static_cast<unsigned>(round.samples) *
-                       static_cast<unsigned>(round.iterations) * static_cast<unsigned>(how.aggregate) *
+  const auto run = [&](const Batch& batch, const TimingOptions& how) {
+    const auto timed = std::uint64_t{1} * static_cast<unsigned>(batch.samples) *
+                       static_cast<unsigned>(batch.iterations) * static_cast<unsigned>(how.aggregate) *
                        static_cast<unsigned>(std::max(how.graph_launches, 1));
-    made += timed + static_cast<std::uint64_t>(round.lead_in) * static_cast<unsigned>(how.aggregate);
+    made += timed + static_cast<std::uint64_t>(batch.warmup_iters) * static_cast<unsigned>(how.aggregate);
     row.calls = row.calls.value_or(0) + timed;
-    return time_round(group, operation, how, round);
+    return time_batch(group, operation, how, batch);
   };
 
-  const Method single{
+  const TimingOptions single{
       .timing = method.timing, .average = method.average, .misalignment = method.misalignment};
-  const auto slowest = [](const Tally& one_call) {
+  const auto slowest = [](const Samples& one_call) {
     return Seconds(*std::ranges::max_element(one_call.rank_sums));
   };
-  Tally tally = run({.lead_in = method.warmups, .may_connect = true}, single);
-  Seconds pilot = slowest(tally);
+  Samples samples_so_far = run({.warmup_iters = method.warmups, .may_connect = true}, single);
+  Seconds pilot = slowest(samples_so_far);
   if (!method.iterations && pilot >= slow_call) {  // one slow call may be a hiccup
     row.calls.reset();
-    tally = run({}, single);
-    pilot = slowest(tally);
+    samples_so_far = run({}, single);
+    pilot = slowest(samples_so_far);
   }
+  print_verbose(fmt::format(
+      "{} of {} {}: the first call took {}, {}", row.collective, format_size(row.bytes),
+      row.in_place ? "in place" : "out of place", format_duration(pilot),
+      method.iterations   ? fmt::format("and -n asks for {}",
+                                        count_of(static_cast<std::size_t>(*method.iterations), "iteration"))
+      : pilot < slow_call ? "so it is timed until the mean is steady"
+                          : "which is too slow to repeat"));
   if (method.iterations || pilot < slow_call) {
-    tally = {};
+    samples_so_far = {};
     row.calls.reset();
-    while (std::optional<Round> round = next_round(method, pilot, tally.samples)) {
-      round->checkpoint_interval = checkpoint_interval(method, pilot, *round);
-      if (group.runs_on_gpu_streams()) group.progress.allow(2 * unobserved_time(method, pilot, *round));
-      add_round(tally, run(*round, method));
+    while (std::optional<Batch> batch = next_batch(method, pilot, samples_so_far.samples)) {
+      batch->checkpoint_interval = checkpoint_interval(method, pilot, *batch);
+      if (group.runs_on_gpu_streams()) group.progress.allow(2 * unobserved_time(method, pilot, *batch));
+      add_batch(samples_so_far, run(*batch, method));
     }
   }
 
-  const auto samples = static_cast<double>(tally.samples.size());
-  row.rank_times_us = in_microseconds(tally.rank_sums, samples);
+  const auto samples = static_cast<double>(samples_so_far.samples.size());
+  row.rank_times_us = in_microseconds(samples_so_far.rank_sums, samples);
   row.time_us = combine_ranks(*method.average, row.rank_times_us);
-  row.cpu_time_us = combine_ranks(*method.average, in_microseconds(tally.issuing_sums, samples));
+  row.cpu_time_us = combine_ranks(*method.average, in_microseconds(samples_so_far.issuing_sums, samples));
   row.algbw_GBps =
       algorithm_bytes(operation.collective, row.bytes, group.size()) / std::max(*row.time_us, 1e-3) / 1e3;
   row.busbw_GBps = *row.algbw_GBps * bus_factor(operation.collective, group.size());
-  describe_spread(row, tally, method);
+  describe_spread(row, samples_so_far, method);
   return made;
 }
 
 /// Returns the calls made.
-std::uint64_t check_call(Row& row, Group& group, const Operation& operation, const Method& method) {
+std::uint64_t check_call(Row& row, CommGroup& group, const backend::CollectiveArgs& operation,
+                         const TimingOptions& method) {
   if (!can_verify(group, operation)) return 0;
   int made = 0;
   for (; made < method.checks && row.wrong_ranks.empty(); ++made) {
-    row.wrong_ranks = concatenate(group.team, verify(group, operation, method));
+    row.wrong_ranks = bootstrap::all_gather_v(group.bootstrap_group, verify(group, operation, method));
     row.wrong = count_wrong(row.wrong_ranks);
   }
   return static_cast<std::uint64_t>(made);
 }
 
-void count_payload(Group& group, const Call& call, std::uint64_t calls) {
-  const double own_ranks = 1.0 * group.size() / static_cast<double>(group.team.processes().size());
+void count_payload(CommGroup& group, const TestCase& call, std::uint64_t calls) {
+  const double own_ranks = 1.0 * group.size() / static_cast<double>(group.bootstrap_group.processes().size());
   const std::uint64_t bytes = shape_of(call.collective, call.datatype, call.bytes, group.size()).bytes;
   const double each = bus_bytes(call.collective, bytes, group.size());
   group.progress.payload_bytes += static_cast<std::uint64_t>(each * own_ranks * static_cast<double>(calls));
@@ -175,23 +189,23 @@ void count_payload(Group& group, const Call& call, std::uint64_t calls) {
 
 }  // namespace
 
-void warm_up(Group& group, const Call& call, const Method& method) {
-  const Operation operation = operation_of(call, group.size());
-  if (method.warmups == 0 || !group.lack_for(operation).empty()) return;
+void warm_up(CommGroup& group, const TestCase& call, const TimingOptions& method) {
+  const backend::CollectiveArgs operation = operation_of(call, group.size());
+  if (method.warmups == 0 || !group.unsupported_reason(operation).empty()) return;
   group.progress.begin_row(call.collective,
                            shape_of(call.collective, call.datatype, call.bytes, group.size()).bytes);
-  group.on_each_lane([&](Lane& lane, std::size_t /*index*/) {
-    Stopwatch(group, lane, operation, {.timing = method.timing, .misalignment = method.misalignment})
+  group.on_each_thread([&](ThreadContext& thread, std::size_t /*index*/) {
+    TimedLoop(group, thread, operation, {.timing = method.timing, .misalignment = method.misalignment})
         .warm_up(method.warmups, true);
   });
   count_payload(group, call, static_cast<std::uint64_t>(method.warmups));
 }
 
-Row measure(Group& group, const Call& call, Method method) {
+Row measure(CommGroup& group, const TestCase& call, TimingOptions method) {
   method.average = average_for(method, call.collective);
   const Dataflow& flow = dataflow_of(call.collective);
   const Shape shape = shape_of(call.collective, call.datatype, call.bytes, group.size());
-  const Operation operation = operation_of(call, group.size());
+  const backend::CollectiveArgs operation = operation_of(call, group.size());
   Row row{.collective = std::string(name(call.collective)),
           .datatype = std::string(name(call.datatype)),
           .op = std::string(flow.reduces() ? name(call.op) : ""),
@@ -201,11 +215,11 @@ Row measure(Group& group, const Call& call, Method method) {
           .group = group.id,
           .root = flow.has_root() ? std::optional(call.root) : std::nullopt,
           .cycle = call.cycle,
-          .skipped = group.lack_for(operation)};
+          .skipped = group.unsupported_reason(operation)};
   if (!row.skipped.empty()) return row;
 
-  const ProfilerRange range(fmt::format("{} of {} {}, {}", row.collective, format_size(row.bytes),
-                                        row.datatype, call.in_place ? "in place" : "out of place"));
+  const backend::ProfilerRange range(fmt::format("{} of {} {}, {}", row.collective, format_size(row.bytes),
+                                                 row.datatype, call.in_place ? "in place" : "out of place"));
   group.progress.begin_row(call.collective, shape.bytes);
   std::uint64_t calls = time_call(row, group, operation, method);
   calls += check_call(row, group, operation, method);
@@ -213,4 +227,4 @@ Row measure(Group& group, const Call& call, Method method) {
   return row;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::measure

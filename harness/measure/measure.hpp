@@ -1,14 +1,14 @@
 #pragma once
 
-#include "harness/measure/group.hpp"
+#include "harness/measure/comm_group.hpp"
 #include "results/model/row.hpp"
 
-namespace ncclbench {
+namespace ncclbench::measure {
 
 /// Times and checks one call. All of the group's processes must ask, and each gets the same row.
-Row measure(Group& group, const Call& call, Method method);
+Row measure(CommGroup& group, const TestCase& call, TimingOptions method);
 
 /// Makes only the untimed calls that `measure` begins with.
-void warm_up(Group& group, const Call& call, const Method& method);
+void warm_up(CommGroup& group, const TestCase& call, const TimingOptions& method);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::measure

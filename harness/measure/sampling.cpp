@@ -4,16 +4,16 @@
 #include <climits>
 #include <cmath>
 
-#include "results/support/statistics.hpp"
+#include "results/common/statistics.hpp"
 
-namespace ncclbench {
+namespace ncclbench::measure {
 namespace {
 
-constexpr int most_samples_a_round = 1000;
+constexpr int most_samples_a_batch = 1000;
 constexpr double steady_error = 0.01;
 // A checkpoint costs the GPU a microsecond or two, which is then under a thousandth of the time.
 constexpr Seconds checkpoint_spacing{0.005};
-constexpr Seconds round_time{0.008};
+constexpr Seconds batch_time{0.008};
 constexpr Seconds usual_budget{0.03};
 constexpr Seconds largest_budget{1};
 
@@ -24,21 +24,21 @@ int fitting(Seconds span, Seconds each, int least, int most) {
 
 }  // namespace
 
-Seconds unobserved_time(const Method& method, Seconds pilot, const Round& round) {
-  return pilot * method.aggregate * (method.graph_launches > 0 ? round.iterations : 1);
+Seconds unobserved_time(const TimingOptions& method, Seconds pilot, const Batch& batch) {
+  return pilot * method.aggregate * (method.graph_launches > 0 ? batch.iterations : 1);
 }
 
-int checkpoint_interval(const Method& method, Seconds pilot, const Round& round) {
-  return fitting(checkpoint_spacing, unobserved_time(method, pilot, round), 1, INT_MAX);
+int checkpoint_interval(const TimingOptions& method, Seconds pilot, const Batch& batch) {
+  return fitting(checkpoint_spacing, unobserved_time(method, pilot, batch), 1, INT_MAX);
 }
 
-std::optional<Round> next_round(const Method& method, Seconds pilot, std::span<const double> samples) {
+std::optional<Batch> next_batch(const TimingOptions& method, Seconds pilot, std::span<const double> samples) {
   const bool isolated = method.timing == Timing::isolated;
   const int taken = static_cast<int>(samples.size());
   if (method.iterations) {
     const int left = (isolated ? *method.iterations : 1) - taken;
     if (left == 0) return std::nullopt;
-    return Round{.samples = std::min(left, most_samples_a_round),
+    return Batch{.samples = std::min(left, most_samples_a_batch),
                  .iterations = isolated ? 1 : *method.iterations};
   }
 
@@ -49,13 +49,13 @@ std::optional<Round> next_round(const Method& method, Seconds pilot, std::span<c
   const int least = fitting(Seconds(0.1), sample, isolated ? 3 : 1, 10);
   const Seconds budget = std::clamp(sample * 10, usual_budget, largest_budget);
   const bool steady = taken > 1 && relative_error(samples) < steady_error;
-  if (taken >= least && (steady || sample * (taken + 1) > budget || taken >= 10 * most_samples_a_round)) {
+  if (taken >= least && (steady || sample * (taken + 1) > budget || taken >= 10 * most_samples_a_batch)) {
     return std::nullopt;
   }
-  return Round{.samples = fitting(round_time, sample, std::max(least - taken, 1), most_samples_a_round),
+  return Batch{.samples = fitting(batch_time, sample, std::max(least - taken, 1), most_samples_a_batch),
                .iterations = iterations,
                // The thread has slept since the last round, and a short call would show it.
-               .lead_in = pilot < Seconds(0.001) ? 2 : 0};
+               .warmup_iters = pilot < Seconds(0.001) ? 2 : 0};
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::measure

@@ -2,17 +2,17 @@
 
 #include <span>
 
-#include "harness/measure/group.hpp"
+#include "harness/measure/comm_group.hpp"
 
-namespace ncclbench {
+namespace ncclbench::measure {
 
 /// One thing that a rank does in a sequence. Every rank's sequence has the same calls, on its own groups.
-struct Move {
-  const Group* group;
-  Operands operands;
-  std::optional<Operation> call;  // nothing: a copy from the input to the output
-  std::uint64_t bytes;            // of the copy, or of the call's larger buffer
-  bool sits_out = false;          // the call is for other ranks
+struct ReplayOp {
+  const CommGroup* group;
+  backend::BufferPair operands;
+  std::optional<backend::CollectiveArgs> call;  // nothing: a copy from the input to the output
+  std::uint64_t bytes;                          // of the copy, or of the call's larger buffer
+  bool inactive = false;                        // the call is for other ranks
 };
 
 struct SequenceTime {
@@ -21,9 +21,9 @@ struct SequenceTime {
 };
 
 /// Makes the moves once, untimed. `world` holds all ranks of the job, and one a process.
-void play_sequence(Group& world, std::span<const Move> moves);
+void play_sequence(CommGroup& world, std::span<const ReplayOp> ops);
 
 /// Times the moves as a whole, back to back, so many times or else until the mean is steady.
-SequenceTime time_sequence(Group& world, std::span<const Move> moves, std::optional<int> iterations);
+SequenceTime time_sequence(CommGroup& world, std::span<const ReplayOp> ops, std::optional<int> iterations);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::measure

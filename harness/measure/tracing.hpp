@@ -1,19 +1,20 @@
 #pragma once
 
-#include "harness/measure/group.hpp"
-#include "results/render/profiler_trace.hpp"
+#include "harness/measure/comm_group.hpp"
+#include "results/reporters/profiler_trace.hpp"
 
-namespace ncclbench {
+namespace ncclbench::measure {
 
 struct CallToTrace {
-  Group* group;
-  Call call;
+  CommGroup* group;
+  TestCase call;
   Seconds time;  // as measured, and the same on every process
 };
 
 /// Makes each call a few more times, one by one, and returns what this process's ranks saw. Of more than
 /// 1,000 calls it takes an even choice.
-std::vector<RankTrace> trace_calls(const Team& everyone, const std::vector<int>& on_this_host,
-                                   const std::vector<CallToTrace>& calls);
+std::vector<reporters::RankTrace> trace_calls(const bootstrap::BootstrapGroup& world,
+                                              const std::vector<int>& on_this_host,
+                                              const std::vector<CallToTrace>& calls);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::measure

@@ -2,16 +2,17 @@
 
 #include <vector>
 
-#include "harness/measure/group.hpp"
+#include "harness/measure/comm_group.hpp"
 #include "results/model/row.hpp"
 
-namespace ncclbench {
+namespace ncclbench::measure {
 
 /// Makes one call on fresh data and a poisoned output, and returns those of this process's ranks that are
 /// wrong.
-std::vector<WrongValues> verify(Group& group, const Operation& operation, const Method& method);
+std::vector<WrongValues> verify(CommGroup& group, const backend::CollectiveArgs& operation,
+                                const TimingOptions& method);
 
 /// False where the library leaves the result undefined.
-bool can_verify(const Group& group, const Operation& operation);
+bool can_verify(const CommGroup& group, const backend::CollectiveArgs& operation);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::measure

@@ -5,11 +5,11 @@
 
 #include <set>
 
+#include "results/common/text.hpp"
+#include "results/common/units.hpp"
 #include "results/diagnose/outcome.hpp"
-#include "results/support/text.hpp"
-#include "results/support/units.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 namespace {
 
 /// Something that makes figures mean different things.
@@ -33,7 +33,7 @@ constexpr Aspect workload_aspect{"workload", [](const Report& report) {
 std::set<std::string> values_of(const Aspect& aspect, const RunSet& runs) {
   std::set<std::string> values;
   for (const Report& report : runs.reports) {
-    if (is_sound(report)) values.insert(aspect.of(report));
+    if (diagnose::is_valid_run(report)) values.insert(aspect.of(report));
   }
   values.erase("");
   return values;
@@ -94,4 +94,4 @@ std::string why_unpaired(const std::vector<Series>& baseline, const std::vector<
                      describe_sweep(baseline), describe_sweep(other));
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

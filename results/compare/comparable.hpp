@@ -4,7 +4,7 @@
 
 #include "results/compare/series.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 /// Why a configuration's runs are not launches of one thing. Empty where they are.
 std::string why_mixed(const RunSet& runs);
@@ -16,4 +16,4 @@ std::string why_incomparable(const RunSet& baseline, const RunSet& other);
 /// Why two configurations' series gave no pairing.
 std::string why_unpaired(const std::vector<Series>& baseline, const std::vector<Series>& other);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

@@ -5,14 +5,14 @@
 #include <cmath>
 #include <set>
 
+#include "results/common/text.hpp"
 #include "results/compare/comparable.hpp"
 #include "results/compare/configuration.hpp"
 #include "results/compare/differences.hpp"
 #include "results/compare/wording.hpp"
 #include "results/diagnose/outcome.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 namespace {
 
 /// A configuration while it is compared.
@@ -24,7 +24,9 @@ struct Side {
   explicit Side(const RunSet& own)
       : runs(own), series(series_of(own)), described(describe_configuration(own, series)) {}
 
-  bool has_sound_run() const { return std::any_of(runs.reports.begin(), runs.reports.end(), is_sound); }
+  bool has_sound_run() const {
+    return std::any_of(runs.reports.begin(), runs.reports.end(), diagnose::is_valid_run);
+  }
   std::size_t place_of(const Series* own) const { return static_cast<std::size_t>(own - series.data()); }
 };
 
@@ -65,12 +67,12 @@ std::optional<double> add_ratios(Side& other, const Side& baseline, const std::v
 std::vector<std::string> alarms_only_in(const RunSet& runs, const RunSet& others) {
   std::set<std::string> ids;
   for (const Report& report : runs.reports) {
-    for (const Finding& finding : findings_with_outcome(report)) {
+    for (const Finding& finding : diagnose::findings_with_outcome(report)) {
       if (finding.severity != Severity::info) ids.insert(finding.id);
     }
   }
   for (const Report& report : others.reports) {
-    for (const Finding& finding : findings_with_outcome(report)) {
+    for (const Finding& finding : diagnose::findings_with_outcome(report)) {
       if (finding.severity != Severity::info) ids.erase(finding.id);
     }
   }
@@ -83,7 +85,7 @@ Findings labelled_findings(const RunSet& runs, Wanted wanted) {
   Findings findings;
   std::set<std::string> seen;
   for (const Report& report : runs.reports) {
-    for (Finding& finding : findings_with_outcome(report)) {
+    for (Finding& finding : diagnose::findings_with_outcome(report)) {
       if (!wanted(finding) || !seen.insert(finding.id).second) continue;
       finding.summary = runs.label + ": " + finding.summary;
       findings.push_back(std::move(finding));
@@ -193,4 +195,4 @@ Comparison compare(const std::vector<RunSet>& configurations, const CompareOptio
   return comparison;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

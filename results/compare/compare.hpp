@@ -4,7 +4,7 @@
 
 #include "results/compare/gate.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 struct CompareOptions {
   Gate gate;
@@ -18,4 +18,4 @@ Comparison compare(const std::vector<RunSet>& configurations, const CompareOptio
 /// The errors of a configuration's runs, each once and under its label.
 Findings errors_of(const RunSet& runs);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

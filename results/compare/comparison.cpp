@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 std::string series_name(const SeriesKey& key) {
   std::string text = key.collective.empty() ? "unnamed collective" : key.collective;
@@ -18,4 +18,4 @@ ExitCode exit_code_of(const Comparison& comparison, bool strict) {
   return fails(comparison.findings, strict) || (strict && unclear) ? ExitCode::failed : ExitCode::passed;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

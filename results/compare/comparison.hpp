@@ -9,7 +9,7 @@
 
 #include "results/model/report.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 inline constexpr int comparison_schema_version = 1;
 
@@ -130,4 +130,4 @@ struct Comparison {
 /// 1 for an error finding and, where `strict`, for a warning or an unclear verdict.
 ExitCode exit_code_of(const Comparison& comparison, bool strict);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

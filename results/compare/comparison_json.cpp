@@ -1,6 +1,6 @@
 #include "results/compare/comparison_json.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 // Fields are only ever added, here and in results/schema/comparison.schema.json.
 
@@ -32,4 +32,4 @@ NCCLBENCH_DEFINE_JSON(Recommendation, label, reason, settings, launch_line, nccl
 NCCLBENCH_DEFINE_JSON(Comparison, schema, schema_version, threshold_percent, configurations, best,
                       differences, findings, notes, nights, first_bad_night, recommendation);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

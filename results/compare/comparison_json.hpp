@@ -5,9 +5,9 @@
 #include "results/compare/comparison.hpp"
 #include "results/model/report_json.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 NCCLBENCH_DECLARE_JSON(Comparison);
 NCCLBENCH_DECLARE_JSON(Night);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "results/common/statistics.hpp"
 #include "results/diagnose/outcome.hpp"
-#include "results/support/statistics.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 namespace {
 
 std::optional<double> median_of(const std::vector<const Measurement*>& launches,
@@ -55,7 +55,7 @@ Summary summary_of(const Curve& curve) {
 Status worst_status(const std::vector<Report>& reports) {
   Status worst = Status::ok;
   for (const Report& report : reports) {
-    if (report.status == Status::failed || has_wrong_values(report)) return Status::failed;
+    if (report.status == Status::failed || diagnose::has_wrong_values(report)) return Status::failed;
     if (report.status != Status::ok) worst = Status::incomplete;
   }
   return worst;
@@ -110,4 +110,4 @@ Configuration describe_run(const Report& report) {
   return describe_configuration(runs, series_of(runs));
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

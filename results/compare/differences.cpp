@@ -6,11 +6,11 @@
 #include <map>
 #include <set>
 
-#include "results/diagnose/rails.hpp"
-#include "results/support/ranges.hpp"
-#include "results/support/text.hpp"
+#include "results/analysis/rails.hpp"
+#include "results/common/ranges.hpp"
+#include "results/common/text.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 namespace {
 
 /// In the order that they are shown.
@@ -77,7 +77,7 @@ class Facts {
       add(Topic::path, "transport", path.second);
       for (const Host& host : report.hosts) {
         add_link(find_interface(host, path.first));
-        add_rail(find_port(host, path.first));
+        add_rail(analysis::find_port(host, path.first));
       }
     }
   }
@@ -167,4 +167,4 @@ std::string describe_difference(const Difference& difference, std::size_t from, 
                      values[to].value_or("not recorded"));
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

@@ -5,7 +5,7 @@
 
 #include "results/compare/series.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 /// What could bear on a configuration's figures, the likeliest cause of a change first. Each has one value;
 /// where ranks or launches disagree, it lists theirs.
@@ -18,4 +18,4 @@ std::vector<Difference> differences_between(const std::vector<const RunSet*>& co
 /// "nccl version: 2.21.5 -> 2.22.3", from one configuration to another. Empty where those two agree.
 std::string describe_difference(const Difference& difference, std::size_t from, std::size_t to);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

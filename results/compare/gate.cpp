@@ -7,7 +7,7 @@
 
 #include "results/compare/t_test.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 namespace {
 
 constexpr std::size_t band_sizes = 4;
@@ -33,17 +33,17 @@ class SweepTest {
 
   /// Nothing where a side has no launch with all of these sizes.
   std::optional<Change> test(std::size_t first, std::size_t end, double level) const {
-    const std::optional<Contrast> contrast = contrast_over(first, end);
-    if (!contrast) return std::nullopt;
+    const std::optional<TTest> t_test = contrast_over(first, end);
+    if (!t_test) return std::nullopt;
     Change change{.series = pairing_.other->key,
                   .whole_sweep = end - first == pairing_.sizes.size(),
                   .from_bytes = pairing_.sizes[first].second,
                   .to_bytes = pairing_.sizes[end - 1].second,
-                  .time_percent = 100 * std::expm1(contrast->difference)};
-    if (contrast->degrees < 2) {
-      decide_blind(change, *contrast);
+                  .time_percent = 100 * std::expm1(t_test->difference)};
+    if (t_test->degrees < 2) {
+      decide_without_variance(change, *t_test);
     } else {
-      decide(change, *contrast, level);
+      decide(change, *t_test, level);
     }
     return change;
   }
@@ -52,7 +52,7 @@ class SweepTest {
   Change join(const Change& strongest, std::size_t first, std::size_t end, double level) const {
     const double whole = log_of_percent(strongest.time_percent);
     const auto idle = [&](std::size_t size) {
-      const std::optional<Contrast> own = contrast_over(size, size + 1);
+      const std::optional<TTest> own = contrast_over(size, size + 1);
       return own && own->difference / whole < 0.5 &&
              own->difference * std::copysign(1, whole) < 2 * threshold_;
     };
@@ -72,7 +72,7 @@ class SweepTest {
     return times;
   }
 
-  std::optional<Contrast> contrast_over(std::size_t first, std::size_t end) const {
+  std::optional<TTest> contrast_over(std::size_t first, std::size_t end) const {
     std::vector<double> baseline, other;
     std::vector<int> nights;
     const auto add_mean = [&](const LogTimes& launch, std::vector<double>& means) {
@@ -85,15 +85,15 @@ class SweepTest {
     }
     for (const LogTimes& launch : other_) add_mean(launch, other);
     if (baseline.empty() || other.empty()) return std::nullopt;
-    return contrast_of(baseline, nights, other);
+    return t_test_of(baseline, nights, other);
   }
 
-  void decide_blind(Change& change, const Contrast& contrast) const {
-    const double size = std::abs(contrast.difference);
+  void decide_without_variance(Change& change, const TTest& t_test) const {
+    const double size = std::abs(t_test.difference);
     // Two launches on one side say too little for a test, but a gap no wider than theirs is no result.
     if (size >= log_of_percent(blind_threshold_percent) - 1e-9 && size > threshold_ &&
-        size > 2 * contrast.error) {
-      change.verdict = contrast.difference > 0 ? Verdict::slower : Verdict::faster;
+        size > 2 * t_test.error) {
+      change.verdict = t_test.difference > 0 ? Verdict::slower : Verdict::faster;
     } else if (change.whole_sweep) {
       change.launches_needed = launches_to_know_noise;
     } else {
@@ -101,27 +101,27 @@ class SweepTest {
     }
   }
 
-  void decide(Change& change, const Contrast& contrast, double level) const {
-    const double size = std::abs(contrast.difference);
+  void decide(Change& change, const TTest& t_test, double level) const {
+    const double size = std::abs(t_test.difference);
     const double margin = std::max(2 * threshold_, log_of_percent(2));
-    change.noise_percent = 100 * contrast.deviation;
-    change.p_value = contrast.chance_beyond(0);
+    change.noise_percent = 100 * t_test.deviation;
+    change.p_value = t_test.p_value(0);
     if (size > threshold_ && change.p_value < level) {
-      change.verdict = contrast.difference > 0 ? Verdict::slower : Verdict::faster;
+      change.verdict = t_test.difference > 0 ? Verdict::slower : Verdict::faster;
       return;
     }
     // Some of many bands stray past the threshold by chance, so a band needs more to cast doubt.
-    const bool settled = change.whole_sweep
-                             ? size <= threshold_ && contrast.chance_beyond(std::copysign(
-                                                         margin, contrast.difference)) < level_of_same
-                             : size <= threshold_ || (size <= margin && change.p_value > 10 * level);
+    const bool settled =
+        change.whole_sweep
+            ? size <= threshold_ && t_test.p_value(std::copysign(margin, t_test.difference)) < level_of_same
+            : size <= threshold_ || (size <= margin && change.p_value > 10 * level);
     if (settled) {
       change.verdict = Verdict::same;
       return;
     }
     change.launches_needed = size > threshold_
-                                 ? values_needed(size, contrast.deviation, level)
-                                 : values_needed(margin - size, contrast.deviation, level_of_same);
+                                 ? values_needed(size, t_test.deviation, level)
+                                 : values_needed(margin - size, t_test.deviation, level_of_same);
     const auto fewest = static_cast<int>(std::min(baseline_.size(), other_.size()));
     if (change.launches_needed) change.launches_needed = std::max(*change.launches_needed, fewest + 1);
   }
@@ -196,4 +196,4 @@ std::vector<Change> judge(const std::vector<Pairing>& pairings, const Gate& gate
   return changes;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

@@ -4,7 +4,7 @@
 
 #include "results/compare/series.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 /// What it takes to call a change when the noise is unknown.
 inline constexpr double blind_threshold_percent = 20;
@@ -18,4 +18,4 @@ struct Gate {
 /// that decides comes first: slower before faster, unclear and same. docs/comparing.md has the method.
 std::vector<Change> judge(const std::vector<Pairing>& pairings, const Gate& gate);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

@@ -8,13 +8,13 @@
 #include <cctype>
 #include <set>
 
+#include "results/common/files.hpp"
+#include "results/common/text.hpp"
 #include "results/compare/comparison_json.hpp"
 #include "results/diagnose/outcome.hpp"
-#include "results/read/read.hpp"
-#include "results/support/files.hpp"
-#include "results/support/text.hpp"
+#include "results/readers/read.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 namespace {
 
 namespace fs = std::filesystem;
@@ -55,8 +55,8 @@ std::string describe_request(const Report& report) {
 
 }  // namespace
 
-fs::path history_folder(const std::string& label, const std::vector<Report>& reports) {
-  auto typical = std::find_if(reports.begin(), reports.end(), is_sound);
+fs::path history_dir(const std::string& label, const std::vector<Report>& reports) {
+  auto typical = std::find_if(reports.begin(), reports.end(), diagnose::is_valid_run);
   if (typical == reports.end())
     typical =
         std::find_if(reports.begin(), reports.end(), [](const Report& report) { return report.rank_count; });
@@ -70,18 +70,18 @@ fs::path history_folder(const std::string& label, const std::vector<Report>& rep
                      checksum(describe_request(report)));
 }
 
-History::History(fs::path folder) : folder_(std::move(folder)) {
+History::History(fs::path dir) : dir_(std::move(dir)) {
   std::error_code error;
-  fs::create_directories(folder_, error);
-  std::FILE* lock = error ? nullptr : std::fopen((folder_ / ".lock").c_str(), "ae");
+  fs::create_directories(dir_, error);
+  std::FILE* lock = error ? nullptr : std::fopen((dir_ / ".lock").c_str(), "ae");
   if (lock == nullptr) {
-    throw InputError(fmt::format("cannot write {}: {}", folder_.string(),
+    throw InputError(fmt::format("cannot write {}: {}", dir_.string(),
                                  error ? error.message() : std::generic_category().message(errno)));
   }
   lock_.reset(lock, [](std::FILE* file) { std::fclose(file); });
   ::flock(fileno(lock), LOCK_EX);  // some shared file systems have no locks, which is no reason to stop
 
-  const fs::path index = folder_ / "history.json";
+  const fs::path index = dir_ / "history.json";
   if (!fs::exists(index, error)) return;
   try {
     const Json json = Json::parse(read_file(index).value_or(""));
@@ -93,15 +93,15 @@ History::History(fs::path folder) : folder_(std::move(folder)) {
   }
 }
 
-fs::path History::file_of(int night) const { return folder_ / fmt::format("night-{:05}.json", night); }
+fs::path History::file_of(int night) const { return dir_ / fmt::format("night-{:05}.json", night); }
 
 RunSet History::load(std::string label, const std::vector<int>& numbers) const {
   RunSet runs{.label = std::move(label)};
   for (const int number : numbers) {
     std::error_code ignored;
     if (!fs::exists(file_of(number), ignored)) continue;
-    TextSource text(file_of(number));
-    for (Report& report : read_reports(text, Detail::without_samples))
+    readers::TextSource text(file_of(number));
+    for (Report& report : readers::read_reports(text, readers::Detail::without_samples))
       runs.reports.push_back(std::move(report));
     runs.nights.resize(runs.reports.size(), number);
   }
@@ -113,7 +113,7 @@ void History::add(const Night& night, const std::vector<Report>& reports) {
   nights_.push_back(night);
   const Json index{
       {"schema", "ncclbench.history"}, {"schema_version", history_schema_version}, {"nights", nights_}};
-  write_file(folder_ / "history.json", dump(index, 1) + "\n");
+  write_file(dir_ / "history.json", dump(index, 1) + "\n");
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

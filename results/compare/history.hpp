@@ -8,19 +8,19 @@
 
 #include "results/compare/series.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 /// The folder within a history for runs like these: "LABEL/16-ranks-all_reduce-5f3a91c2". Runs of another
 /// rank count, backend, timing method or sweep get another one.
-std::filesystem::path history_folder(const std::string& label, const std::vector<Report>& reports);
+std::filesystem::path history_dir(const std::string& label, const std::vector<Report>& reports);
 
 /// The nights of one such folder. An index holds each night's verdict, so that only the nights that are
 /// compared need to be read. It is locked for as long as this lives. Throws InputError.
 class History {
  public:
-  explicit History(std::filesystem::path folder);
+  explicit History(std::filesystem::path dir);
 
-  const std::filesystem::path& folder() const { return folder_; }
+  const std::filesystem::path& dir() const { return dir_; }
   const std::vector<Night>& nights() const { return nights_; }
 
   /// The reports of these nights. Nights whose files have been deleted are left out.
@@ -32,9 +32,9 @@ class History {
  private:
   std::filesystem::path file_of(int night) const;
 
-  std::filesystem::path folder_;
+  std::filesystem::path dir_;
   std::shared_ptr<std::FILE> lock_;
   std::vector<Night> nights_;
 };
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
+#include "results/common/ranges.hpp"
 #include "results/compare/configuration.hpp"
 #include "results/compare/differences.hpp"
 #include "results/compare/wording.hpp"
-#include "results/support/ranges.hpp"
+#include "results/model/finding_ids.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 namespace {
 
 constexpr std::size_t pinned_nights = 3;
@@ -39,7 +40,7 @@ std::vector<RunSet> baselines_of(const History& history) {
     throw InputError(
         fmt::format("the reports of the pinned baseline (nights {}) are gone from {}: restore them, or use "
                     "--rebaseline REASON",
-                    format_numbers(pinned), history.folder().string()));
+                    format_numbers(pinned), history.dir().string()));
   }
   std::erase_if(baselines, [](const RunSet& runs) { return runs.reports.empty(); });
   return baselines;
@@ -89,7 +90,7 @@ void name_first_bad_night(Comparison& comparison, const History& history) {
   const auto first_bad = std::find_if(last_good.base(), nights.end(),
                                       [](const Night& night) { return night.verdict == Verdict::slower; });
   const auto finding = std::find_if(comparison.findings.begin(), comparison.findings.end(),
-                                    [](const Finding& own) { return own.id == "perf.regression"; });
+                                    [](const Finding& own) { return own.id == ids::perf_regression; });
   if (last_good == nights.rend() || first_bad == nights.end() || finding == comparison.findings.end()) return;
 
   comparison.first_bad_night = first_bad->number;
@@ -153,7 +154,7 @@ Comparison gate_night(History& history, const std::vector<Report>& tonight, cons
 
 Report never_started(const std::string& file) {
   return {.status = Status::incomplete,
-          .findings = {{.id = "run.incomplete",
+          .findings = {{.id = ids::run_incomplete,
                         .severity = Severity::error,
                         .summary = "a launch never started",
                         .evidence = {{Grade::observed, "it left no report at " + file}},
@@ -161,4 +162,4 @@ Report never_started(const std::string& file) {
                                "rank's host can write that file"}}};
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

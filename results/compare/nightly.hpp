@@ -6,7 +6,7 @@
 #include "results/compare/compare.hpp"
 #include "results/compare/history.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 struct NightlyOptions {
   CompareOptions compare;
@@ -24,4 +24,4 @@ Comparison without_baseline(const RunSet& tonight, const Gate& gate);
 /// The stand-in for a launch that left no report.
 Report never_started(const std::string& file);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
-std::vector<Report> all_reports(Input input) {
+std::vector<Report> all_reports(readers::Input input) {
   std::vector<Report> reports;
-  for (FileRuns& file : input.files)
+  for (readers::FileRuns& file : input.files)
     std::move(file.reports.begin(), file.reports.end(), std::back_inserter(reports));
   return reports;
 }
@@ -18,12 +18,12 @@ std::string shared_label(const std::vector<Report>& reports) {
   return reports.empty() || std::any_of(reports.begin(), reports.end(), differs) ? "" : reports.front().label;
 }
 
-std::vector<RunSet> run_sets_of(std::vector<Input> inputs) {
+std::vector<RunSet> run_sets_of(std::vector<readers::Input> inputs) {
   std::vector<RunSet> sets;
   std::vector<std::array<std::string, 3>> fallbacks;
-  for (Input& input : inputs) {
+  for (readers::Input& input : inputs) {
     const std::string path = input.path;
-    fallbacks.push_back({short_name(path), path, fmt::format("{} ({})", path, sets.size() + 1)});
+    fallbacks.push_back({readers::short_name(path), path, fmt::format("{} ({})", path, sets.size() + 1)});
     std::vector<Report> reports = all_reports(std::move(input));
     std::string label = shared_label(reports);
     sets.push_back({.label = std::move(label), .reports = std::move(reports)});
@@ -38,4 +38,4 @@ std::vector<RunSet> run_sets_of(std::vector<Input> inputs) {
   return sets;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

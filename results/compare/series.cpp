@@ -4,11 +4,11 @@
 #include <set>
 #include <tuple>
 
+#include "results/common/statistics.hpp"
 #include "results/diagnose/outcome.hpp"
 #include "results/model/collective.hpp"
-#include "results/support/statistics.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 namespace {
 
 using RowsBySize = std::map<std::uint64_t, std::vector<const Row*>>;
@@ -131,18 +131,18 @@ bool could_be_equal(const SeriesKey& a, const SeriesKey& b, bool any_ranks) {
 }
 
 std::vector<Series> series_of(const RunSet& runs) {
-  const bool any_sound = std::any_of(runs.reports.begin(), runs.reports.end(), is_sound);
-  const std::string neighbours = sole_collective(runs.reports);
+  const bool any_sound = std::any_of(runs.reports.begin(), runs.reports.end(), diagnose::is_valid_run);
+  const std::string neighbors = sole_collective(runs.reports);
   std::vector<Series> all;
   std::map<KeyFields, std::size_t> places;
   for (std::size_t i = 0; i < runs.reports.size(); ++i) {
     const Report& report = runs.reports[i];
-    if (any_sound && !is_sound(report)) continue;
+    if (any_sound && !diagnose::is_valid_run(report)) continue;
     const bool borrows_name = is_too_slow_to_name(report);
     std::map<std::size_t, RowsBySize> rows;
     const auto add = [&](const Row& row) {
       if (row.bytes == 0 || !(row.time_us >= 1e-6)) return;
-      const std::string& collective = borrows_name ? neighbours : row.collective;
+      const std::string& collective = borrows_name ? neighbors : row.collective;
       const auto [place, added] =
           places.try_emplace({collective, row.datatype, row.op, row.in_place, report.rank_count}, all.size());
       if (added) all.push_back({.key = {collective, row.datatype, row.op, row.in_place, report.rank_count}});
@@ -177,4 +177,4 @@ std::vector<Pairing> pair_series(const std::vector<Series>& baseline, const std:
   return pairings;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

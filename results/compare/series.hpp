@@ -8,7 +8,7 @@
 
 #include "results/compare/comparison.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 /// The runs of one configuration.
 struct RunSet {
@@ -55,4 +55,4 @@ struct Pairing {
 std::vector<Pairing> pair_series(const std::vector<Series>& baseline, const std::vector<Series>& other,
                                  bool forced);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

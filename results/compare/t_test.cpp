@@ -5,9 +5,9 @@
 #include <map>
 #include <numbers>
 
-#include "results/support/statistics.hpp"
+#include "results/common/statistics.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 namespace {
 
 /// Copies of one file, and figures printed with few digits, must not pass for launches without noise.
@@ -44,20 +44,20 @@ double student_tail(double t, int degrees) {
   return std::clamp((1 - within) / 2, 0.0, 1.0);
 }
 
-double Contrast::chance_beyond(double truth) const {
+double TTest::p_value(double truth) const {
   return student_tail(std::abs(difference - truth) / error, degrees);
 }
 
-Contrast contrast_of(const std::vector<double>& baseline, const std::vector<int>& nights,
-                     const std::vector<double>& other) {
-  Contrast contrast{.difference = mean(other) - mean(baseline),
-                    .degrees = static_cast<int>(baseline.size() + other.size()) - 2};
-  if (contrast.degrees < 1) return contrast;
-  const double variance = (squares_about_mean(baseline) + squares_about_mean(other)) / contrast.degrees;
-  contrast.deviation = std::max(std::sqrt(variance), least_deviation);
+TTest t_test_of(const std::vector<double>& baseline, const std::vector<int>& nights,
+                const std::vector<double>& other) {
+  TTest t_test{.difference = mean(other) - mean(baseline),
+               .degrees = static_cast<int>(baseline.size() + other.size()) - 2};
+  if (t_test.degrees < 1) return t_test;
+  const double variance = (squares_about_mean(baseline) + squares_about_mean(other)) / t_test.degrees;
+  t_test.deviation = std::max(std::sqrt(variance), least_deviation);
   const double weight = 1 / static_cast<double>(baseline.size()) + 1 / static_cast<double>(other.size());
-  contrast.error = std::max(contrast.deviation * std::sqrt(weight), error_between_nights(baseline, nights));
-  return contrast;
+  t_test.error = std::max(t_test.deviation * std::sqrt(weight), error_between_nights(baseline, nights));
+  return t_test;
 }
 
 std::optional<int> values_needed(double effect, double deviation, double level) {
@@ -69,4 +69,4 @@ std::optional<int> values_needed(double effect, double deviation, double level) 
   return std::nullopt;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

@@ -4,10 +4,11 @@
 
 #include <cmath>
 
-#include "results/support/text.hpp"
-#include "results/support/units.hpp"
+#include "results/common/text.hpp"
+#include "results/common/units.hpp"
+#include "results/model/finding_ids.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 namespace {
 
 std::string describe_noise(const Change& change) {
@@ -60,7 +61,7 @@ Finding regression_finding(const Configuration& configuration, const std::string
                            const std::vector<std::string>& differences) {
   constexpr std::size_t most_changes = 4;
   constexpr std::size_t most_differences = 6;
-  Finding finding{.id = "perf.regression",
+  Finding finding{.id = ids::perf_regression,
                   .severity = Severity::error,
                   .summary = fmt::format("{} is slower than {}: {}", configuration.label, baseline,
                                          describe_change(configuration.changes.front()))};
@@ -91,4 +92,4 @@ Finding regression_finding(const Configuration& configuration, const std::string
   return finding;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

@@ -4,7 +4,7 @@
 
 #include "results/compare/gate.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 
 /// "+15.2%", "-0.4%".
 std::string format_change(double percent);
@@ -19,4 +19,4 @@ std::string reason_for(const Configuration& configuration, const Gate& gate);
 Finding regression_finding(const Configuration& configuration, const std::string& baseline,
                            const std::vector<std::string>& differences);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

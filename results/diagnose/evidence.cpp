@@ -5,11 +5,12 @@
 
 #include <set>
 
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/ranges.hpp"
-#include "results/support/text.hpp"
+#include "results/analysis/rails.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/common/ranges.hpp"
+#include "results/common/text.hpp"
 
-namespace ncclbench {
+namespace ncclbench::diagnose {
 
 void add_evidence(Finding& finding, Grade grade, std::string text) {
   constexpr std::size_t most_lines = 6;
@@ -20,21 +21,23 @@ void add_evidence(Finding& finding, Grade grade, std::string text) {
   finding.evidence.push_back({grade, std::move(text)});
 }
 
-Findings from_events(const Cluster& cluster, const std::string& id, std::string summary, std::string fix) {
+Findings from_events(const analysis::ReportIndex& cluster, const std::string& id, std::string summary,
+                     std::string fix) {
   return from_events(cluster, cluster.events(id), std::move(summary), std::move(fix));
 }
 
-Findings from_events(const Cluster& cluster, const Events& events, std::string summary, std::string fix) {
+Findings from_events(const analysis::ReportIndex& cluster, const analysis::Events& events,
+                     std::string summary, std::string fix) {
   if (events.empty()) return {};
-  const bool suspects_count = lacks_cause(cluster.report);
-  const bool nothing_else = lacks_any_lead(cluster.report);
+  const bool suspects_count = analysis::lacks_cause(cluster.report);
+  const bool nothing_else = analysis::lacks_any_lead(cluster.report);
   Finding finding{.summary = std::move(summary), .fix = std::move(fix)};
   for (const Event* event : events) {
     const Weight weight = event->weight.value_or(Weight::fatal);
     if (weight == Weight::suspect && !suspects_count) continue;
     const bool drag_was_fatal = !event->kind.starts_with(logged::prefix) && nothing_else;
     if (weight != Weight::drag || drag_was_fatal) finding.severity = Severity::error;
-    accuse(finding, *event);
+    add_culprit(finding, *event);
   }
   if (finding.evidence.empty()) return {};
   finding.summary += on_hosts(finding.hosts);
@@ -49,8 +52,9 @@ std::string culprits_of(const Finding& finding) {
   return (finding.ranks.empty() ? "a rank" : format_ranks(finding.ranks)) + on_hosts(finding.hosts);
 }
 
-bool blame_dissenters(Finding& finding, const Cluster& cluster, Grade grade, const std::string& what,
-                      const std::function<std::optional<std::string>(const Process&)>& value_in) {
+bool flag_outliers(Finding& finding, const analysis::ReportIndex& cluster, Grade grade,
+                   const std::string& what,
+                   const std::function<std::optional<std::string>(const Process&)>& value_in) {
   std::map<std::string, std::vector<const Process*>> by_value;
   for (const Process& process : cluster.report.processes) {
     if (const std::optional<std::string> value = value_in(process)) by_value[*value].push_back(&process);
@@ -66,8 +70,8 @@ bool blame_dissenters(Finding& finding, const Cluster& cluster, Grade grade, con
   for (const auto& [value, processes] : camps) {
     Finding camp;
     for (const Process* process : processes) {
-      blame(camp, cluster, *process);
-      if (!parts.empty()) blame(finding, cluster, *process);
+      add_culprit_process(camp, cluster, *process);
+      if (!parts.empty()) add_culprit_process(finding, cluster, *process);
     }
     if (parts.size() < 4) parts.push_back(fmt::format("{} for {}", value, culprits_of(camp)));
   }
@@ -75,8 +79,9 @@ bool blame_dissenters(Finding& finding, const Cluster& cluster, Grade grade, con
   return true;
 }
 
-std::vector<std::string> blame_differences(Finding& finding, const Cluster& cluster, Settings Process::*map,
-                                           const std::function<bool(const std::string&)>& matters) {
+std::vector<std::string> flag_differing_settings(Finding& finding, const analysis::ReportIndex& cluster,
+                                                 Settings Process::*map,
+                                                 const std::function<bool(const std::string&)>& matters) {
   std::set<std::string> keys;
   for (const Process& process : cluster.report.processes) {
     for (const auto& [key, value] : process.*map) keys.insert(key);
@@ -87,20 +92,81 @@ std::vector<std::string> blame_differences(Finding& finding, const Cluster& clus
       if (process.options.empty()) return std::nullopt;  // only a live run knows that a key is not set
       return (process.*map).contains(key) ? (process.*map).at(key) : "not set";
     };
-    if (matters(key) && blame_dissenters(finding, cluster, Grade::observed, key, value_in))
+    if (matters(key) && flag_outliers(finding, cluster, Grade::observed, key, value_in))
       differing.push_back(key);
   }
   return differing;
 }
 
-void blame_paths(Finding& finding, const PathList& bad, const PathList& good) {
-  if (finding.hosts.empty()) finding.hosts = hosts_to_blame(pairs_of(bad), pairs_of(good));
+void add_culprits_of_paths(Finding& finding, const analysis::ProbeResults& bad,
+                           const analysis::ProbeResults& good) {
+  if (finding.hosts.empty())
+    finding.hosts = analysis::hosts_to_blame(analysis::pairs_of(bad), analysis::pairs_of(good));
   const std::set<std::string> blamed(finding.hosts.begin(), finding.hosts.end());
-  for (const Path* path : bad) {
+  for (const ProbeResult* path : bad) {
     if (blamed.contains(path->from)) finding.interfaces.push_back(path->interface);
     if (blamed.contains(path->to)) finding.interfaces.push_back(path->peer_interface);
   }
   finding.interfaces = sorted_unique(std::move(finding.interfaces));
 }
 
-}  // namespace ncclbench
+void add_log_evidence(Finding& finding, const Event& event) {
+  add_evidence(finding, event.line || event.text.starts_with("NCCL ") ? Grade::declared : Grade::observed,
+               analysis::quote(event));
+}
+
+void add_culprit(Finding& finding, const Event& event) {
+  constexpr std::size_t lines_for_any_host = 2;
+  constexpr std::size_t lines_for_new_hosts = 4;
+  const bool new_host = finding.hosts.empty() || finding.hosts.back() != event.host;
+  const std::size_t room = new_host && !event.host.empty() ? lines_for_new_hosts : lines_for_any_host;
+  if (!event.line || finding.evidence.size() < room) add_log_evidence(finding, event);
+  if (!event.host.empty()) finding.hosts.push_back(event.host);
+  if (event.rank) finding.ranks.push_back(*event.rank);
+}
+
+void add_culprit_by_address(Finding& finding, const analysis::ReportIndex& cluster, const Event& event) {
+  add_log_evidence(finding, event);
+  if (event.details.contains("address"))
+    finding.hosts.push_back(analysis::host_called(cluster, event.details.at("address")));
+  if (const auto rank = parse_number<int>(value_of(event.details, "culprit"))) finding.ranks.push_back(*rank);
+}
+
+void add_log_evidence_by_host(Finding& finding, const analysis::Events& events) {
+  constexpr std::size_t most_culprits = 2;
+  const std::set<std::string> culprits(finding.hosts.begin(), finding.hosts.end());
+  std::set<std::string> heard;
+  for (const Event* event : events) {
+    if (heard.size() < most_culprits && culprits.contains(event->host) && heard.insert(event->host).second)
+      add_log_evidence(finding, *event);
+  }
+  const auto other = std::find_if(events.begin(), events.end(),
+                                  [&](const Event* event) { return !culprits.contains(event->host); });
+  if (other != events.end()) add_log_evidence(finding, **other);
+}
+
+Findings from_variants(const analysis::ReportIndex& cluster, const std::string& id,
+                       const std::vector<Variant>& variants) {
+  const analysis::Events& events = cluster.events(id);
+  for (const Variant& variant : variants) {
+    const auto shows_it = [&](const Event* event) { return analysis::mentions_any(*event, variant.phrases); };
+    if (variant.phrases.empty() || std::any_of(events.begin(), events.end(), shows_it))
+      return from_events(cluster, events, variant.summary, variant.fix);
+  }
+  return {};
+}
+
+void add_culprit_port(Finding& finding, const Host& host, const RdmaPort& port, Grade grade,
+                      const std::string& text) {
+  finding.hosts.push_back(host.name);
+  finding.interfaces.push_back(port.name);
+  add_evidence(finding, grade, fmt::format("{} on {}: {}", analysis::describe_port(port), host.name, text));
+}
+
+void add_culprit_process(Finding& finding, const analysis::ReportIndex& cluster, const Process& process) {
+  const std::vector<int>& ranks = cluster.ranks_of(process);
+  finding.ranks.insert(finding.ranks.end(), ranks.begin(), ranks.end());
+  if (!process.host.empty()) finding.hosts.push_back(process.host);
+}
+
+}  // namespace ncclbench::diagnose

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "results/diagnose/cluster.hpp"
-#include "results/diagnose/paths.hpp"
-#include "results/diagnose/testimony.hpp"
+#include "results/analysis/events.hpp"
+#include "results/analysis/paths.hpp"
+#include "results/analysis/report_index.hpp"
 
-namespace ncclbench {
+namespace ncclbench::diagnose {
 
 // Pieces that several rules build their findings from.
 
@@ -18,8 +18,10 @@ void add_evidence(Finding& finding, Grade grade, std::string text);
 
 /// The finding for the events whose kind is its id, with their hosts and ranks as the culprits. Nothing
 /// without them. Their weights give the severity.
-Findings from_events(const Cluster& cluster, const std::string& id, std::string summary, std::string fix);
-Findings from_events(const Cluster& cluster, const Events& events, std::string summary, std::string fix);
+Findings from_events(const analysis::ReportIndex& cluster, const std::string& id, std::string summary,
+                     std::string fix);
+Findings from_events(const analysis::ReportIndex& cluster, const analysis::Events& events,
+                     std::string summary, std::string fix);
 
 /// " on n[1-3]", or nothing for no hosts.
 std::string on_hosts(const std::vector<std::string>& hosts);
@@ -29,14 +31,47 @@ std::string culprits_of(const Finding& finding);
 
 /// Holds one value against all the processes that have it. Where they differ, blames those outside the
 /// largest camp, adds a line that begins with `what`, and returns true.
-bool blame_dissenters(Finding& finding, const Cluster& cluster, Grade grade, const std::string& what,
-                      const std::function<std::optional<std::string>(const Process&)>& value_in);
+bool flag_outliers(Finding& finding, const analysis::ReportIndex& cluster, Grade grade,
+                   const std::string& what,
+                   const std::function<std::optional<std::string>(const Process&)>& value_in);
 
 /// The same for every key of a map such as `Process::settings`. Returns the keys that differ.
-std::vector<std::string> blame_differences(Finding& finding, const Cluster& cluster, Settings Process::*map,
-                                           const std::function<bool(const std::string& key)>& matters);
+std::vector<std::string> flag_differing_settings(Finding& finding, const analysis::ReportIndex& cluster,
+                                                 Settings Process::*map,
+                                                 const std::function<bool(const std::string& key)>& matters);
 
 /// Blames the fewest hosts that explain the bad paths, with their interfaces.
-void blame_paths(Finding& finding, const PathList& bad, const PathList& good);
+void add_culprits_of_paths(Finding& finding, const analysis::ProbeResults& bad,
+                           const analysis::ProbeResults& good);
 
-}  // namespace ncclbench
+/// Adds the event as evidence, unless the finding has enough.
+void add_log_evidence(Finding& finding, const Event& event);
+
+/// Cites the event, and blames its host and rank. Of the many lines that one host repeats, two are cited.
+void add_culprit(Finding& finding, const Event& event);
+
+/// The same for an event that knows its culprit by the detail "address", and not as the one who spoke.
+void add_culprit_by_address(Finding& finding, const analysis::ReportIndex& cluster, const Event& event);
+
+/// Cites the first event of each host, for a few hosts, the culprits first.
+void add_log_evidence_by_host(Finding& finding, const analysis::Events& events);
+
+/// One way in which a fault shows, and what mends it.
+struct Variant {
+  std::vector<std::string_view> phrases;  // none for the last, which takes what is left
+  std::string summary;
+  std::string fix;
+};
+
+/// As `from_events`, in the words of the first variant that an event mentions.
+Findings from_variants(const analysis::ReportIndex& cluster, const std::string& id,
+                       const std::vector<Variant>& variants);
+
+/// Adds a port and its host to the culprits, with a line of evidence.
+void add_culprit_port(Finding& finding, const Host& host, const RdmaPort& port, Grade grade,
+                      const std::string& text);
+
+/// Adds a process's ranks and host to a finding's culprits.
+void add_culprit_process(Finding& finding, const analysis::ReportIndex& cluster, const Process& process);
+
+}  // namespace ncclbench::diagnose

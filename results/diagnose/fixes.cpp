@@ -5,17 +5,17 @@
 
 #include <set>
 
-#include "results/diagnose/networks.hpp"
-#include "results/diagnose/paths.hpp"
+#include "results/analysis/networks.hpp"
+#include "results/analysis/paths.hpp"
+#include "results/common/address.hpp"
+#include "results/common/text.hpp"
 #include "results/model/event_kinds.hpp"
-#include "results/support/address.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench {
+namespace ncclbench::diagnose {
 namespace {
 
 std::string first_subnet(const Interface& interface) {
-  const std::vector<std::string> subnets = subnets_of({interface});
+  const std::vector<std::string> subnets = analysis::subnets_of({interface});
   return subnets.empty() ? "" : subnets.front();
 }
 
@@ -26,10 +26,10 @@ struct Merit {
   double rate_Gbps = 0;
 };
 
-std::map<std::pair<std::string, std::string>, Merit> merits_of(const std::vector<Path>& paths) {
-  std::map<std::string, double> usual = usual_rates(paths);
+std::map<std::pair<std::string, std::string>, Merit> merits_of(const std::vector<ProbeResult>& paths) {
+  std::map<std::string, double> usual = analysis::usual_rates(paths);
   std::map<std::pair<std::string, std::string>, Merit> merits;
-  for (const Path& path : paths) {
+  for (const ProbeResult& path : paths) {
     Merit& merit = merits[{path.to, path.peer_interface}];
     merit.failed |= !path.reachable || path.passing_mtu.has_value();
     if (path.reachable) merit.peers.insert(path.from);
@@ -41,7 +41,7 @@ std::map<std::pair<std::string, std::string>, Merit> merits_of(const std::vector
 std::string joined(const std::set<std::string>& items) { return fmt::format("{}", fmt::join(items, ",")); }
 
 bool every_rank_has(const Report& report, const std::string& variable, const std::string& value) {
-  if (report.kind != "explain") {
+  if (!report.is_from_logs()) {
     return !report.processes.empty() && std::ranges::all_of(report.processes, [&](const Process& process) {
       return value_of(process.settings, variable) == value;
     });
@@ -70,7 +70,7 @@ std::string launch_with(const Report& report,
                        fmt::join(in_force, " and "));
 
   const bool inherits = report.launcher == "srun" || report.launcher == "torchrun" ||
-                        (report.kind == "explain" && report.launcher.empty());
+                        (report.is_from_logs() && report.launcher.empty());
   std::string words;
   for (const auto& [variable, value] : variables) {
     const bool is_mca = variable.starts_with(mca);
@@ -88,12 +88,13 @@ std::string launch_with(const Report& report,
   return inherits ? fmt::format("{}{} ...", words, report.launcher) : fmt::format("mpiexec {}...", words);
 }
 
-NetworkChoice best_network(const Cluster& cluster) {
+NetworkChoice best_network(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
   auto merits = merits_of(report.paths);
   std::map<std::string, int> hosts_in_subnet;
   for (const Host& host : report.hosts) {
-    for (const std::string& subnet : sorted_unique(subnets_of(host.interfaces))) ++hosts_in_subnet[subnet];
+    for (const std::string& subnet : sorted_unique(analysis::subnets_of(host.interfaces)))
+      ++hosts_in_subnet[subnet];
   }
 
   NetworkChoice choice;
@@ -102,19 +103,21 @@ NetworkChoice best_network(const Cluster& cluster) {
       const Merit& merit = merits[{host.name, interface.name}];
       const std::string subnet = first_subnet(interface);
       return std::tuple(merit.peers.size(), merit.rate_Gbps, hosts_in_subnet[subnet],
-                        !is_inner_bridge(interface), interface.speed_Mbps, subnet);
+                        !analysis::is_inner_bridge(interface), interface.speed_Mbps, subnet);
     };
     const Interface* best = nullptr;
     for (const Interface& interface : host.interfaces) {
-      const std::vector<InterfaceAddress> addresses = usable_addresses(interface);
+      const std::vector<InterfaceAddress> addresses = analysis::usable_addresses(interface);
       if (addresses.empty() || interface.kind == InterfaceKind::loopback) continue;
-      if (!why_link_is_local(host, interface).empty() && merits[{host.name, interface.name}].peers.empty())
+      if (!analysis::why_link_is_local(host, interface).empty() &&
+          merits[{host.name, interface.name}].peers.empty())
         continue;
-      if (report.kind == "explain" && is_named_as_virtual(interface.name)) continue;  // a log has only names
+      if (report.is_from_logs() && analysis::is_named_as_virtual(interface.name))
+        continue;  // a log has only names
       if (cluster.hosts_at(addresses.front().address).size() > 1 ||
           merits[{host.name, interface.name}].failed)
         continue;
-      if (is_inner_bridge(interface) && hosts_in_subnet[first_subnet(interface)] < 2) continue;
+      if (analysis::is_inner_bridge(interface) && hosts_in_subnet[first_subnet(interface)] < 2) continue;
       if (best == nullptr || rank_of(interface) > rank_of(*best)) best = &interface;
     }
     if (best == nullptr) return {};
@@ -123,7 +126,7 @@ NetworkChoice best_network(const Cluster& cluster) {
   return choice;
 }
 
-std::vector<std::pair<std::string, std::string>> pinning_variables(const Cluster& cluster,
+std::vector<std::pair<std::string, std::string>> pinning_variables(const analysis::ReportIndex& cluster,
                                                                    const NetworkChoice& choice) {
   std::set<std::string> names;
   std::set<std::string> subnets;
@@ -152,8 +155,8 @@ std::vector<std::pair<std::string, std::string>> pinning_variables(const Cluster
           {"NCCL_SOCKET_IFNAME", "=" + joined(names)}};
 }
 
-std::string pin_to(const Cluster& cluster, const NetworkChoice& choice) {
+std::string pin_to(const analysis::ReportIndex& cluster, const NetworkChoice& choice) {
   return launch_with(cluster.report, pinning_variables(cluster, choice));
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::diagnose

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "results/diagnose/cluster.hpp"
+#include "results/analysis/report_index.hpp"
 
-namespace ncclbench {
+namespace ncclbench::diagnose {
 
 /// The start of a launch line that gives every rank these variables, in the syntax of the report's launcher.
 /// `OMPI_MCA_` names become `--mca` where that exists. Where the ranks have all of them already, it says that
@@ -20,17 +20,20 @@ using NetworkChoice = std::map<std::string, const Interface*>;
 
 /// The fastest interface of each host on which no probe failed. Without probes: the one in the subnet that
 /// most hosts share. Empty unless every host has one.
-NetworkChoice best_network(const Cluster& cluster);
+NetworkChoice best_network(const analysis::ReportIndex& cluster);
 
 /// The variables that pin NCCL and Open MPI to those interfaces.
-std::vector<std::pair<std::string, std::string>> pinning_variables(const Cluster& cluster,
+std::vector<std::pair<std::string, std::string>> pinning_variables(const analysis::ReportIndex& cluster,
                                                                    const NetworkChoice& choice);
 
 /// A launch line that pins NCCL and Open MPI to those interfaces, or to a placeholder where there are none.
-std::string pin_to(const Cluster& cluster, const NetworkChoice& choice);
+std::string pin_to(const analysis::ReportIndex& cluster, const NetworkChoice& choice);
 
-inline std::string pin_to_best_network(const Cluster& cluster) {
+inline std::string pin_to_best_network(const analysis::ReportIndex& cluster) {
   return pin_to(cluster, best_network(cluster));
 }
 
-}  // namespace ncclbench
+/// A launch line that puts the job on the fitting ports, and undoes the settings that keep it off them.
+std::string launch_on_rdma(const analysis::ReportIndex& cluster);
+
+}  // namespace ncclbench::diagnose

@@ -4,15 +4,16 @@
 
 #include <algorithm>
 
-#include "results/accept/verdicts.hpp"
-#include "results/diagnose/catalogue.hpp"
-#include "results/diagnose/expectation.hpp"
-#include "results/diagnose/networks.hpp"
+#include "results/analysis/expectation.hpp"
+#include "results/analysis/networks.hpp"
+#include "results/common/text.hpp"
+#include "results/common/units.hpp"
+#include "results/diagnose/rule_registry.hpp"
 #include "results/model/event_kinds.hpp"
-#include "results/support/text.hpp"
-#include "results/support/units.hpp"
+#include "results/model/finding_ids.hpp"
+#include "results/verdict/host_verdicts.hpp"
 
-namespace ncclbench {
+namespace ncclbench::diagnose {
 namespace {
 
 std::string how_far_it_got(const Report& report) {
@@ -21,7 +22,7 @@ std::string how_far_it_got(const Report& report) {
 }
 
 Finding failed_run(const Report& report) {
-  Finding finding{.id = "run.failed",
+  Finding finding{.id = ids::run_failed,
                   .severity = Severity::error,
                   .summary = "the run failed; " + how_far_it_got(report),
                   .fix = "run it again with NCCL_DEBUG=INFO, and give the log to `ncclbench explain`"};
@@ -34,7 +35,7 @@ Finding failed_run(const Report& report) {
 }
 
 Finding incomplete_run(const Report& report) {
-  return {.id = "run.incomplete",
+  return {.id = ids::run_incomplete,
           .severity = Severity::error,
           .summary = "the run did not finish; " + how_far_it_got(report),
           .fix =
@@ -42,12 +43,27 @@ Finding incomplete_run(const Report& report) {
               "hangs"};
 }
 
+/// Fills in `Report::verdicts`. A host that a run's early end is blamed on fails.
+void record_verdicts(Report& report) {
+  report.verdicts.clear();
+  const bool ended_by_fault = report.ending && report.ending != Ending::signal;
+  if (const Findings findings = ended_by_fault ? diagnose(report) : Findings(); !findings.empty()) {
+    const Finding& cause = findings.front();
+    if (cause.severity == Severity::error && 2 * cause.hosts.size() < report.hosts.size()) {
+      for (const std::string& host : cause.hosts)
+        report.groups.push_back(
+            {.stage = AcceptStage::checks, .hosts = {host}, .failure = cause.id + ": " + cause.summary});
+    }
+  }
+  report.verdicts = verdict::HostVerdicts(analysis::ReportIndex(report)).verdicts;
+}
+
 }  // namespace
 
-void draw_conclusions(Report& report) {
+void finalize_report(Report& report) {
   report.summary = summarize(report.results);
-  report.expected = expectation_of(report);
-  if (report.kind == "accept") enter_verdicts(report);
+  report.expected = analysis::expectation_of(report);
+  if (report.is_from_accept()) record_verdicts(report);
   report.findings = diagnose(report);
   const bool failed = has_severity(report.findings, Severity::error);
   report.status = report.ending ? Status::incomplete : failed ? Status::failed : Status::ok;
@@ -57,11 +73,11 @@ bool shows_dead_network(const Report& report) {
   const Findings findings = diagnose(report);
   if (!has_severity(findings, Severity::error)) return false;
   const std::string& cause = findings.front().id;
-  if (cause == "net.unreachable" || cause == "net.mtu")
+  if (cause == ids::net_unreachable || cause == ids::net_mtu)
     return std::ranges::any_of(report.paths,
-                               [](const Path& path) { return !path.reachable || path.passing_mtu; });
+                               [](const ProbeResult& path) { return !path.reachable || path.passing_mtu; });
   const auto has_stuck_socket = [](const Process& process) {
-    return std::ranges::any_of(process.connections, is_stuck);
+    return std::ranges::any_of(process.connections, analysis::is_stuck);
   };
   const auto is_failed_connection = [](const Event& event) { return event.kind == logged::connect_failed; };
   return cause.starts_with("nic.") && (std::ranges::any_of(report.processes, has_stuck_socket) ||
@@ -69,7 +85,7 @@ bool shows_dead_network(const Report& report) {
 }
 
 bool has_unequal_algorithms(const Report& report) {
-  return report.backend == "nccl" && std::ranges::any_of(report.processes, [&](const Process& process) {
+  return report.uses_nccl() && std::ranges::any_of(report.processes, [&](const Process& process) {
            return std::ranges::any_of(std::array{"NCCL_ALGO", "NCCL_PROTO"}, [&](const char* variable) {
              return value_of(process.settings, variable) !=
                     value_of(report.processes.front().settings, variable);
@@ -83,11 +99,11 @@ bool has_wrong_values(const Report& report) {
   return any;
 }
 
-bool is_sound(const Report& report) { return report.status == Status::ok && !has_wrong_values(report); }
+bool is_valid_run(const Report& report) { return report.status == Status::ok && !has_wrong_values(report); }
 
 Findings findings_with_outcome(const Report& report) {
   Findings findings = report.findings;
-  if (is_sound(report) || has_severity(findings, Severity::error)) return findings;
+  if (is_valid_run(report) || has_severity(findings, Severity::error)) return findings;
   const Finding outcome = has_wrong_values(report)
                               ? diagnose({.results = report.results, .workload = report.workload}).at(0)
                           : report.status == Status::failed ? failed_run(report)
@@ -96,4 +112,4 @@ Findings findings_with_outcome(const Report& report) {
   return findings;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::diagnose

@@ -4,18 +4,18 @@
 
 #include "results/model/report.hpp"
 
-namespace ncclbench {
+namespace ncclbench::diagnose {
 
 /// The kind of event for a line in which another tool, or its launcher, says that the run failed.
 inline constexpr std::string_view failure_event = "run.failure";
 
 /// Fills in all that follows from a report's facts: summary, verdicts, findings and status.
-void draw_conclusions(Report& report);
+void finalize_report(Report& report);
 
 bool has_wrong_values(const Report& report);
 
 /// Whether the run finished with right values, so that its figures can be relied on.
-bool is_sound(const Report& report);
+bool is_valid_run(const Report& report);
 
 /// A report's findings. Where the run is not sound and no error says why, one that says so comes first.
 Findings findings_with_outcome(const Report& report);
@@ -27,4 +27,4 @@ bool shows_dead_network(const Report& report);
 /// Whether NCCL_ALGO or NCCL_PROTO differs between the ranks, so that they may wait for each other for ever.
 bool has_unequal_algorithms(const Report& report);
 
-}  // namespace ncclbench
+}  // namespace ncclbench::diagnose

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "results/common/names.hpp"
 #include "results/model/datatype.hpp"
-#include "results/support/names.hpp"
 
 namespace ncclbench {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "results/support/names.hpp"
+#include "results/common/names.hpp"
 
 namespace ncclbench {
 

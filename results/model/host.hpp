@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "results/common/names.hpp"
 #include "results/model/hardware.hpp"
-#include "results/support/names.hpp"
 
 namespace ncclbench {
 

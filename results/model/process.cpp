@@ -1,6 +1,6 @@
 #include "results/model/process.hpp"
 
-#include "results/support/text.hpp"
+#include "results/common/text.hpp"
 
 namespace ncclbench {
 

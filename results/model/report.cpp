@@ -10,6 +10,17 @@ const Interface* find_interface(const Host& host, std::string_view name) {
   return found == host.interfaces.end() ? nullptr : &*found;
 }
 
+void reset_processes(Report& report, int processes, int ranks_each) {
+  report.processes.clear();
+  report.ranks.clear();
+  for (int index = 0; index < processes; ++index) {
+    report.processes.push_back({.index = index});
+    for (int i = 0; i < ranks_each; ++i)
+      report.ranks.push_back({.rank = index * ranks_each + i, .process = index});
+  }
+  report.rank_count = processes * ranks_each;
+}
+
 bool has_severity(const Findings& findings, Severity at_least) {
   return std::any_of(findings.begin(), findings.end(),
                      [&](const Finding& finding) { return finding.severity <= at_least; });

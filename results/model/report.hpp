@@ -7,13 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include "results/common/error.hpp"
 #include "results/model/acceptance.hpp"
 #include "results/model/finding.hpp"
 #include "results/model/host.hpp"
 #include "results/model/process.hpp"
 #include "results/model/row.hpp"
 #include "results/model/workload.hpp"
-#include "results/support/error.hpp"
 
 namespace ncclbench {
 
@@ -52,7 +52,7 @@ struct Rank {
 };
 
 /// One probe, from one host to another's address.
-struct Path {
+struct ProbeResult {
   std::string from;
   std::string to;
   std::string network;    // the subnet of the address
@@ -108,6 +108,9 @@ constexpr std::array<std::string_view, 5> names_of(Ending /*tag*/) {
   return {"stall", "error", "peer-lost", "signal", "refused"};
 }
 
+/// Everything that is known of one run, and the document that --json writes. A live run, a stored file,
+/// another benchmark's table and a job's log all become a Report, so the rules, the comparison and the output
+/// formats are each written once. Its members' names are the JSON keys, and are never changed or removed.
 struct Report {
   std::string schema = "ncclbench.report";
   int schema_version = report_schema_version;
@@ -141,7 +144,7 @@ struct Report {
   std::vector<Rank> ranks;
   std::vector<Process> processes;
   std::vector<Host> hosts;
-  std::vector<Path> paths;
+  std::vector<ProbeResult> paths;
   std::vector<Event> events;
   std::vector<Row> results;
 
@@ -152,6 +155,13 @@ struct Report {
   std::vector<GroupTest> baseline;
 
   std::optional<Workload> workload;  // of a replay
+
+  bool uses_nccl() const { return backend == "nccl"; }
+  bool uses_mpi() const { return backend == "mpi"; }
+  bool is_sweep() const { return kind == "run"; }
+  bool is_from_doctor() const { return kind == "doctor"; }
+  bool is_from_accept() const { return kind == "accept"; }
+  bool is_from_logs() const { return kind == "explain"; }
 };
 
 /// Visits a replay's step and exchanges as rows, and then the results.
@@ -160,6 +170,9 @@ void for_each_row(const Report& report, Visit&& visit) {
   for (const Row& row : step_rows(report.workload)) visit(row);
   for (const Row& row : report.results) visit(row);
 }
+
+/// Numbers the processes and their ranks, with nothing known of them yet.
+void reset_processes(Report& report, int processes, int ranks_each);
 
 bool has_severity(const Findings& findings, Severity at_least);
 

@@ -48,7 +48,7 @@ NCCLBENCH_DEFINE_JSON(Process, index, host, pid, options, settings, versions, nc
 
 NCCLBENCH_DEFINE_JSON(Traffic, interface, transport, sent_bytes, received_bytes, retransmits, rtt_us);
 NCCLBENCH_DEFINE_JSON(Rank, rank, host, process, group, gpu, traffic);
-NCCLBENCH_DEFINE_JSON(Path, from, to, network, interface, peer_interface, address, reachable, failure,
+NCCLBENCH_DEFINE_JSON(ProbeResult, from, to, network, interface, peer_interface, address, reachable, failure,
                       passing_mtu, rtt_us, rates_Gbps, segments, retransmits);
 NCCLBENCH_DEFINE_JSON(Event, kind, host, rank, text, file, line, weight, details);
 NCCLBENCH_DEFINE_JSON(GroupTest, stage, hosts, rail, adapters, collective, ranks, bytes, cycle, busbw_GBps,

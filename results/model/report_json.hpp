@@ -3,8 +3,8 @@
 // JSON conversions for those parts of a report that other documents and messages hold. Like json_fields.hpp,
 // this header is for .cpp files only.
 
+#include "results/common/json_fields.hpp"
 #include "results/model/report.hpp"
-#include "results/support/json_fields.hpp"
 
 namespace ncclbench {
 
@@ -16,7 +16,7 @@ NCCLBENCH_DECLARE_JSON(GpuHealth);
 NCCLBENCH_DECLARE_JSON(GroupTest);
 NCCLBENCH_DECLARE_JSON(Host);
 NCCLBENCH_DECLARE_JSON(NcclUse);
-NCCLBENCH_DECLARE_JSON(Path);
+NCCLBENCH_DECLARE_JSON(ProbeResult);
 NCCLBENCH_DECLARE_JSON(PortUse);
 NCCLBENCH_DECLARE_JSON(Process);
 NCCLBENCH_DECLARE_JSON(ProcessState);

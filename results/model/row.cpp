@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "results/support/statistics.hpp"
+#include "results/common/statistics.hpp"
 
 namespace ncclbench {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "results/support/text.hpp"
+#include "results/common/text.hpp"
 
 namespace ncclbench {
 namespace {

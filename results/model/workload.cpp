@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "results/support/units.hpp"
+#include "results/common/units.hpp"
 
 namespace ncclbench {
 

@@ -4,6 +4,7 @@
 #include "tests/abi/same_abi.hpp"
 
 using namespace ncclbench;
+using namespace ncclbench::backend;
 
 // Our configuration is that of one release, and NCCL reads as much of it as both know.
 template <>

@@ -1,9 +1,9 @@
 #include <pmix.h>
 
-#include "harness/control/pmix_abi.hpp"
+#include "harness/bootstrap/pmix_abi.hpp"
 #include "tests/abi/same_abi.hpp"
 
-using namespace ncclbench::pmix;
+using namespace ncclbench::bootstrap::pmix;
 
 #define CHECK_PMIX(name) CHECK_FUNCTION(std::add_pointer_t<name>, PMIx_##name)
 

@@ -179,11 +179,17 @@ def test_no_successful_public_run_gets_an_error():
 
 def test_every_id_has_a_page_and_the_manual_is_current():
     ids = [line.split()[0] for line in run(NCCLBENCH, "explain", "--list").out.splitlines()]
-    signatures = (ROOT / "results/explain/signatures.def").read_text()
-    assert set(re.findall(r'SIGNATURE\("(\w+\.[\w-]+)"', signatures)) < set(ids)
+    constants = re.findall(r'= "(.*)";', (ROOT / "results/model/finding_ids.hpp").read_text())
+    assert sorted(constants) == sorted(ids)
     assert run(NCCLBENCH, "explain", "rdma.memlock").out.startswith("rdma.memlock: ")
     assert "--list" in run(NCCLBENCH, "explain", "rdma.memlok").err
     manual = run(NCCLBENCH, "explain", "--list", "--markdown").out
     assert (
         ROOT / "docs/findings.md"
     ).read_text() == manual, "run: ncclbench explain --list --markdown >docs/findings.md"
+
+
+def test_color_codes_inside_dockers_json_hide_no_error():
+    lines = ("step 1 loss 2.5", "\x1b[31mValueError: bad shape\x1b[0m")
+    log = "".join(json.dumps({"log": line + "\n"}, separators=(",", ":")) + "\n" for line in lines)
+    assert first_of(log)["id"] == first_of("\n".join(lines))["id"] == "run.failed"

@@ -46,7 +46,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
   if (graphExec == nullptr) return report(cudaErrorInvalidValue);
   CUstream_st& queue = stream_of(stream);
   return queue.submit([graph = graphExec->graph, &gpu = queue.gpu] {
-    for (const Operation& node : graph->nodes) {
+    for (const StreamOperation& node : graph->nodes) {
       if (gpu.sticky_error == cudaSuccess) node();
     }
   });

@@ -122,7 +122,7 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, std::size_t count, cudaM
   const std::optional<Allocation> source = find_allocation(src);
   if (overruns(target, dst, count) || overruns(source, src, count)) return report(cudaErrorInvalidValue);
 
-  Operation copy = [=] { std::memmove(dst, src, count); };
+  StreamOperation copy = [=] { std::memmove(dst, src, count); };
   if (!source && queue.capture == nullptr) {
     const auto* first = static_cast<const std::byte*>(src);
     copy = [dst, staged = std::vector(first, first + count)] {

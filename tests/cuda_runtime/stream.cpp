@@ -100,7 +100,7 @@ CUstream_st::CUstream_st(emulated_cuda::Gpu& owner) : gpu(owner) {
   std::thread([this] { run(); }).detach();
 }
 
-cudaError_t CUstream_st::submit(emulated_cuda::Operation operation) {
+cudaError_t CUstream_st::submit(emulated_cuda::StreamOperation operation) {
   if (destroyed_) return emulated_cuda::report(cudaErrorInvalidResourceHandle);
   if (gpu.sticky_error != cudaSuccess) return emulated_cuda::report(gpu.sticky_error);
   if (CUgraph_st* graph = capture) {
@@ -115,7 +115,7 @@ cudaError_t CUstream_st::submit(emulated_cuda::Operation operation) {
   return cudaSuccess;
 }
 
-cudaError_t CUstream_st::launch(emulated_cuda::Operation kernel) {
+cudaError_t CUstream_st::launch(emulated_cuda::StreamOperation kernel) {
   return submit([this, kernel = std::move(kernel)] {
     if (gpu.begin_launch()) kernel();
   });
@@ -156,7 +156,7 @@ void CUstream_st::run() {
   while (true) {
     changed_.wait(lock, [&] { return !queue_.empty() || destroyed_; });
     if (queue_.empty()) return;
-    emulated_cuda::Operation operation = std::move(queue_.front());
+    emulated_cuda::StreamOperation operation = std::move(queue_.front());
     queue_.pop_front();
     lock.unlock();
     std::this_thread::sleep_for(emulated_cuda::settings().delay);

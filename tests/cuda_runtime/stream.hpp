@@ -13,7 +13,7 @@
 
 namespace emulated_cuda {
 
-using Operation = std::function<void()>;
+using StreamOperation = std::function<void()>;
 
 /// Waits for all the work that has been queued on a GPU, as cudaFree does.
 void synchronize_gpu(const Gpu& gpu);
@@ -26,7 +26,7 @@ CUstream_st& stream_of(cudaStream_t handle);
 
 /// The operations that were captured. They run one after another, in the order of their capture.
 struct CUgraph_st {
-  std::vector<emulated_cuda::Operation> nodes;
+  std::vector<emulated_cuda::StreamOperation> nodes;
   bool forbids_unsafe_calls = false;
   bool invalidated = false;
 };
@@ -40,10 +40,10 @@ struct CUstream_st {
   explicit CUstream_st(emulated_cuda::Gpu& owner);
 
   /// Queues the operation or, during a capture, adds it to the graph.
-  cudaError_t submit(emulated_cuda::Operation operation);
+  cudaError_t submit(emulated_cuda::StreamOperation operation);
 
   /// The same for a kernel or a host function, which the GPU counts and may fail.
-  cudaError_t launch(emulated_cuda::Operation kernel);
+  cudaError_t launch(emulated_cuda::StreamOperation kernel);
 
   /// Why the host may not look at the stream now. Asking during a capture invalidates the capture.
   cudaError_t check_host_access();
@@ -60,7 +60,7 @@ struct CUstream_st {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<emulated_cuda::Operation> queue_;
+  std::deque<emulated_cuda::StreamOperation> queue_;
   std::uint64_t queued_ = 0;
   std::uint64_t finished_ = 0;
   std::atomic<bool> destroyed_ = false;

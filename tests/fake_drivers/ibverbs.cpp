@@ -12,14 +12,14 @@ ibv_device** ibv_get_device_list(int* count) {
   static std::array<ibv_device, 32> devices;
   static std::array<ibv_device*, 33> list;
   std::size_t found = 0;
-  DIR* folder = ::opendir("/sys/class/infiniband");
-  for (const dirent* entry = nullptr; folder != nullptr && (entry = ::readdir(folder)) != nullptr;) {
+  DIR* dir = ::opendir("/sys/class/infiniband");
+  for (const dirent* entry = nullptr; dir != nullptr && (entry = ::readdir(dir)) != nullptr;) {
     if (entry->d_name[0] == '.') continue;
     std::snprintf(devices.at(found).name, sizeof devices[0].name, "%.60s", entry->d_name);
     list[found] = &devices[found];
     ++found;
   }
-  if (folder != nullptr) ::closedir(folder);
+  if (dir != nullptr) ::closedir(dir);
   if (count != nullptr) *count = static_cast<int>(found);
   return list.data();
 }

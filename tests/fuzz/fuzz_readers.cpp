@@ -5,20 +5,20 @@
 #include <cstdlib>
 
 #include "results/compare/compare.hpp"
-#include "results/explain/explain.hpp"
-#include "results/read/read.hpp"
-#include "results/render/formats.hpp"
-#include "results/workload/itinerary.hpp"
+#include "results/logs/explain.hpp"
+#include "results/readers/read.hpp"
+#include "results/reporters/formats.hpp"
+#include "results/traces/replay_schedule.hpp"
 
 namespace {
 
 void replay_dry(std::string_view bytes) {
   using namespace ncclbench;
   try {
-    TextSource text("input", bytes);
-    TracedJob job = traced_job_of(read_trace(text));
-    plan_itinerary(job, 6);
-    formats().front().of_reports({{.workload = job.workload}}, Colour::off);
+    readers::TextSource text("input", bytes);
+    traces::TracedJob job = traces::traced_job_of(traces::read_trace(text));
+    traces::plan_replay(job, 6);
+    reporters::formats().front().of_reports({{.workload = job.workload}}, reporters::Color::off);
   } catch (const InputError&) {
     return;
   }
@@ -29,25 +29,25 @@ void replay_dry(std::string_view bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ncclbench;
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-  if (!has_severity(explain_failed_launch(bytes), Severity::error)) std::abort();
+  if (!has_severity(logs::explain_failed_launch(bytes), Severity::error)) std::abort();
 
   replay_dry(bytes);
 
   std::vector<Report> reports;
   try {
-    TextSource text("input", bytes);
-    reports = read_reports(text);
+    readers::TextSource text("input", bytes);
+    reports = readers::read_reports(text);
   } catch (const InputError&) {
     return 0;
   }
   if (reports.empty()) std::abort();
 
   // One step an input, so that most of the time goes to the readers.
-  const Format& format = formats()[size % formats().size()];
-  if (size / formats().size() % 4 == 0) format.of_reports(reports, Colour::off);
-  if (size / formats().size() % 4 == 1) {
-    format.of_comparison(compare({{"all", reports}, {"last", {reports.back()}}}, {.force = true}),
-                         Colour::off);
+  const reporters::Format& format = reporters::formats()[size % reporters::formats().size()];
+  if (size / reporters::formats().size() % 4 == 0) format.of_reports(reports, reporters::Color::off);
+  if (size / reporters::formats().size() % 4 == 1) {
+    format.of_comparison(compare::compare({{"all", reports}, {"last", {reports.back()}}}, {.force = true}),
+                         reporters::Color::off);
   }
   return 0;
 }

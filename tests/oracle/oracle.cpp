@@ -13,12 +13,12 @@
 #include <array>
 #include <iostream>
 
-#include "harness/probe/host.hpp"
-#include "harness/probe/interfaces.hpp"
-#include "harness/probe/nccl_capture.hpp"
-#include "harness/probe/process.hpp"
-#include "results/diagnose/predict/prediction.hpp"
-#include "results/render/json.hpp"
+#include "harness/inventory/host.hpp"
+#include "harness/inventory/interfaces.hpp"
+#include "harness/inventory/process.hpp"
+#include "harness/monitor/nccl_capture.hpp"
+#include "results/predict/prediction.hpp"
+#include "results/reporters/json.hpp"
 
 namespace ncclbench {
 namespace {
@@ -34,7 +34,7 @@ void ask_nccl(Process& process, Report& report) {
   int code = 0;
   call("ncclGetVersion", &code);
   process.versions["nccl"] = std::to_string(code / 10000) + "." + std::to_string(code / 100 % 100);
-  NcclLogCapture capture(process.settings, stderr);
+  monitor::NcclLogCapture capture(process.settings, stderr);
   std::array<char, 128> id{};
   if (call("ncclGetUniqueId", id.data()) != 0) report.status = Status::failed;
   process.nccl = capture.use();
@@ -51,16 +51,16 @@ void ask_mpi(Process& process) {
 }
 
 std::string answer(const std::vector<std::string>& words) {
-  if (words.size() == 3 && words[0] == "route") return route_interface(words[1], words[2]) + "\n";
+  if (words.size() == 3 && words[0] == "route") return inventory::route_interface(words[1], words[2]) + "\n";
   if (words.size() == 2 && ::dlopen(words[1].c_str(), RTLD_LAZY | RTLD_GLOBAL) == nullptr)
     throw InputError(::dlerror());
 
-  Report report{.status = Status::ok, .run_id = network_stack_id()};
-  const Host& host = report.hosts.emplace_back(describe_host());
-  Process& process = report.processes.emplace_back(describe_process());
+  Report report{.status = Status::ok, .run_id = inventory::network_stack_id()};
+  const Host& host = report.hosts.emplace_back(inventory::describe_host());
+  Process& process = report.processes.emplace_back(inventory::describe_process());
   if (words.size() == 2) words[0] == "nccl" ? ask_nccl(process, report) : ask_mpi(process);
-  process.predicted = predict(host, process);
-  return render_json(report);
+  process.predicted = predict::predict(host, process);
+  return reporters::render_json(report);
 }
 
 }  // namespace

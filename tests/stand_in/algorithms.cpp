@@ -16,7 +16,7 @@ constexpr std::size_t dry_above_bytes = 1 << 20;
 
 /// One of `comm.size` nearly equal runs of whole elements.
 template <class Span>
-Span block_of(const Communicator& comm, const Call& call, Span buffer, int index) {
+Span block_of(const Communicator& comm, const CheckedCall& call, Span buffer, int index) {
   const std::size_t element = size_of(call.signature.type);
   const auto edge = [&](int i) {
     return buffer.size() / element * static_cast<std::size_t>(i) / static_cast<std::size_t>(comm.size) *
@@ -30,7 +30,7 @@ void copy_bytes(std::span<const std::byte> from, std::span<std::byte> to) {
 }
 
 /// This rank's input, reduced with what came from the ranks before it, if anything did.
-Bytes reduce_step(const Communicator& comm, const Call& call, std::span<const std::byte> input,
+Bytes reduce_step(const Communicator& comm, const CheckedCall& call, std::span<const std::byte> input,
                   const Bytes& earlier, bool last) {
   const Reducer reducer{call.signature.type, call.reduction, comm.size};
   const std::size_t count = input.size() / size_of(reducer.type);
@@ -41,7 +41,7 @@ Bytes reduce_step(const Communicator& comm, const Call& call, std::span<const st
   return partial;
 }
 
-void ring_reduce_scatter(const Communicator& comm, const Call& call, std::span<std::byte> result) {
+void ring_reduce_scatter(const Communicator& comm, const CheckedCall& call, std::span<std::byte> result) {
   Bytes partial;
   for (int step = 1; step <= comm.size; ++step) {
     const auto input = block_of(comm, call, call.input, comm.after(-step));
@@ -52,14 +52,14 @@ void ring_reduce_scatter(const Communicator& comm, const Call& call, std::span<s
   copy_bytes(partial, result);
 }
 
-void ring_all_gather(const Communicator& comm, const Call& call) {
+void ring_all_gather(const Communicator& comm, const CheckedCall& call) {
   for (int step = 0; step < comm.size - 1; ++step) {
     comm.mesh.exchange({{comm.after(1), block_of(comm, call, call.output, comm.after(-step))}},
                        {{comm.after(-1), block_of(comm, call, call.output, comm.after(-step - 1))}});
   }
 }
 
-void chain_broadcast(const Communicator& comm, const Call& call) {
+void chain_broadcast(const Communicator& comm, const CheckedCall& call) {
   copy_bytes(call.input, call.output);
   for (std::size_t at = 0; at < call.bytes; at += chain_slice_bytes) {
     const auto slice = call.output.subspan(at, std::min(chain_slice_bytes, call.bytes - at));
@@ -68,7 +68,7 @@ void chain_broadcast(const Communicator& comm, const Call& call) {
   }
 }
 
-void chain_reduce(const Communicator& comm, const Call& call) {
+void chain_reduce(const Communicator& comm, const CheckedCall& call) {
   const bool first = comm.after(-1) == call.signature.root;
   const bool last = comm.rank == call.signature.root;
   for (std::size_t at = 0; at < call.bytes; at += chain_slice_bytes) {
@@ -85,7 +85,7 @@ void chain_reduce(const Communicator& comm, const Call& call) {
 }
 
 /// AlltoAll, Gather and Scatter: each block goes straight to the rank that needs it.
-void send_directly(const Communicator& comm, const Call& call) {
+void send_directly(const Communicator& comm, const CheckedCall& call) {
   const Kind kind = call.signature.kind;
   std::vector<Outgoing> sends;
   std::vector<Incoming> receives;
@@ -117,20 +117,20 @@ void require_agreement(const Signature& expected, const Signature& theirs, int p
                 ", but rank ", peer, " called ", describe(theirs));
 }
 
-bool only_logged(const Communicator& comm, const Call& call) {
+bool only_logged(const Communicator& comm, const CheckedCall& call) {
   if (!comm.dry || call.bytes <= dry_above_bytes) return false;
   log_info(text(describe(call.signature), " comm ", comm.handle, " [nranks=", comm.size, "] dry"));
   return true;
 }
 
 /// The Send that a Recv must be met by.
-Signature send_matching(const Communicator& comm, const Call& receive) {
+Signature send_matching(const Communicator& comm, const CheckedCall& receive) {
   return {Kind::send, receive.signature.type, receive.signature.count, Op::sum, comm.rank};
 }
 
-void require_separate_buffers(const std::vector<Call>& calls) {
-  for (const Call& call : calls) {
-    for (const Call& other : calls) {
+void require_separate_buffers(const std::vector<CheckedCall>& calls) {
+  for (const CheckedCall& call : calls) {
+    for (const CheckedCall& other : calls) {
       const bool clash = (&call != &other && overlap(call.output, other.output)) ||
                          (overlap(call.output, other.input) && call.output.data() != other.input.data());
       require(!clash, Result::invalid_argument, "Recv : the buffer overlaps another of the same group");
@@ -138,10 +138,10 @@ void require_separate_buffers(const std::vector<Call>& calls) {
   }
 }
 
-void copy_to_self(const Communicator& comm, const std::vector<Call>& calls) {
-  std::vector<const Call*> sends;
-  std::vector<const Call*> receives;
-  for (const Call& call : calls) {
+void copy_to_self(const Communicator& comm, const std::vector<CheckedCall>& calls) {
+  std::vector<const CheckedCall*> sends;
+  std::vector<const CheckedCall*> receives;
+  for (const CheckedCall& call : calls) {
     if (call.signature.root == comm.rank)
       (call.signature.kind == Kind::send ? sends : receives).push_back(&call);
   }
@@ -155,7 +155,7 @@ void copy_to_self(const Communicator& comm, const std::vector<Call>& calls) {
 
 }  // namespace
 
-void run_collective(const Communicator& comm, const Call& call) {
+void run_collective(const Communicator& comm, const CheckedCall& call) {
   if (call.bytes == 0) return;
   if (comm.size > 1) {
     Signature theirs{};
@@ -175,15 +175,15 @@ void run_collective(const Communicator& comm, const Call& call) {
   }
 }
 
-void run_point_to_point(const Communicator& comm, const std::vector<Call>& calls) {
+void run_point_to_point(const Communicator& comm, const std::vector<CheckedCall>& calls) {
   require_separate_buffers(calls);
   copy_to_self(comm, calls);
 
   // All headers go first, so that a mismatch is seen before any data is taken for something else.
   std::vector<Outgoing> headers_out, data_out;
   std::vector<Incoming> headers_in, data_in;
-  std::deque<std::pair<const Call*, Signature>> announced;
-  for (const Call& call : calls) {
+  std::deque<std::pair<const CheckedCall*, Signature>> announced;
+  for (const CheckedCall& call : calls) {
     const int peer = call.signature.root;
     if (peer == comm.rank) continue;
     if (call.signature.kind == Kind::send) {

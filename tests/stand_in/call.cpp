@@ -76,7 +76,7 @@ void require_algorithm(const Communicator& comm, Kind kind, Type type) {
 }
 
 /// In place, the smaller buffer is this rank's block of the larger one.
-bool is_in_place(const Call& call, int rank) {
+bool is_in_place(const CheckedCall& call, int rank) {
   const std::span<const std::byte> output = call.output;
   const auto [smaller, larger] =
       std::minmax(call.input, output, [](auto a, auto b) { return a.size() < b.size(); });
@@ -87,7 +87,7 @@ bool is_in_place(const Call& call, int rank) {
 
 }  // namespace
 
-Call make_call(const Communicator& comm, Signature signature, const void* input, void* output) {
+CheckedCall make_call(const Communicator& comm, Signature signature, const void* input, void* output) {
   const Shape shape = shape_of(signature.kind);
   require_version(shape.since, shape.name);
   require(comm.ready, Result::invalid_usage, shape.name,
@@ -107,11 +107,11 @@ Call make_call(const Communicator& comm, Signature signature, const void* input,
   const bool is_root = comm.rank == signature.root;
   const Reduction reduction = reduction_for(comm, signature);
   signature.op = reduction.op;
-  const Call call{.signature = signature,
-                  .reduction = reduction,
-                  .input = {static_cast<const std::byte*>(input), bytes_in(shape.input, is_root)},
-                  .output = {static_cast<std::byte*>(output), bytes_in(shape.output, is_root)},
-                  .bytes = std::max(bytes_in(shape.input, true), bytes_in(shape.output, true))};
+  const CheckedCall call{.signature = signature,
+                         .reduction = reduction,
+                         .input = {static_cast<const std::byte*>(input), bytes_in(shape.input, is_root)},
+                         .output = {static_cast<std::byte*>(output), bytes_in(shape.output, is_root)},
+                         .bytes = std::max(bytes_in(shape.input, true), bytes_in(shape.output, true))};
 
   require((input != nullptr || call.input.empty()) && (output != nullptr || call.output.empty()),
           Result::invalid_argument, shape.name, " : a buffer is NULL");

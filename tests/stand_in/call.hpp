@@ -34,7 +34,7 @@ struct Signature {
 };
 
 /// A call whose arguments have passed every check that one rank can make.
-struct Call {
+struct CheckedCall {
   Signature signature;
   Reduction reduction;
   std::span<const std::byte> input;  // either is empty on a rank that does not use it
@@ -45,7 +45,7 @@ struct Call {
 };
 
 /// Throws for an argument that NCCL refuses, or for which its result is undefined.
-Call make_call(const Communicator& comm, Signature signature, const void* input, void* output);
+CheckedCall make_call(const Communicator& comm, Signature signature, const void* input, void* output);
 
 void require_valid(Type type);
 bool overlap(std::span<const std::byte> a, std::span<const std::byte> b);

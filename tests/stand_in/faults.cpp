@@ -22,7 +22,7 @@ void swap_neighbours(std::span<std::byte> output, std::size_t element_bytes) {
   }
 }
 
-void spoil_output(FaultKind kind, const Call& call, const std::function<void()>& work) {
+void spoil_output(FaultKind kind, const CheckedCall& call, const std::function<void()>& work) {
   const std::size_t element_bytes = size_of(call.signature.type);
   const std::size_t offset = std::min(victim_index * element_bytes, call.output.size() - element_bytes);
   const auto victim = call.output.subspan(offset, element_bytes);
@@ -33,8 +33,8 @@ void spoil_output(FaultKind kind, const Call& call, const std::function<void()>&
   if (kind == FaultKind::swap) swap_neighbours(call.output, element_bytes);
 }
 
-FaultKind fault_due(const Communicator& comm, const std::vector<Call>& calls) {
-  const auto large_enough = [&](const Call& call) { return call.bytes >= comm.fault.from_bytes; };
+FaultKind fault_due(const Communicator& comm, const std::vector<CheckedCall>& calls) {
+  const auto large_enough = [&](const CheckedCall& call) { return call.bytes >= comm.fault.from_bytes; };
   return std::ranges::any_of(calls, large_enough) ? comm.fault.kind : FaultKind::none;
 }
 
@@ -51,7 +51,7 @@ void delay(Fault& fault) {
 
 }  // namespace
 
-void fail_on_host(Communicator& comm, const std::vector<Call>& calls) {
+void fail_on_host(Communicator& comm, const std::vector<CheckedCall>& calls) {
   switch (fault_due(comm, calls)) {
     case FaultKind::error:
       comm.async_error = Result::system_error;
@@ -63,8 +63,9 @@ void fail_on_host(Communicator& comm, const std::vector<Call>& calls) {
   }
 }
 
-void run_with_fault(Communicator& comm, const std::vector<Call>& calls, const std::function<void()>& work) {
-  const auto large_enough = [&](const Call& call) { return call.bytes >= comm.fault.from_bytes; };
+void run_with_fault(Communicator& comm, const std::vector<CheckedCall>& calls,
+                    const std::function<void()>& work) {
+  const auto large_enough = [&](const CheckedCall& call) { return call.bytes >= comm.fault.from_bytes; };
   switch (fault_due(comm, calls)) {
     case FaultKind::slow: delay(comm.fault); return work();
     case FaultKind::block: block_for_ever();
@@ -80,7 +81,7 @@ void run_with_fault(Communicator& comm, const std::vector<Call>& calls, const st
     case FaultKind::swap:
     case FaultKind::stale: {
       const auto target = std::ranges::find_if(
-          calls, [&](const Call& call) { return large_enough(call) && !call.output.empty(); });
+          calls, [&](const CheckedCall& call) { return large_enough(call) && !call.output.empty(); });
       return target == calls.end() ? work() : spoil_output(comm.fault.kind, *target, work);
     }
     default: return work();

@@ -14,25 +14,25 @@ namespace {
 /// What one group asks of one communicator.
 struct Work {
   std::optional<UniqueId> id;
-  std::vector<Call> collectives;
-  std::vector<Call> point_to_point;
+  std::vector<CheckedCall> collectives;
+  std::vector<CheckedCall> point_to_point;
   void* stream = nullptr;
 };
 
-struct Group {
+struct OpenGroup {
   int depth = 0;
   std::optional<Failure> failure;
   std::map<std::shared_ptr<Communicator>, Work> work;
 };
 
-thread_local Group open_group;
+thread_local OpenGroup open_group;
 
 void perform(Communicator& comm, const Work& work) {
   const std::unique_lock lock(comm.in_use, std::try_to_lock);
   require(lock.owns_lock(), Result::invalid_usage, "comm ", comm.handle, " is used by two threads at once");
   try {
     if (work.id) initialise(comm, *work.id);
-    for (const Call& call : work.collectives)
+    for (const CheckedCall& call : work.collectives)
       run_with_fault(comm, {call}, [&] { run_collective(comm, call); });
     run_with_fault(comm, work.point_to_point, [&] { run_point_to_point(comm, work.point_to_point); });
   } catch (const Failure& failure) {
@@ -54,7 +54,7 @@ void perform_on_stream(Communicator& comm, const Work& work) {
 }
 
 /// The communicators wait for each other, so all but one get a thread.
-void perform_all(const Group& group) {
+void perform_all(const OpenGroup& group) {
   std::vector<std::future<void>> outcomes;
   for (const auto& [comm, work] : group.work) {
     for (const auto* calls : {&work.collectives, &work.point_to_point}) fail_on_host(*comm, *calls);
@@ -84,7 +84,7 @@ void start_group() { ++open_group.depth; }
 void end_group() {
   require(in_group(), Result::invalid_usage, "ncclGroupEnd: not in a group call.");
   if (--open_group.depth > 0) return;
-  const Group group = std::exchange(open_group, {});
+  const OpenGroup group = std::exchange(open_group, {});
   if (group.failure) throw Failure(*group.failure);
   for (const auto& [comm, work] : group.work) find_communicator(comm->handle);
   perform_all(group);
@@ -102,7 +102,7 @@ void submit_initialisation(const std::shared_ptr<Communicator>& comm, const Uniq
   end_group();
 }
 
-void submit(const std::shared_ptr<Communicator>& comm, const Call& call, void* stream) {
+void submit(const std::shared_ptr<Communicator>& comm, const CheckedCall& call, void* stream) {
   require(stream == nullptr || has_cuda_runtime(), Result::cuda_error,
           "the process has no emulated CUDA runtime");
   log_call(

@@ -17,6 +17,6 @@ bool in_group();
 void fail_group(const Failure& failure);
 
 void submit_initialisation(const std::shared_ptr<Communicator>& comm, const UniqueId& id);
-void submit(const std::shared_ptr<Communicator>& comm, const Call& call, void* stream);
+void submit(const std::shared_ptr<Communicator>& comm, const CheckedCall& call, void* stream);
 
 }  // namespace stand_in

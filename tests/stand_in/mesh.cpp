@@ -19,11 +19,11 @@ enum class Verdict { welcome, counts_differ, rank_taken };
 /// Waits for every rank, and tells each of them about the others.
 void serve_as_root(const Socket& listener, std::uint64_t secret) {
   std::vector<Socket> callers;
-  std::map<int, Member> members;
+  std::map<int, RankInfo> members;
   Verdict verdict = Verdict::welcome;
   for (int expected = 1; verdict == Verdict::welcome && std::ssize(members) < expected;) {
     Socket caller = listener.accept();
-    const auto member = caller.read_value<Member>();
+    const auto member = caller.read_value<RankInfo>();
     if (member.secret != secret) continue;
     if (members.empty()) expected = member.rank_count;
     if (member.rank_count != expected) verdict = Verdict::counts_differ;
@@ -37,7 +37,7 @@ void serve_as_root(const Socket& listener, std::uint64_t secret) {
   }
 }
 
-std::vector<Member> check_in(const UniqueId& id, const Member& self) {
+std::vector<RankInfo> check_in(const UniqueId& id, const RankInfo& self) {
   const Socket root = Socket::connect_to(id.root);
   root.write_value(self);
   const auto verdict = root.read_value<Verdict>();
@@ -45,7 +45,7 @@ std::vector<Member> check_in(const UniqueId& id, const Member& self) {
           "Bootstrap Root : mismatch in rank count from procs");
   require(verdict != Verdict::rank_taken, Result::invalid_usage,
           "Bootstrap Root : a rank has already checked in");
-  std::vector<Member> members(static_cast<std::size_t>(self.rank_count));
+  std::vector<RankInfo> members(static_cast<std::size_t>(self.rank_count));
   root.read(std::as_writable_bytes(std::span(members)));
   return members;
 }
@@ -70,19 +70,19 @@ UniqueId start_root() {
 
 Mesh::Mesh(const UniqueId& id, int rank, int rank_count, const Nic& nic) {
   const Socket listener = Socket::listen_on(nic.address);
-  Member self{id.secret, rank, rank_count, listener.local_address()};
+  RankInfo self{id.secret, rank, rank_count, listener.local_address()};
   host_name().copy(self.host.data(), self.host.size() - 1);
   members_ = check_in(id, self);
 
   sockets_.resize(members_.size());
-  for (const Member& lower : std::span(members_).first(static_cast<std::size_t>(rank))) {
+  for (const RankInfo& lower : std::span(members_).first(static_cast<std::size_t>(rank))) {
     Socket& socket = sockets_[static_cast<std::size_t>(lower.rank)];
     socket = Socket::connect_to(lower.address);
     socket.write_value(self);
   }
   for (int awaited = rank_count - 1 - rank; awaited > 0;) {
     Socket socket = listener.accept();
-    const auto higher = socket.read_value<Member>();
+    const auto higher = socket.read_value<RankInfo>();
     if (higher.secret != id.secret) continue;
     sockets_.at(static_cast<std::size_t>(higher.rank)) = std::move(socket);
     --awaited;
@@ -130,7 +130,7 @@ void Mesh::shut_down() const {
 
 int Mesh::host_count() const {
   std::set<std::string> hosts;
-  for (const Member& member : members_) hosts.insert(member.host.data());
+  for (const RankInfo& member : members_) hosts.insert(member.host.data());
   return static_cast<int>(hosts.size());
 }
 

@@ -23,7 +23,7 @@ static_assert(sizeof(UniqueId) == 128);
 UniqueId start_root();
 
 /// What a rank tells the others of itself.
-struct Member {
+struct RankInfo {
   std::uint64_t secret;
   int rank;
   int rank_count;
@@ -59,7 +59,7 @@ class Mesh {
   template <class Message, class Transfer>
   void advance(std::vector<Message>& messages, Transfer transfer) const;
 
-  std::vector<Member> members_;
+  std::vector<RankInfo> members_;
   std::vector<Socket> sockets_;
 };
 

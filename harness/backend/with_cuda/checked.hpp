@@ -5,7 +5,7 @@
 
 #include <stdexcept>
 
-namespace ncclbench {
+namespace ncclbench::backend {
 
 inline void check_cuda(cudaError_t result, const char* call) {
   if (result == cudaSuccess) return;
@@ -13,7 +13,7 @@ inline void check_cuda(cudaError_t result, const char* call) {
       fmt::format("{} failed: {} ({})", call, cudaGetErrorString(result), cudaGetErrorName(result)));
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend
 
 /// Calls a CUDA function, and throws with its name if it fails.
 #define NCCLBENCH_CUDA(function, ...) check_cuda(function(__VA_ARGS__), #function)

@@ -5,7 +5,7 @@
 #include "harness/backend/with_cuda/checked.hpp"
 #include "kernels/cuda_kernels.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 namespace {
 
 template <class Handle, cudaError_t (*destroy)(Handle)>
@@ -25,9 +25,9 @@ class CudaDevice final : public Device {
     NCCLBENCH_CUDA(cudaStreamCreateWithFlags, &launch_.stream, cudaStreamNonBlocking);
     stream_.reset(launch_.stream);
     NCCLBENCH_CUDA(cudaDeviceGetAttribute, &launch_.multiprocessors, cudaDevAttrMultiProcessorCount, index);
-    found_ = allocate(sizeof(Mismatches));
+    found_ = allocate(sizeof(kernels::Mismatches));
     void* pinned = nullptr;
-    NCCLBENCH_CUDA(cudaMallocHost, &pinned, sizeof(Mismatches));
+    NCCLBENCH_CUDA(cudaMallocHost, &pinned, sizeof(kernels::Mismatches));
     found_on_host_.reset(pinned);
     forget_mismatches();
   }
@@ -53,42 +53,43 @@ class CudaDevice final : public Device {
     NCCLBENCH_CUDA(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, launch_.stream);
   }
 
-  void fill(const Pattern& pattern, Elements elements) override {
+  void fill(const kernels::Pattern& pattern, kernels::Elements elements) override {
     activate();
-    NCCLBENCH_CUDA(fill_on_gpu, pattern, elements, launch_);
+    NCCLBENCH_CUDA(kernels::fill_on_gpu, pattern, elements, launch_);
   }
 
-  void check(const Pattern& pattern, Elements elements, std::uint64_t first_place) override {
+  void check(const kernels::Pattern& pattern, kernels::Elements elements,
+             std::uint64_t first_place) override {
     activate();
-    NCCLBENCH_CUDA(check_on_gpu, pattern, elements, first_place, reinterpret_cast<Mismatches*>(found_.get()),
-                   launch_);
+    NCCLBENCH_CUDA(kernels::check_on_gpu, pattern, elements, first_place,
+                   reinterpret_cast<kernels::Mismatches*>(found_.get()), launch_);
   }
 
-  Mismatches take_mismatches() override {
-    copy(found_on_host_.get(), found_.get(), sizeof(Mismatches));
+  kernels::Mismatches take_mismatches() override {
+    copy(found_on_host_.get(), found_.get(), sizeof(kernels::Mismatches));
     NCCLBENCH_CUDA(cudaStreamSynchronize, launch_.stream);
-    const Mismatches found = *static_cast<const Mismatches*>(found_on_host_.get());
+    const kernels::Mismatches found = *static_cast<const kernels::Mismatches*>(found_on_host_.get());
     forget_mismatches();
     return found;
   }
 
-  void reserve_marks(std::size_t count) override {
+  void reserve_events(std::size_t count) override {
     activate();
-    while (marks_.size() < count) {
+    while (events_.size() < count) {
       cudaEvent_t event = nullptr;
       NCCLBENCH_CUDA(cudaEventCreate, &event);
-      marks_.emplace_back(event);
+      events_.emplace_back(event);
     }
   }
 
-  void mark(std::size_t index) override {
+  void record_event(std::size_t index) override {
     activate();
-    NCCLBENCH_CUDA(cudaEventRecord, marks_[index].get(), launch_.stream);
+    NCCLBENCH_CUDA(cudaEventRecord, events_[index].get(), launch_.stream);
   }
 
   Seconds time_between(std::size_t first, std::size_t second) override {
     float milliseconds = 0;
-    NCCLBENCH_CUDA(cudaEventElapsedTime, &milliseconds, marks_[first].get(), marks_[second].get());
+    NCCLBENCH_CUDA(cudaEventElapsedTime, &milliseconds, events_[first].get(), events_[second].get());
     return std::chrono::duration<double, std::milli>(milliseconds);
   }
 
@@ -146,16 +147,16 @@ class CudaDevice final : public Device {
 
  private:
   void forget_mismatches() {
-    static constexpr Mismatches none;
+    static constexpr kernels::Mismatches none;
     copy(found_.get(), &none, sizeof none);
   }
 
   int index_;
-  KernelLaunch launch_{};
+  kernels::KernelLaunch launch_{};
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   Buffer found_;
   Owned<void*, cudaFreeHost> found_on_host_;
-  std::vector<CudaEvent> marks_;
+  std::vector<CudaEvent> events_;
   std::deque<CudaEvent> checkpoints_;
   std::vector<CudaEvent> spare_events_;
   Owned<cudaGraph_t, cudaGraphDestroy> recorded_;
@@ -166,4 +167,4 @@ class CudaDevice final : public Device {
 
 std::unique_ptr<Device> make_cuda_device(int index) { return std::make_unique<CudaDevice>(index); }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

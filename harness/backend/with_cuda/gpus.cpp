@@ -1,7 +1,7 @@
 #include "harness/backend/cuda.hpp"
 #include "harness/backend/with_cuda/checked.hpp"
 
-namespace ncclbench {
+namespace ncclbench::backend {
 namespace {
 
 std::string cuda_version_text(int code) {
@@ -67,4 +67,4 @@ std::uint64_t free_gpu_memory(int index) {
   return free;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

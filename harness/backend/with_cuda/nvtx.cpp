@@ -4,9 +4,9 @@
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
 
-void ncclbench::begin_profiler_range(const std::string& title) { nvtxRangePushA(title.c_str()); }
-void ncclbench::end_profiler_range() { nvtxRangePop(); }
+void ncclbench::backend::begin_profiler_range(const std::string& title) { nvtxRangePushA(title.c_str()); }
+void ncclbench::backend::end_profiler_range() { nvtxRangePop(); }
 #else
-void ncclbench::begin_profiler_range(const std::string& /*title*/) {}
-void ncclbench::end_profiler_range() {}
+void ncclbench::backend::begin_profiler_range(const std::string& /*title*/) {}
+void ncclbench::backend::end_profiler_range() {}
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace ncclbench {
+namespace ncclbench::backend {
 namespace {
 
 constexpr const char* not_built = "this ncclbench was built without CUDA";
@@ -19,4 +19,4 @@ std::unique_ptr<Device> make_cuda_device(int /*index*/) { throw std::logic_error
 void begin_profiler_range(const std::string& /*title*/) {}
 void end_profiler_range() {}
 
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

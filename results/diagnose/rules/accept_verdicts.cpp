@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
+#include "results/common/ranges.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/ranges.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Finding finding_for_verdicts(const Cluster& cluster, HostResult result) {
+Finding finding_for_verdicts(const analysis::ReportIndex& cluster, HostResult result) {
   Finding finding{.severity = Severity::error};
   for (const HostVerdict& own : cluster.report.verdicts) {
     if (own.verdict != result) continue;
@@ -17,7 +17,7 @@ Finding finding_for_verdicts(const Cluster& cluster, HostResult result) {
   return finding;
 }
 
-Findings check_failed_hosts(const Cluster& cluster) {
+Findings check_failed_hosts(const analysis::ReportIndex& cluster) {
   Finding finding = finding_for_verdicts(cluster, HostResult::fail);
   if (finding.hosts.empty()) return {};
   const bool all = finding.hosts.size() == cluster.report.verdicts.size() && finding.hosts.size() > 1;
@@ -28,7 +28,7 @@ Findings check_failed_hosts(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_unclear_hosts(const Cluster& cluster) {
+Findings check_unclear_hosts(const analysis::ReportIndex& cluster) {
   Finding finding = finding_for_verdicts(cluster, HostResult::unclear);
   finding.summary = format_hosts(finding.hosts) + " could be neither passed nor failed";
   for (const GroupTest& test : cluster.report.groups) {
@@ -45,19 +45,19 @@ Findings check_unclear_hosts(const Cluster& cluster) {
 
 Rule accept_failed() {
   return {
-      .id = "accept.failed",
+      .id = ids::accept_failed,
       .title = "Hosts failed the acceptance test",
       .explanation =
           "A host fails where its set-up or equipment is at fault, where it fails by itself, or where all "
           "of its pairs (at least two) or most of them (at least three) are slow or fail. The report's "
           "`verdicts` have the reasons of each.",
       .check = check_failed_hosts,
-      .consequences = {"net.slow-link"}};
+      .consequences = {ids::net_slow_link}};
 }
 
 Rule accept_unclear() {
   return {
-      .id = "accept.unclear",
+      .id = ids::accept_unclear,
       .title = "Hosts could not be judged",
       .explanation =
           "These hosts were not measured with a sound partner, or took part in a bad test that no one host "
@@ -65,4 +65,4 @@ Rule accept_unclear() {
       .check = check_unclear_hosts};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -2,11 +2,11 @@
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_ptrace(const Cluster& cluster) {
-  return from_events(cluster, "container.ptrace", "single-copy transfers between ranks are denied",
+Findings check_ptrace(const analysis::ReportIndex& cluster) {
+  return from_events(cluster, ids::container_ptrace, "single-copy transfers between ranks are denied",
                      "docker run --cap-add SYS_PTRACE ..., or do without them: " +
                          launch_with(cluster.report, {{"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
                                                       {"UCX_TLS", "^cma"}}));
@@ -15,7 +15,7 @@ Findings check_ptrace(const Cluster& cluster) {
 }  // namespace
 
 Rule container_ptrace() {
-  return {.id = "container.ptrace",
+  return {.id = ids::container_ptrace,
           .title = "Ranks may not read each other's memory",
           .explanation =
               "Open MPI and UCX copy large messages within a host through `process_vm_readv`, which "
@@ -24,4 +24,4 @@ Rule container_ptrace() {
           .check = check_ptrace};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

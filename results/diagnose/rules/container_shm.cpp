@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/common/units.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/units.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 constexpr const char* shm_fix =
@@ -22,17 +22,17 @@ std::uint64_t bytes_over_loopback(const std::vector<const Process*>& processes) 
   return bytes;
 }
 
-Findings check_shm(const Cluster& cluster) {
+Findings check_shm(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
-  const bool nccl = report.backend == "nccl";
-  const bool finished = stage_of(report) == Stage::finished;
+  const bool nccl = report.uses_nccl();
+  const bool finished = analysis::stage_of(report) == analysis::Stage::finished;
   Finding finding{.fix = shm_fix};
   for (const Host& host : report.hosts) {
     const auto& processes = cluster.processes_on(host.name);
     std::uint64_t ranks = 0;
     for (const Process* process : processes) ranks += cluster.ranks_of(*process).size();
     // The doctor, alone, cannot know how many ranks will come.
-    if (report.kind == "doctor" && report.processes.size() == 1) ranks = 2;
+    if (report.is_from_doctor() && report.processes.size() == 1) ranks = 2;
     // Open MPI's segments are sparse and 4 MiB; NCCL allocates several times that at once for each rank.
     const std::uint64_t needed = ranks * (nccl ? 40 : 4) * MiB;
     const std::uint64_t looped = bytes_over_loopback(processes);
@@ -58,34 +58,36 @@ Findings check_shm(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_logged_shm(const Cluster& cluster) {
-  const Events& events = cluster.events("container.shm");
-  const bool only_signals = mentioning(events, {"bus error", "sigbus", ": -7"}).size() == events.size() &&
-                            mentioning(events, {"shared memory"}).empty();
-  const bool names_no_place = mentioning(events, {"no space left"}).size() == events.size() &&
-                              mentioning(events, {"shm", "/tmp", "shared memory", "torch_"}).empty();
+Findings check_logged_shm(const analysis::ReportIndex& cluster) {
+  const analysis::Events& events = cluster.events(ids::container_shm);
+  const bool only_signals =
+      analysis::mentioning(events, {"bus error", "sigbus", ": -7"}).size() == events.size() &&
+      analysis::mentioning(events, {"shared memory"}).empty();
+  const bool names_no_place =
+      analysis::mentioning(events, {"no space left"}).size() == events.size() &&
+      analysis::mentioning(events, {"shm", "/tmp", "shared memory", "torch_"}).empty();
   Findings findings = from_events(
       cluster, events,
       only_signals     ? "a rank died of a bus error, which usually means that /dev/shm is full"
       : names_no_place ? "a file system is full (df -h tells whether /dev/shm, /tmp or the job's own)"
                        : "there is too little room in /dev/shm or /tmp",
       shm_fix);
-  if (!findings.empty() && lacks_cause(cluster.report)) findings.front().severity = Severity::error;
+  if (!findings.empty() && analysis::lacks_cause(cluster.report)) findings.front().severity = Severity::error;
   return findings;
 }
 
 }  // namespace
 
 Rule container_shm() {
-  return {.id = "container.shm",
+  return {.id = ids::container_shm,
           .title = "/dev/shm or /tmp is too small",
           .explanation =
               "Ranks on one host talk through files in /dev/shm, and Open MPI keeps its session files in "
               "/tmp. With too little room Open MPI falls back to TCP with exit code 0, or a rank dies of "
               "SIGBUS, and NCCL fails as it connects. Docker's default is 64 MB.",
           .check = check_shm,
-          .consequences = {"launch.pmi", "launch.daemon"},
+          .consequences = {ids::launch_pmi, ids::launch_daemon},
           .check_events = check_logged_shm};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_split_machine(const Cluster& cluster) {
+Findings check_split_machine(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
-  if (report.backend != "nccl") return {};
+  if (!report.uses_nccl()) return {};
   std::map<std::string, const Process*> first_on;  // by machine and NCCL_HOSTID
   Finding finding{
       .severity = Severity::info,
@@ -22,9 +22,9 @@ Findings check_split_machine(const Cluster& cluster) {
     const Process& first = *first_on.emplace(host->machine + id, &process).first->second;
     const bool other_name = id.empty() && process.hostname != first.hostname;
     if (!other_name && process.shm_device == first.shm_device) continue;
-    blame(finding, cluster, first);
-    blame(finding, cluster, process);
-    if (has_nvlink(process)) finding.severity = Severity::warning;
+    add_culprit_process(finding, cluster, first);
+    add_culprit_process(finding, cluster, process);
+    if (analysis::has_nvlink(process)) finding.severity = Severity::warning;
     add_evidence(
         finding, Grade::observed,
         other_name ? fmt::format("{} and {} are host names of one machine", first.hostname, process.hostname)
@@ -40,14 +40,14 @@ Findings check_split_machine(const Cluster& cluster) {
 }  // namespace
 
 Rule container_split_machine() {
-  return {.id = "container.split-machine",
+  return {.id = ids::container_split_machine,
           .title = "Containers of one machine look like different hosts to NCCL",
           .explanation =
               "NCCL uses NVLink and shared memory only between processes that have the same host name and "
               "the same /dev/shm. Others talk over the network, without a word. Ranks that have different "
               "values of `NCCL_HOSTID` are meant to.",
           .check = check_split_machine,
-          .consequences = {"gpu.p2p", "rdma.fallback-to-tcp", "perf.below-expected"}};
+          .consequences = {ids::gpu_p2p, ids::rdma_fallback_to_tcp, ids::perf_below_expected}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

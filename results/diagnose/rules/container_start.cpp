@@ -1,12 +1,12 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_container_start(const Cluster& cluster) {
+Findings check_container_start(const analysis::ReportIndex& cluster) {
   return from_variants(
-      cluster, "container.start",
+      cluster, ids::container_start,
       {{{"does not span"},
         "the container network ends at its host",
         "name an overlay or a routed bridge as the network, or take network = \"host\""},
@@ -38,7 +38,7 @@ Findings check_container_start(const Cluster& cluster) {
 }  // namespace
 
 Rule container_start() {
-  return {.id = "container.start",
+  return {.id = ids::container_start,
           .title = "A container does not start",
           .explanation =
               "`matrix` could not start or prepare one of its containers. The evidence has the engine's own "
@@ -46,4 +46,4 @@ Rule container_start() {
           .check = check_container_start};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,12 +1,12 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_wrong_entrypoint(const Cluster& cluster) {
+Findings check_wrong_entrypoint(const analysis::ReportIndex& cluster) {
   return from_variants(
-      cluster, "container.wrong-entrypoint",
+      cluster, ids::container_wrong_entrypoint,
       {{{"_entry_point_type"},
         "SageMaker's toolkit has no script to run",
         "give the estimator an entry_point, or set SAGEMAKER_PROGRAM in the image"},
@@ -26,7 +26,7 @@ Findings check_wrong_entrypoint(const Cluster& cluster) {
 }  // namespace
 
 Rule container_wrong_entrypoint() {
-  return {.id = "container.wrong-entrypoint",
+  return {.id = ids::container_wrong_entrypoint,
           .title = "The container starts the wrong program",
           .explanation =
               "The image's `ENTRYPOINT` does not suit the command that it is given. SageMaker runs "
@@ -34,7 +34,7 @@ Rule container_wrong_entrypoint() {
               "program of that name on its `PATH`. An image that has an entry point takes any command as "
               "its arguments.",
           .check = check_wrong_entrypoint,
-          .consequences = {"launch.executable-missing"}};
+          .consequences = {ids::launch_executable_missing}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,37 +1,38 @@
 #include <fmt/format.h>
 
-#include "results/diagnose/cpus.hpp"
+#include "results/analysis/cpus.hpp"
+#include "results/common/ranges.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/ranges.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 enum class Rival { none, outsider, quota, binding, proxy_thread, own_ranks };
 
-Rival rival_of(const Cluster& cluster, const Process& process, const Neighbours& neighbours) {
+Rival rival_of(const analysis::ReportIndex& cluster, const Process& process,
+               const analysis::Neighbors& neighbors) {
   const Host& host = *cluster.host(process.host);
   if (process.cpu_use) {
     const CpuUse& use = *process.cpu_use;
     // The kernel counts busy time in ticks of 10 ms, so a short run cannot be judged.
     if (use.elapsed_s < 0.3 || use.queued_s < 0.2 * use.timed_s) return Rival::none;
     if (use.throttled_s > 0.1 * use.elapsed_s) return Rival::quota;
-    if (use.busy_s - neighbours.process_s > 0.3 * use.elapsed_s) return Rival::outsider;
+    if (use.busy_s - neighbors.process_s > 0.3 * use.elapsed_s) return Rival::outsider;
   }
-  if (!neighbours.crowded()) {
+  if (!neighbors.crowded()) {
     // Over a network each rank has a second busy thread, which inherits the rank's binding.
     const bool starved = process.cpu_use && process.nccl && has(process.nccl->transports, "NET") &&
-                         neighbours.cpus < 2 * neighbours.processes &&
-                         static_cast<int>(2 * neighbours.processes_on_machine) <= host.cpu_count.value_or(0);
+                         neighbors.cpus < 2 * neighbors.processes &&
+                         static_cast<int>(2 * neighbors.processes_on_machine) <= host.cpu_count.value_or(0);
     return starved ? Rival::proxy_thread : Rival::none;
   }
-  return static_cast<int>(neighbours.processes) <= host.cpu_count.value_or(0) ? Rival::binding
-                                                                              : Rival::own_ranks;
+  return static_cast<int>(neighbors.processes) <= host.cpu_count.value_or(0) ? Rival::binding
+                                                                             : Rival::own_ranks;
 }
 
-Finding describe_rival(const Cluster& cluster, Rival rival, Finding finding) {
+Finding describe_rival(const analysis::ReportIndex& cluster, Rival rival, Finding finding) {
   const std::string who = culprits_of(finding);
   switch (rival) {
     case Rival::outsider:
@@ -66,25 +67,25 @@ Finding describe_rival(const Cluster& cluster, Rival rival, Finding finding) {
   return finding;
 }
 
-Findings check_contention(const Cluster& cluster) {
+Findings check_contention(const analysis::ReportIndex& cluster) {
   if (cluster.report.ending) return {};
-  const std::map<int, Neighbours> all = neighbours_of_each(cluster);
+  const std::map<int, analysis::Neighbors> all = analysis::neighbors_of_each(cluster);
   std::map<Rival, Finding> by_rival;
   for (const Process& process : cluster.report.processes) {
     const auto found = all.find(process.index);
     const Rival rival = found == all.end() ? Rival::none : rival_of(cluster, process, found->second);
     if (rival == Rival::none) continue;
     Finding& finding = by_rival[rival];
-    blame(finding, cluster, process);
+    add_culprit_process(finding, cluster, process);
     if (!finding.evidence.empty()) continue;
-    const Neighbours& neighbours = found->second;
-    std::string text = fmt::format("{} on {} ({})", count_of(neighbours.processes, "process"),
-                                   count_of(neighbours.cpus, "processor"), format_numbers(process.cpus));
+    const analysis::Neighbors& neighbors = found->second;
+    std::string text = fmt::format("{} on {} ({})", count_of(neighbors.processes, "process"),
+                                   count_of(neighbors.cpus, "processor"), format_numbers(process.cpus));
     if (const auto& use = process.cpu_use; use && rival != Rival::own_ranks) {
       text += fmt::format(
           "; process {} waited for {:.0f}% of the timed calls, and other programs used {:.1f} processors",
           process.index, 100 * use->queued_s / use->timed_s,
-          std::max(use->busy_s - neighbours.process_s, 0.0) / use->elapsed_s);
+          std::max(use->busy_s - neighbors.process_s, 0.0) / use->elapsed_s);
     }
     add_evidence(finding, Grade::observed, text);
   }
@@ -97,7 +98,7 @@ Findings check_contention(const Cluster& cluster) {
 
 Rule cpu_contention() {
   return {
-      .id = "cpu.contention",
+      .id = ids::cpu_contention,
       .title = "The ranks had to wait for a processor",
       .explanation =
           "While it was timed, a rank was ready to run for over a fifth of the time with no processor "
@@ -106,7 +107,7 @@ Rule cpu_contention() {
           "processors, one of them for the proxy thread. More ranks than the machine has processors is "
           "taken to be deliberate, and only remarked on.",
       .check = check_contention,
-      .consequences = {"run.straggler", "run.noisy"}};
+      .consequences = {ids::run_straggler, ids::run_noisy}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 bool must_agree(const std::string& key) {
@@ -52,9 +52,10 @@ bool hangs_nccl_if_unequal(const std::string& key) {
   return has(keys, key);
 }
 
-Findings check_env_mismatch(const Cluster& cluster) {
+Findings check_env_mismatch(const analysis::ReportIndex& cluster) {
   Finding finding;
-  const std::vector<std::string> keys = blame_differences(finding, cluster, &Process::settings, must_agree);
+  const std::vector<std::string> keys =
+      flag_differing_settings(finding, cluster, &Process::settings, must_agree);
   if (keys.empty()) return {};
   std::vector<std::pair<std::string, std::string>> wanted;
   const auto& processes = cluster.report.processes;
@@ -66,14 +67,14 @@ Findings check_env_mismatch(const Cluster& cluster) {
   finding.summary =
       fmt::format("{} {} between the ranks", fmt::join(keys, ", "), keys.size() == 1 ? "differs" : "differ");
   finding.fix = launch_with(cluster.report, wanted);
-  if (cluster.report.backend == "nccl" && stage_of(cluster.report) == Stage::failed &&
-      lacks_cause(cluster.report) && std::ranges::any_of(keys, hangs_nccl_if_unequal))
+  if (cluster.report.uses_nccl() && analysis::stage_of(cluster.report) == analysis::Stage::failed &&
+      analysis::lacks_cause(cluster.report) && std::ranges::any_of(keys, hangs_nccl_if_unequal))
     finding.severity = Severity::error;
   return {finding};
 }
 
 /// A log shows the values that were set, but not that a variable was not.
-Findings check_logged_env_mismatch(const Cluster& cluster) {
+Findings check_logged_env_mismatch(const analysis::ReportIndex& cluster) {
   std::map<std::string, const Event*> first_by_name;
   for (const Event* event : cluster.events(logged::setting)) {
     const std::string name = value_of(event->details, "name");
@@ -81,11 +82,11 @@ Findings check_logged_env_mismatch(const Cluster& cluster) {
     if (!must_agree(name) || first->host == event->host ||
         value_of(first->details, "value") == value_of(event->details, "value"))
       continue;
-    Finding finding{.severity = lacks_cause(cluster.report) ? Severity::error : Severity::warning,
+    Finding finding{.severity = analysis::lacks_cause(cluster.report) ? Severity::error : Severity::warning,
                     .summary = name + " differs between the hosts",
                     .fix = launch_with(cluster.report, {{name, value_of(first->details, "value")}})};
-    cite(finding, *first);
-    accuse(finding, *event);
+    add_log_evidence(finding, *first);
+    add_culprit(finding, *event);
     return {finding};
   }
   return {};
@@ -94,7 +95,7 @@ Findings check_logged_env_mismatch(const Cluster& cluster) {
 }  // namespace
 
 Rule env_mismatch() {
-  return {.id = "env.mismatch",
+  return {.id = ids::env_mismatch,
           .title = "The ranks have different settings",
           .explanation =
               "A setting that must agree differs between ranks. `mpiexec` gives its own environment only to "
@@ -103,8 +104,8 @@ Rule env_mismatch() {
               "failed and the "
               "setting is one from which NCCL works out its protocol, algorithm, channels or connections.",
           .check = check_env_mismatch,
-          .consequences = {"run.hang", "run.error"},
+          .consequences = {ids::run_hang, ids::run_error},
           .check_events = check_logged_env_mismatch};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -4,13 +4,13 @@
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_no_algorithm(const Cluster& cluster) {
-  const Events& events = cluster.events("env.no-algorithm");
-  const std::string variable = detail_of(events, "variable");
-  const std::string operation = detail_of(events, "operation", "a collective");
+Findings check_no_algorithm(const analysis::ReportIndex& cluster) {
+  const analysis::Events& events = cluster.events(ids::env_no_algorithm);
+  const std::string variable = analysis::detail_of(events, "variable");
+  const std::string operation = analysis::detail_of(events, "operation", "a collective");
   if (variable.empty()) {
     return from_events(
         cluster, events, fmt::format("NCCL has no algorithm for {} with this data type", operation),
@@ -18,18 +18,19 @@ Findings check_no_algorithm(const Cluster& cluster) {
   }
   std::vector<std::pair<std::string, std::string>> cure{
       {variable, variable == "NCCL_ALGO" ? "Ring,Tree,NVLS" : "LL,Simple"}};
-  if (variable == "NCCL_ALGO" && !mentioning(events, {"NCCL_PROTO"}).empty())
+  if (variable == "NCCL_ALGO" && !analysis::mentioning(events, {"NCCL_PROTO"}).empty())
     cure.emplace_back("NCCL_PROTO", "LL,Simple");
   return from_events(
       cluster, events,
-      fmt::format("{}={} leaves NCCL no algorithm for {}", variable, detail_of(events, "value"), operation),
+      fmt::format("{}={} leaves NCCL no algorithm for {}", variable, analysis::detail_of(events, "value"),
+                  operation),
       fmt::format("{}\nor unset {}, also in nccl.conf", launch_with(cluster.report, cure), variable));
 }
 
 }  // namespace
 
 Rule env_no_algorithm() {
-  return {.id = "env.no-algorithm",
+  return {.id = ids::env_no_algorithm,
           .title = "NCCL_ALGO or NCCL_PROTO rules out every algorithm",
           .explanation =
               "From 2.24 NCCL fails a call if these settings leave it nothing that the hardware and the "
@@ -38,4 +39,4 @@ Rule env_no_algorithm() {
           .check = check_no_algorithm};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,32 +1,33 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-bool has_any_nvlink(const Cluster& cluster, const Host& host) {
+bool has_any_nvlink(const analysis::ReportIndex& cluster, const Host& host) {
   return std::ranges::any_of(cluster.processes_on(host.name),
-                             [](const Process* process) { return has_nvlink(*process); });
+                             [](const Process* process) { return analysis::has_nvlink(*process); });
 }
 
-Findings check_acs(const Cluster& cluster) {
-  const bool matters = network_matters(cluster);
+Findings check_acs(const analysis::ReportIndex& cluster) {
+  const bool matters = analysis::network_matters(cluster);
   Finding finding;
   std::vector<std::string> ports;
   for (const Host& host : cluster.report.hosts) {
-    const DeviceList gpus = gpus_in_use(cluster, host);
-    DeviceList peers = has_any_nvlink(cluster, host) ? DeviceList() : gpus;
-    for (const RdmaPort* rail : matters ? rails_of(cluster, host) : PortList())
-      peers.push_back(device_of(host, *rail));
+    const analysis::DeviceList gpus = analysis::gpus_in_use(cluster, host);
+    analysis::DeviceList peers = has_any_nvlink(cluster, host) ? analysis::DeviceList() : gpus;
+    for (const RdmaPort* rail : matters ? analysis::rails_of(cluster, host) : predict::PortList())
+      peers.push_back(analysis::device_of(host, *rail));
     std::erase(peers, nullptr);
     for (const PciDevice* gpu : gpus) {
       for (const PciDevice* peer : peers) {
-        if (peer == gpu || distance_between(*gpu, *peer) > Distance::several_switches) continue;
+        if (peer == gpu || analysis::distance_between(*gpu, *peer) > analysis::Distance::several_switches)
+          continue;
         // A port that is above both is not on the way between them.
         std::vector<std::string> between;
         std::ranges::set_symmetric_difference(sorted_unique(gpu->acs), sorted_unique(peer->acs),
@@ -53,7 +54,7 @@ Findings check_acs(const Cluster& cluster) {
 }  // namespace
 
 Rule gpu_acs() {
-  return {.id = "gpu.acs",
+  return {.id = ids::gpu_acs,
           .title = "PCIe ACS sends peer traffic through the processor",
           .explanation =
               "A switch port above a GPU redirects the requests that are meant for its neighbours, so "
@@ -61,7 +62,7 @@ Rule gpu_acs() {
               "shares that switch with a rail, or with a GPU that it has no NVLink to. Only root can read "
               "the setting. Virtual machines need ACS.",
           .check = check_acs,
-          .consequences = {"perf.below-expected"}};
+          .consequences = {ids::perf_below_expected}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

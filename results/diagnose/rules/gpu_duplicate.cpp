@@ -1,24 +1,24 @@
 #include <fmt/format.h>
 
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
-#include "results/diagnose/predict/name_filter.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/text.hpp"
+#include "results/predict/name_filter.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_duplicate_gpu(const Cluster& cluster) {
+Findings check_duplicate_gpu(const analysis::ReportIndex& cluster) {
   std::map<std::pair<std::string, std::string>, std::vector<const Process*>> users;
   for (const Process& process : cluster.report.processes) {
     for (const Gpu& gpu : process.gpus) {
-      const bool may_share =
-          value_of(process.settings, "NCCL_MULTI_RANK_GPU_ENABLE") == "1" && !has_nccl_before(30, process);
+      const bool may_share = value_of(process.settings, "NCCL_MULTI_RANK_GPU_ENABLE") == "1" &&
+                             !predict::has_nccl_before(30, process);
       if (!gpu.uuid.empty() && !may_share)
         users[{gpu.uuid, value_of(process.settings, "NCCL_HOSTID")}].push_back(&process);
     }
   }
-  Finding finding{.severity = cluster.report.backend == "nccl" ? Severity::error : Severity::warning,
+  Finding finding{.severity = cluster.report.uses_nccl() ? Severity::error : Severity::warning,
                   .fix =
                       "start one process for each GPU, and let each see either all of the host's GPUs or one "
                       "of its own (CUDA_VISIBLE_DEVICES, NCCL_TESTS_DEVICE, srun --gpus-per-node)"};
@@ -26,8 +26,8 @@ Findings check_duplicate_gpu(const Cluster& cluster) {
     if (processes.size() < 2) continue;
     Finding sharers;
     for (const Process* process : processes) {
-      blame(sharers, cluster, *process);
-      blame(finding, cluster, *process);
+      add_culprit_process(sharers, cluster, *process);
+      add_culprit_process(finding, cluster, *process);
     }
     add_evidence(finding, Grade::observed, fmt::format("{} is taken by {}", gpu.first, culprits_of(sharers)));
   }
@@ -36,8 +36,8 @@ Findings check_duplicate_gpu(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_logged_duplicate_gpu(const Cluster& cluster) {
-  return from_variants(cluster, "gpu.duplicate",
+Findings check_logged_duplicate_gpu(const analysis::ReportIndex& cluster) {
+  return from_variants(cluster, ids::gpu_duplicate,
                        {{{"ordinal", "invalid number of gpus"},
                          "there are more ranks than visible GPUs",
                          "start one process for each GPU that nvidia-smi -L and CUDA_VISIBLE_DEVICES show "
@@ -51,7 +51,7 @@ Findings check_logged_duplicate_gpu(const Cluster& cluster) {
 }  // namespace
 
 Rule gpu_duplicate() {
-  return {.id = "gpu.duplicate",
+  return {.id = ids::gpu_duplicate,
           .title = "Several ranks have the same GPU",
           .explanation =
               "NCCL refuses two ranks on one GPU. GPUs are told apart by UUID, since a launcher that binds "
@@ -59,8 +59,8 @@ Rule gpu_duplicate() {
               "count as different nodes, and may share one. So may ranks that set "
               "`NCCL_MULTI_RANK_GPU_ENABLE=1`, from NCCL 2.30.",
           .check = check_duplicate_gpu,
-          .consequences = {"run.hang", "run.error", "gpu.out-of-memory"},
+          .consequences = {ids::run_hang, ids::run_error, ids::gpu_out_of_memory},
           .check_events = check_logged_duplicate_gpu};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -2,13 +2,13 @@
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_fabric_manager(const Cluster& cluster) {
-  return from_events(cluster, "gpu.fabric-manager", "the NVSwitch fabric is not ready",
+Findings check_fabric_manager(const analysis::ReportIndex& cluster) {
+  return from_events(cluster, ids::gpu_fabric_manager, "the NVSwitch fabric is not ready",
                      "systemctl restart nvidia-fabricmanager, and see that its version is the driver's" +
-                         (mentioning(cluster.events("gpu.fabric-manager"), {"nvls"}).empty()
+                         (analysis::mentioning(cluster.events(ids::gpu_fabric_manager), {"nvls"}).empty()
                               ? ""
                               : "\nuntil the GPUs can be reset: " +
                                     launch_with(cluster.report, {{"NCCL_NVLS_ENABLE", "0"}})));
@@ -17,13 +17,13 @@ Findings check_fabric_manager(const Cluster& cluster) {
 }  // namespace
 
 Rule gpu_fabric_manager() {
-  return {.id = "gpu.fabric-manager",
+  return {.id = ids::gpu_fabric_manager,
           .title = "The NVSwitch fabric is not ready",
           .explanation =
               "On a machine with NVSwitches CUDA does not start, with error 802, until Fabric Manager has "
               "set the switches up. Its version must be the driver's.",
           .check = check_fabric_manager,
-          .consequences = {"gpu.p2p"}};
+          .consequences = {ids::gpu_p2p}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/analysis/states.hpp"
 #include "results/diagnose/evidence.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_hardware(const Cluster& cluster) {
-  return from_events(cluster, "gpu.hardware", "a GPU is faulty",
+Findings check_hardware(const analysis::ReportIndex& cluster) {
+  return from_events(cluster, ids::gpu_hardware, "a GPU is faulty",
                      "dmesg | grep -i xid; nvidia-smi -q -d ECC,ROW_REMAPPER; then reset the GPU (nvidia-smi "
                      "-r) or drain the host");
 }
@@ -32,14 +32,14 @@ std::map<std::string, int> usual_nvlinks(const Report& report) {
 }
 
 std::vector<std::string> defects_among_its_like(const GpuHealth& gpu, int due_nvlinks) {
-  std::vector<std::string> defects = defects_of(gpu);
+  std::vector<std::string> defects = analysis::defects_of(gpu);
   if (gpu.nvlinks.value_or(due_nvlinks) < due_nvlinks)
     defects.push_back(fmt::format("{} active NVLinks, where its like have {}", *gpu.nvlinks, due_nvlinks));
   return defects;
 }
 
-Findings check_gpu_health(const Cluster& cluster) {
-  if (!cluster.events("gpu.hardware").empty()) return {};
+Findings check_gpu_health(const analysis::ReportIndex& cluster) {
+  if (!cluster.events(ids::gpu_hardware).empty()) return {};
   std::map<std::string, int> usual = usual_nvlinks(cluster.report);
   Finding finding{.fix =
                       "nvidia-smi -q -d PERFORMANCE,ECC,ROW_REMAPPER; nvidia-smi nvlink -s; dmesg | grep -i "
@@ -49,20 +49,22 @@ Findings check_gpu_health(const Cluster& cluster) {
     for (const GpuHealth& gpu : process.gpu_health) {
       const std::vector<std::string> defects = defects_among_its_like(gpu, usual[gpu.name]);
       if (defects.empty()) continue;
-      blame(finding, cluster, process);
+      add_culprit_process(finding, cluster, process);
       const std::string title = gpu.pci_address.empty() ? gpu.name : "the GPU at " + gpu.pci_address;
       add_evidence(finding, Grade::observed,
                    fmt::format("{} on {}: {}", title, process.host, fmt::join(defects, "; ")));
-      if (!gpu.fault.empty() && stage_of(cluster.report) == Stage::failed) finding.severity = Severity::error;
+      if (!gpu.fault.empty() && analysis::stage_of(cluster.report) == analysis::Stage::failed)
+        finding.severity = Severity::error;
     }
   }
   for (const Host& host : cluster.report.hosts) {
-    for (const PciDevice* gpu : gpus_in_use(cluster, host)) {
-      const PciLink* link = degraded_link(*gpu);
+    for (const PciDevice* gpu : analysis::gpus_in_use(cluster, host)) {
+      const PciLink* link = analysis::degraded_link(*gpu);
       if (link == nullptr) continue;
       finding.hosts.push_back(host.name);
       add_evidence(finding, Grade::observed,
-                   fmt::format("the GPU at {} on {}: {}", gpu->address, host.name, describe_pci_link(*link)));
+                   fmt::format("the GPU at {} on {}: {}", gpu->address, host.name,
+                               analysis::describe_pci_link(*link)));
     }
   }
   if (finding.hosts.empty()) return {};
@@ -73,15 +75,16 @@ Findings check_gpu_health(const Cluster& cluster) {
 }  // namespace
 
 Rule gpu_hardware() {
-  return {.id = "gpu.hardware",
+  return {.id = ids::gpu_hardware,
           .title = "A GPU is faulty",
           .explanation =
               "CUDA or the driver reports a fault of the device itself; or a GPU is slowed for heat or power "
               "supply, has fewer NVLinks or PCIe lanes than it should, or had new uncorrectable errors. "
               "Being idle or at its power cap is no fault.",
           .check = check_gpu_health,
-          .consequences = {"gpu.p2p", "run.hang", "run.error", "run.straggler", "perf.below-expected"},
+          .consequences = {ids::gpu_p2p, ids::run_hang, ids::run_error, ids::run_straggler,
+                           ids::perf_below_expected},
           .check_events = check_hardware};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

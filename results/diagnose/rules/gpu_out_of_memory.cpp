@@ -1,11 +1,11 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_out_of_memory(const Cluster& cluster) {
-  return from_events(cluster, "gpu.out-of-memory", "a GPU ran out of memory",
+Findings check_out_of_memory(const analysis::ReportIndex& cluster) {
+  return from_events(cluster, ids::gpu_out_of_memory, "a GPU ran out of memory",
                      "nvidia-smi --query-compute-apps=gpu_bus_id,pid,used_memory --format=csv shows leftover "
                      "processes, and ranks that also use GPU 0. "
                      "Else lower the batch or message size, and leave NCCL about 1 GB");
@@ -14,7 +14,7 @@ Findings check_out_of_memory(const Cluster& cluster) {
 }  // namespace
 
 Rule gpu_out_of_memory() {
-  return {.id = "gpu.out-of-memory",
+  return {.id = ids::gpu_out_of_memory,
           .title = "A GPU has no memory left",
           .explanation =
               "An allocation on the GPU failed. NCCL allocates late, at a communicator's first use of "
@@ -23,4 +23,4 @@ Rule gpu_out_of_memory() {
           .check = check_out_of_memory};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

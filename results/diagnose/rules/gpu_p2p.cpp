@@ -2,15 +2,15 @@
 
 #include <set>
 
+#include "results/analysis/rails.hpp"
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 std::string p2p_fix(const Report& report) {
@@ -19,20 +19,22 @@ std::string p2p_fix(const Report& report) {
          "IOMMU";
 }
 
-Findings check_p2p(const Cluster& cluster) {
-  return from_events(cluster, "gpu.p2p", "peer-to-peer access between GPUs fails", p2p_fix(cluster.report));
+Findings check_p2p(const analysis::ReportIndex& cluster) {
+  return from_events(cluster, ids::gpu_p2p, "peer-to-peer access between GPUs fails",
+                     p2p_fix(cluster.report));
 }
 
 /// One host has no network to blame, if its very first transfer is what hangs.
-Findings check_p2p_stall(const Cluster& cluster, const Event& symptom) {
+Findings check_p2p_stall(const analysis::ReportIndex& cluster, const Event& symptom) {
   const auto& processes = cluster.report.processes;
   const bool direct = std::any_of(processes.begin(), processes.end(), [](const Process& process) {
     return process.nccl && has(process.nccl->transports, "P2P");
   });
   const bool stalled =
       symptom.kind == logged::timeout || symptom.kind == logged::cut_off || symptom.kind == logged::cancelled;
-  const bool first_call = detail_of({&symptom}, "sequence", "1") == "1" && !did_work(cluster.report);
-  if (!direct || !stalled || !first_call || logged_many_hosts(cluster) ||
+  const bool first_call =
+      analysis::detail_of({&symptom}, "sequence", "1") == "1" && !analysis::did_work(cluster.report);
+  if (!direct || !stalled || !first_call || analysis::logged_many_hosts(cluster) ||
       cluster.events(logged::connected).empty())
     return {};
   Finding finding{.severity = Severity::error,
@@ -41,15 +43,15 @@ Findings check_p2p_stall(const Cluster& cluster, const Event& symptom) {
                       "access is broken, or else a rank never made the call",
                   .fix = p2p_fix(cluster.report)};
   for (const Host& host : cluster.report.hosts) finding.hosts.push_back(host.name);
-  cite(finding, *cluster.events(logged::connected).front());
-  cite(finding, symptom);
+  add_log_evidence(finding, *cluster.events(logged::connected).front());
+  add_log_evidence(finding, symptom);
   return {finding};
 }
 
-Findings check_unused_nvlink(const Cluster& cluster) {
+Findings check_unused_nvlink(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
-  if (report.backend != "nccl" || !cluster.events("gpu.p2p").empty()) return {};
-  const bool forecast = stage_of(report) == Stage::forecast;
+  if (!report.uses_nccl() || !cluster.events(ids::gpu_p2p).empty()) return {};
+  const bool forecast = analysis::stage_of(report) == analysis::Stage::forecast;
   const auto in_other_group = [&](const Rank& rank) { return rank.group != report.ranks.front().group; };
   if (std::ranges::any_of(report.ranks, in_other_group)) return {};
   Finding finding;
@@ -71,7 +73,7 @@ Findings check_unused_nvlink(const Cluster& cluster) {
                             has(std::array{"0", "LOC"}, value_of(first.settings, "NCCL_P2P_LEVEL"));
     const bool hidden = first.visible_gpus && *first.visible_gpus < std::ssize(linked);
     if (!declared && !(forecast && (turned_off || hidden))) continue;
-    for (const Process* process : processes) blame(finding, cluster, *process);
+    for (const Process* process : processes) add_culprit_process(finding, cluster, *process);
     if (declared) add_evidence(finding, Grade::declared, "no channel of NCCL's goes via P2P on " + host.name);
     if (turned_off) {
       add_evidence(finding, Grade::predicted, "NCCL_P2P_DISABLE or NCCL_P2P_LEVEL turns it off");
@@ -87,7 +89,7 @@ Findings check_unused_nvlink(const Cluster& cluster) {
     }
   }
   if (finding.hosts.empty()) return {};
-  if (is_nic_loopback_test(report)) {
+  if (analysis::is_nic_loopback_test(report)) {
     return {{.severity = Severity::info,
              .summary = "NCCL_P2P_DISABLE and NCCL_SHM_DISABLE send all traffic through the NICs, so this "
                         "tests them and not NVLink",
@@ -104,7 +106,7 @@ Findings check_unused_nvlink(const Cluster& cluster) {
 }  // namespace
 
 Rule gpu_p2p() {
-  return {.id = "gpu.p2p",
+  return {.id = ids::gpu_p2p,
           .title = "GPUs of one host cannot reach each other's memory",
           .explanation =
               "NCCL chose direct transfers between GPUs, and CUDA refused them or they never arrive. ACS "
@@ -113,9 +115,9 @@ Rule gpu_p2p() {
               "without it, because of a setting, or because Slurm's `--gpus-per-task` hides them from each "
               "other.",
           .check = check_unused_nvlink,
-          .consequences = {"perf.below-expected", "run.hang", "run.error"},
+          .consequences = {ids::perf_below_expected, ids::run_hang, ids::run_error},
           .check_events = check_p2p,
           .check_symptom = check_p2p_stall};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

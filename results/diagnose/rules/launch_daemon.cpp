@@ -1,23 +1,23 @@
+#include "results/analysis/symptoms.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/symptoms.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_daemon(const Cluster& cluster) {
+Findings check_daemon(const analysis::ReportIndex& cluster) {
   const std::string doctor =
       "ncclbench doctor --hostfile HOSTFILE tries ssh, the daemon and its call back on each host";
-  if (!cluster.events(logged::silence).empty() && cluster.events("launch.daemon").empty()) {
+  if (!cluster.events(logged::silence).empty() && cluster.events(ids::launch_daemon).empty()) {
     return from_events(cluster, logged::silence,
                        "the job printed nothing: either ssh to a host, or its daemon's call back to mpiexec, "
                        "is being dropped",
                        doctor);
   }
-  const Event* lead = leading_symptom(cluster.report);
-  if (lead != nullptr && lead->kind == logged::crash && did_work(cluster.report)) return {};
+  const Event* lead = analysis::leading_symptom(cluster.report);
+  if (lead != nullptr && lead->kind == logged::crash && analysis::did_work(cluster.report)) return {};
   return from_variants(
-      cluster, "launch.daemon",
+      cluster, ids::launch_daemon,
       {{{"not found", "no such file", "not able to find"},
         "the launcher's daemon is not on the remote PATH",
         "install the same MPI there, and call mpiexec by its absolute path, which passes its prefix on: "
@@ -37,7 +37,7 @@ Findings check_daemon(const Cluster& cluster) {
 }  // namespace
 
 Rule launch_daemon() {
-  return {.id = "launch.daemon",
+  return {.id = ids::launch_daemon,
           .title = "The launcher's daemon does not start or call back",
           .explanation =
               "`mpiexec` starts a daemon on each host (`orted`, `prted` or `hydra_pmi_proxy`), which "
@@ -47,4 +47,4 @@ Rule launch_daemon() {
           .check = check_daemon};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,17 +1,17 @@
 #include <fmt/format.h>
 
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_executable_missing(const Cluster& cluster) {
-  const Events& events = cluster.events("launch.executable-missing");
-  const std::string program = detail_of(events, "program");
+Findings check_executable_missing(const analysis::ReportIndex& cluster) {
+  const analysis::Events& events = cluster.events(ids::launch_executable_missing);
+  const std::string program = analysis::detail_of(events, "program");
   return from_variants(
-      cluster, "launch.executable-missing",
+      cluster, ids::launch_executable_missing,
       {{{"change to the specified", "wdir"},
         "the working directory is missing",
         "start from a folder that every host has, or name one: mpiexec --wdir /tmp ..."},
@@ -19,20 +19,21 @@ Findings check_executable_missing(const Cluster& cluster) {
         (program.empty() ? "the program" : program) + " is missing or cannot be run",
         fmt::format("ssh {} command -v {}\nput it on every host or on a shared file system, make it "
                     "executable, and give its absolute path",
-                    host_word(events), program.empty() ? "PROGRAM" : shell_word(shell_word(program)))}});
+                    analysis::host_word(events),
+                    program.empty() ? "PROGRAM" : shell_word(shell_word(program)))}});
 }
 
 }  // namespace
 
 Rule launch_executable_missing() {
-  return {.id = "launch.executable-missing",
+  return {.id = ids::launch_executable_missing,
           .title = "The program is missing on a host",
           .explanation =
               "The launcher copies nothing: the program and the working directory must have the same path "
               "on every host, and the program must be executable. A remote shell that is not interactive "
               "has a shorter `PATH`, and no conda environment or loaded module.",
           .check = check_executable_missing,
-          .consequences = {"launch.daemon"}};
+          .consequences = {ids::launch_daemon}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,12 +1,12 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_hostfile(const Cluster& cluster) {
+Findings check_hostfile(const analysis::ReportIndex& cluster) {
   return from_variants(
-      cluster, "launch.hostfile",
+      cluster, ids::launch_hostfile,
       {{{"allocation"},
         "the host list names hosts that the job was not given",
         "leave out --hostfile and --host under a scheduler, or use its names: scontrol show hostnames"},
@@ -21,14 +21,14 @@ Findings check_hostfile(const Cluster& cluster) {
 }  // namespace
 
 Rule launch_hostfile() {
-  return {.id = "launch.hostfile",
+  return {.id = ids::launch_hostfile,
           .title = "The host list cannot be used",
           .explanation =
               "The launcher cannot open or parse the hostfile, or it names hosts outside the scheduler's "
               "allocation. Open MPI and DeepSpeed take a line `HOST slots=N` for each host; MPICH takes "
               "`HOST:N`. A file saved on Windows fails on its carriage returns.",
           .check = check_hostfile,
-          .consequences = {"launch.slots", "launch.daemon"}};
+          .consequences = {ids::launch_slots, ids::launch_daemon}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

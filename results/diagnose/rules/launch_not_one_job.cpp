@@ -1,12 +1,12 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_not_one_job(const Cluster& cluster) {
-  const Events& stated = cluster.events("launch.not-one-job");
-  if (cluster.report.kind == "run" && !stated.empty() && stated.front()->weight == Weight::drag) {
+Findings check_not_one_job(const analysis::ReportIndex& cluster) {
+  const analysis::Events& stated = cluster.events(ids::launch_not_one_job);
+  if (cluster.report.is_sweep() && !stated.empty() && stated.front()->weight == Weight::drag) {
     return {{.severity = Severity::warning,
              .summary = "each task tests only its own GPUs, and nothing is measured between the tasks",
              .evidence = {{Grade::observed, stated.front()->text}},
@@ -14,9 +14,9 @@ Findings check_not_one_job(const Cluster& cluster) {
                         ? "to test them together: srun --mpi=pmix ..."
                         : "to test them together, launch with the mpiexec of this program's MPI"}};
   }
-  const Events& lone = cluster.events(logged::lone_rank);
-  const bool several_alone = lone.size() > 1 || !detail_of(lone, "times").empty();
-  return from_events(cluster, several_alone ? logged::lone_rank : "launch.not-one-job",
+  const analysis::Events& lone = cluster.events(logged::lone_rank);
+  const bool several_alone = lone.size() > 1 || !analysis::detail_of(lone, "times").empty();
+  return from_events(cluster, several_alone ? logged::lone_rank : ids::launch_not_one_job,
                      "the processes were started as separate jobs of one rank each",
                      cluster.report.launcher == "srun"
                          ? "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers)"
@@ -27,7 +27,7 @@ Findings check_not_one_job(const Cluster& cluster) {
 }  // namespace
 
 Rule launch_not_one_job() {
-  return {.id = "launch.not-one-job",
+  return {.id = ids::launch_not_one_job,
           .title = "The ranks were started as separate jobs",
           .explanation =
               "The launcher started several processes, but each one's MPI sees only itself, so every figure "
@@ -36,4 +36,4 @@ Rule launch_not_one_job() {
           .check = check_not_one_job};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

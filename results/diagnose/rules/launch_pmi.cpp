@@ -2,11 +2,11 @@
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_pmi(const Cluster& cluster) {
-  return from_variants(cluster, "launch.pmi",
+Findings check_pmi(const analysis::ReportIndex& cluster) {
+  return from_variants(cluster, ids::launch_pmi,
                        {{{"gds", "dstore", "ds12", "ds21"},
                          "PMIx cannot share the job's data with the ranks",
                          launch_with(cluster.report, {{"PMIX_MCA_gds", "hash"}})},
@@ -20,22 +20,23 @@ Findings check_pmi(const Cluster& cluster) {
 }
 
 /// A rank that srun starts fails in MPI_Init, with no word of why, where it finds no process interface.
-Findings check_init_under_srun(const Cluster& cluster, const Event& symptom) {
-  if (cluster.report.launcher != "srun" || !mentions(symptom, {"occurred in MPI_Init", "in PMPI_Init"}))
+Findings check_init_under_srun(const analysis::ReportIndex& cluster, const Event& symptom) {
+  if (cluster.report.launcher != "srun" ||
+      !analysis::mentions(symptom, {"occurred in MPI_Init", "in PMPI_Init"}))
     return {};
   Finding finding{.severity = Severity::error,
                   .summary = "MPI_Init failed under srun: most often the two share no process interface",
                   .fix =
                       "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers); if mpiexec in the "
                       "same allocation fails too, the cause is another"};
-  cite(finding, symptom);
+  add_log_evidence(finding, symptom);
   return {finding};
 }
 
 }  // namespace
 
 Rule launch_pmi() {
-  return {.id = "launch.pmi",
+  return {.id = ids::launch_pmi,
           .title = "MPI and its launcher do not speak the same process interface",
           .explanation =
               "A rank learns of the others from its launcher, through PMIx or PMI-2. `MPI_Init` fails "
@@ -45,4 +46,4 @@ Rule launch_pmi() {
           .check_symptom = check_init_under_srun};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,18 +1,18 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_run_as_root(const Cluster& cluster) {
-  return from_events(cluster, "launch.run-as-root", "mpiexec refuses to run as root",
+Findings check_run_as_root(const analysis::ReportIndex& cluster) {
+  return from_events(cluster, ids::launch_run_as_root, "mpiexec refuses to run as root",
                      "mpiexec --allow-run-as-root ..., or run as another user");
 }
 
 }  // namespace
 
 Rule launch_run_as_root() {
-  return {.id = "launch.run-as-root",
+  return {.id = ids::launch_run_as_root,
           .title = "mpiexec refuses to run as root",
           .explanation =
               "Open MPI refuses to start as root, which is the usual user in a container, unless it is "
@@ -20,4 +20,4 @@ Rule launch_run_as_root() {
           .check = check_run_as_root};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

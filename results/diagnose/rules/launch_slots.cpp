@@ -1,12 +1,12 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_slots(const Cluster& cluster) {
+Findings check_slots(const analysis::ReportIndex& cluster) {
   return from_variants(
-      cluster, "launch.slots",
+      cluster, ids::launch_slots,
       {{{"bind"}, "there are too few processors to bind the ranks to", "mpiexec --bind-to none ..."},
        {{"srun", "sbatch"},
         "the step asks for more than the job was given",
@@ -21,7 +21,7 @@ Findings check_slots(const Cluster& cluster) {
 }  // namespace
 
 Rule launch_slots() {
-  return {.id = "launch.slots",
+  return {.id = ids::launch_slots,
           .title = "More ranks are asked for than there are slots",
           .explanation =
               "The launcher has fewer slots than the job has ranks. A host that `-H` names without `:N` "
@@ -30,4 +30,4 @@ Rule launch_slots() {
           .check = check_slots};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

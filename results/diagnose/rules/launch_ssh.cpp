@@ -3,14 +3,14 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_ssh(const Cluster& cluster) {
-  const std::string host = host_word(cluster.events("launch.ssh"));
+Findings check_ssh(const analysis::ReportIndex& cluster) {
+  const std::string host = analysis::host_word(cluster.events(ids::launch_ssh));
   const std::string test = fmt::format("\nthen ssh -o BatchMode=yes {} true must pass in silence", host);
   return from_variants(
-      cluster, "launch.ssh",
+      cluster, ids::launch_ssh,
       {{{"plm_rsh_agent", "plm_ssh_agent", "not found", "no such file"},
         "the launcher has no ssh client",
         "install openssh-client where the launcher runs"},
@@ -37,7 +37,7 @@ Findings check_ssh(const Cluster& cluster) {
 }  // namespace
 
 Rule launch_ssh() {
-  return {.id = "launch.ssh",
+  return {.id = ids::launch_ssh,
           .title = "The launcher cannot log in to a host",
           .explanation =
               "`mpiexec`, `horovodrun` and `deepspeed` start their ranks through ssh, which must work "
@@ -45,7 +45,7 @@ Rule launch_ssh() {
               "plm_rsh_no_tree_spawn 1` is given. The box about daemons that follows is the same for "
               "every cause: the line from ssh before it tells them apart.",
           .check = check_ssh,
-          .consequences = {"launch.daemon"}};
+          .consequences = {ids::launch_daemon}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

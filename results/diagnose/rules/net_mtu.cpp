@@ -1,37 +1,37 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/events.hpp"
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/analysis/usage.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/diagnose/testimony.hpp"
-#include "results/diagnose/usage.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_mtu(const Cluster& cluster) {
-  const NeededPaths needed(cluster);
-  PathList bad;
-  PathList good;
-  for (const Path& path : cluster.report.paths) {
+Findings check_mtu(const analysis::ReportIndex& cluster) {
+  const analysis::NeededPaths needed(cluster);
+  analysis::ProbeResults bad;
+  analysis::ProbeResults good;
+  for (const ProbeResult& path : cluster.report.paths) {
     if (path.reachable) (path.passing_mtu ? bad : good).push_back(&path);
   }
   if (bad.empty()) return {};
-  const auto unused = [&](const Path* path) { return !needed.contains(*path); };
+  const auto unused = [&](const ProbeResult* path) { return !needed.contains(*path); };
   const bool matters = !std::all_of(bad.begin(), bad.end(), unused);
   if (matters) std::erase_if(bad, unused);
-  std::erase_if(good, [&](const Path* path) { return path->network != bad.front()->network; });
+  std::erase_if(good, [&](const ProbeResult* path) { return path->network != bad.front()->network; });
 
-  const Stage stage = stage_of(cluster.report);
-  const bool fatal = stage == Stage::failed || stage == Stage::forecast;
+  const analysis::Stage stage = analysis::stage_of(cluster.report);
+  const bool fatal = stage == analysis::Stage::failed || stage == analysis::Stage::forecast;
   Finding finding{.severity = !matters ? Severity::info : fatal ? Severity::error : Severity::warning};
-  blame_paths(finding, bad, good);
+  add_culprits_of_paths(finding, bad, good);
   int passing = *bad.front()->passing_mtu;
-  for (const Path* path : bad) passing = std::min(passing, *path->passing_mtu);
-  const Path& first = *bad.front();
+  for (const ProbeResult* path : bad) passing = std::min(passing, *path->passing_mtu);
+  const ProbeResult& first = *bad.front();
   const Host* sender = cluster.host(first.from);
   const Interface* interface = sender != nullptr ? find_interface(*sender, first.interface) : nullptr;
   const std::string mtu =
@@ -47,56 +47,56 @@ Findings check_mtu(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_logged_mtu(const Cluster& cluster) {
+Findings check_logged_mtu(const analysis::ReportIndex& cluster) {
   const std::string fix =
       "ibv_devinfo | grep active_mtu must agree on all hosts: ip link set dev INTERFACE mtu BYTES";
-  const Events& queues = cluster.events(logged::rdma_mtu);
+  const analysis::Events& queues = cluster.events(logged::rdma_mtu);
   const auto other = std::find_if(queues.begin(), queues.end(), [&](const Event* queue) {
     return queue->host != queues.front()->host &&
-           detail_of({queue}, "mtu") != detail_of({queues.front()}, "mtu");
+           analysis::detail_of({queue}, "mtu") != analysis::detail_of({queues.front()}, "mtu");
   });
-  if (other == queues.end() || stage_of(cluster.report) != Stage::failed)
-    return from_events(cluster, "net.mtu",
+  if (other == queues.end() || analysis::stage_of(cluster.report) != analysis::Stage::failed)
+    return from_events(cluster, ids::net_mtu,
                        "an RDMA packet had the wrong length, the usual sign of unequal MTUs,", fix);
   Finding finding{
       .severity = Severity::error, .summary = "the hosts' RDMA ports have different MTUs", .fix = fix};
-  accuse(finding, *queues.front());
-  accuse(finding, **other);
+  add_culprit(finding, *queues.front());
+  add_culprit(finding, **other);
   return {finding};
 }
 
 /// A benchmark that stops where its messages outgrow one packet.
-Findings check_stall_at_packet_size(const Cluster& cluster, const Event& symptom) {
-  const Events& rows = cluster.events(logged::last_row);
-  const std::uint64_t bytes = parse_number<std::uint64_t>(detail_of(rows, "bytes")).value_or(0);
-  const bool one_host = cluster.report.hosts.size() == 1 && !logged_many_hosts(cluster);
-  if (!has(Phrases{logged::cut_off, logged::cancelled, logged::timeout}, symptom.kind) || bytes < 256 ||
-      bytes > 8192 || one_host)
+Findings check_stall_at_packet_size(const analysis::ReportIndex& cluster, const Event& symptom) {
+  const analysis::Events& rows = cluster.events(logged::last_row);
+  const std::uint64_t bytes = parse_number<std::uint64_t>(analysis::detail_of(rows, "bytes")).value_or(0);
+  const bool one_host = cluster.report.hosts.size() == 1 && !analysis::logged_many_hosts(cluster);
+  if (!has(analysis::Phrases{logged::cut_off, logged::cancelled, logged::timeout}, symptom.kind) ||
+      bytes < 256 || bytes > 8192 || one_host)
     return {};
   Finding finding{.severity = Severity::error,
                   .summary = "small messages pass and larger ones hang: probably full-size packets are lost",
                   .fix =
                       "ncclbench doctor under the same launcher tells, and so does ping -M do -s 8972 HOST "
                       "for an MTU of 9000"};
-  cite(finding, *rows.front());
-  cite(finding, symptom);
+  add_log_evidence(finding, *rows.front());
+  add_log_evidence(finding, symptom);
   return {finding};
 }
 
 }  // namespace
 
 Rule net_mtu() {
-  return {.id = "net.mtu",
+  return {.id = ids::net_mtu,
           .title = "Full-size packets are lost",
           .explanation =
               "Small packets pass and full-size ones do not, because the hosts' MTU is larger than a switch "
               "or tunnel on the way carries. Connections open and small messages work, and the first large "
               "one hangs in silence.",
           .check = check_mtu,
-          .consequences = {"run.hang", "run.error", "nic.duplicate-address", "nic.virtual-bridge",
-                           "net.packet-loss"},
+          .consequences = {ids::run_hang, ids::run_error, ids::nic_duplicate_address, ids::nic_virtual_bridge,
+                           ids::net_packet_loss},
           .check_events = check_logged_mtu,
           .check_symptom = check_stall_at_packet_size};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

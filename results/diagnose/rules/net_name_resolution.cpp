@@ -1,21 +1,21 @@
 #include <fmt/format.h>
 
+#include "results/common/ranges.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/ranges.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_name_resolution(const Cluster& cluster) {
-  Findings findings = from_events(cluster, "net.name-resolution", "", "");
+Findings check_name_resolution(const analysis::ReportIndex& cluster) {
+  Findings findings = from_events(cluster, ids::net_name_resolution, "", "");
   if (findings.empty()) return {};
   // In a log the host of an event is the one that asked, and the culprit is the name that it asked for.
   Finding& finding = findings.front();
   finding.hosts.clear();
   finding.ranks.clear();
-  for (const Event* event : cluster.events("net.name-resolution")) {
+  for (const Event* event : cluster.events(ids::net_name_resolution)) {
     const std::string name = event->line ? value_of(event->details, "name") : event->host;
     if (!name.empty()) finding.hosts.push_back(name);
   }
@@ -31,7 +31,7 @@ Findings check_name_resolution(const Cluster& cluster) {
 }  // namespace
 
 Rule net_name_resolution() {
-  return {.id = "net.name-resolution",
+  return {.id = ids::net_name_resolution,
           .title = "A host name does not resolve",
           .explanation =
               "A launcher or a rank cannot turn a host's name into an address. Every host must resolve "
@@ -39,7 +39,7 @@ Rule net_name_resolution() {
               "pod's name resolves only once the pod is ready and its headless Service exists. A failure "
               "that a later try overcomes is not reported.",
           .check = check_name_resolution,
-          .consequences = {"launch.ssh", "launch.daemon"}};
+          .consequences = {ids::launch_ssh, ids::launch_daemon}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

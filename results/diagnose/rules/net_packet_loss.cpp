@@ -1,45 +1,45 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/usage.hpp"
+#include "results/common/text.hpp"
+#include "results/common/units.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/usage.hpp"
-#include "results/support/text.hpp"
-#include "results/support/units.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The benchmark's sockets and the probes together, by pair of hosts.
-std::vector<Path> segments_by_pair(const Cluster& cluster) {
-  std::map<std::string, Carriers> carriers = carriers_by_host(cluster);
-  std::map<std::array<std::string, 3>, Path> sums;
-  const auto add = [&](const Path& path) {
+std::vector<ProbeResult> segments_by_pair(const analysis::ReportIndex& cluster) {
+  std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(cluster);
+  std::map<std::array<std::string, 3>, ProbeResult> sums;
+  const auto add = [&](const ProbeResult& path) {
     if (!carriers[path.from].bytes.contains(path.interface)) return;
     const auto [sum, is_new] = sums.try_emplace({path.from, path.to, path.interface}, path);
     if (is_new) return;
     sum->second.segments += path.segments;
     sum->second.retransmits += path.retransmits;
   };
-  for (const Path& path : cluster.report.paths) add(path);
+  for (const ProbeResult& path : cluster.report.paths) add(path);
   for (const Process& process : cluster.report.processes) {
     for (const Connection& connection : process.connections) {
-      if (const auto path = path_of(cluster, process, connection)) add(*path);
+      if (const auto path = analysis::path_of(cluster, process, connection)) add(*path);
     }
   }
-  std::vector<Path> paths;
+  std::vector<ProbeResult> paths;
   paths.reserve(sums.size());
   for (const auto& [pair, path] : sums) paths.push_back(path);
   return paths;
 }
 
-Findings check_packet_loss(const Cluster& cluster) {
+Findings check_packet_loss(const analysis::ReportIndex& cluster) {
   if (cluster.report.ending) return {};
-  const std::vector<Path> paths = segments_by_pair(cluster);
-  PathList lossy;
-  PathList clean;
-  Path total;
-  for (const Path& path : paths) {
+  const std::vector<ProbeResult> paths = segments_by_pair(cluster);
+  analysis::ProbeResults lossy;
+  analysis::ProbeResults clean;
+  ProbeResult total;
+  for (const ProbeResult& path : paths) {
     if (path.retransmits >= 10 && path.retransmits * 200 >= path.segments) {
       lossy.push_back(&path);
       total.segments += path.segments;
@@ -52,8 +52,8 @@ Findings check_packet_loss(const Cluster& cluster) {
   if (total.retransmits < 100) return {};
 
   Finding finding;
-  blame_paths(finding, lossy, clean);
-  for (const Path* path : lossy) {
+  add_culprits_of_paths(finding, lossy, clean);
+  for (const ProbeResult* path : lossy) {
     add_evidence(finding, Grade::observed,
                  fmt::format("{} to {}: {} of {} segments were sent again", path->from, path->to,
                              path->retransmits, path->segments));
@@ -71,14 +71,14 @@ Findings check_packet_loss(const Cluster& cluster) {
 }  // namespace
 
 Rule net_packet_loss() {
-  return {.id = "net.packet-loss",
+  return {.id = ids::net_packet_loss,
           .title = "Packets are lost",
           .explanation =
               "TCP had to send at least one segment in 200 again on a path that carries the data. Each loss "
               "halves the sender's window, and one at the end of a message costs a time-out of 200 ms. "
               "Retransmissions that the receiver reports as needless are not counted.",
           .check = check_packet_loss,
-          .consequences = {"net.slow-link", "run.straggler", "run.noisy"}};
+          .consequences = {ids::net_slow_link, ids::run_straggler, ids::run_noisy}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

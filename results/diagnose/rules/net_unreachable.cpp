@@ -1,26 +1,27 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/networks.hpp"
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/analysis/usage.hpp"
+#include "results/common/address.hpp"
+#include "results/common/ranges.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/networks.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/diagnose/usage.hpp"
-#include "results/support/address.hpp"
-#include "results/support/ranges.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// Hosts of which no process could be reached, or that say that the link of a failed path is down.
-std::vector<std::string> self_evident_hosts(const Cluster& cluster, const PathList& bad) {
+std::vector<std::string> self_evident_hosts(const analysis::ReportIndex& cluster,
+                                            const analysis::ProbeResults& bad) {
   std::vector<std::string> hosts;
-  for (const Process* process : processes_with(cluster.report, Contact::unreachable))
+  for (const Process* process : analysis::processes_with(cluster.report, Contact::unreachable))
     hosts.push_back(process->host);
-  for (const Path* path : bad) {
+  for (const ProbeResult* path : bad) {
     for (const Process* process : cluster.processes_on(path->from)) {
       if (process->state && has(process->state->interfaces_down, path->interface))
         hosts.push_back(path->from);
@@ -30,15 +31,15 @@ std::vector<std::string> self_evident_hosts(const Cluster& cluster, const PathLi
 }
 
 /// Where nothing could be probed, a socket that never connects is the only witness.
-std::vector<Path> paths_of_stuck_sockets(const Cluster& cluster) {
-  std::vector<Path> paths;
+std::vector<ProbeResult> paths_of_stuck_sockets(const analysis::ReportIndex& cluster) {
+  std::vector<ProbeResult> paths;
   if (!cluster.events(logged::connect_failed).empty()) return paths;  // those tell which end is at fault
   for (const Process& process : cluster.report.processes) {
     for (const Connection& connection : process.connections) {
-      std::optional<Path> path = path_of(cluster, process, connection);
+      std::optional<ProbeResult> path = analysis::path_of(cluster, process, connection);
       if (!path || connection.state != "connecting") continue;
       const Host& peer = *cluster.hosts_at(path->address).front();
-      if (is_inner_bridge(*find_interface(peer, path->peer_interface))) continue;
+      if (analysis::is_inner_bridge(*find_interface(peer, path->peer_interface))) continue;
       path->failure = "no answer";
       paths.push_back(*path);
     }
@@ -46,11 +47,11 @@ std::vector<Path> paths_of_stuck_sockets(const Cluster& cluster) {
   return paths;
 }
 
-Finding describe_unreachable(const Cluster& cluster, Finding finding, const PathList& bad,
-                             const PathList& good) {
-  blame_paths(finding, bad, good);
+Finding describe_unreachable(const analysis::ReportIndex& cluster, Finding finding,
+                             const analysis::ProbeResults& bad, const analysis::ProbeResults& good) {
+  add_culprits_of_paths(finding, bad, good);
   std::map<std::string, std::vector<std::string>> callers;
-  for (const Path* path : bad) {
+  for (const ProbeResult* path : bad) {
     if (has(finding.hosts, path->to))
       callers[fmt::format("{} at {} ({})", path->to, path->address, path->failure)].push_back(path->from);
   }
@@ -71,17 +72,20 @@ Finding describe_unreachable(const Cluster& cluster, Finding finding, const Path
   return finding;
 }
 
-Findings check_unreachable(const Cluster& cluster) {
+Findings check_unreachable(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
-  const Stage stage = stage_of(report);
-  const std::vector<Path> witnessed =
-      report.paths.empty() && stage == Stage::failed ? paths_of_stuck_sockets(cluster) : std::vector<Path>();
-  const NeededPaths needed(cluster);
-  std::array<PathList, 2> bad;  // by whether the job needs them
-  std::array<PathList, 2> good;
-  for (const Path& path : report.paths.empty() ? witnessed : report.paths) {
-    if (!path.reachable && is_named_for_containers(path.peer_interface)) continue;  // see nic.virtual-bridge
-    const bool matters = (stage == Stage::failed || stage == Stage::forecast) && needed.contains(path);
+  const analysis::Stage stage = analysis::stage_of(report);
+  const std::vector<ProbeResult> witnessed = report.paths.empty() && stage == analysis::Stage::failed
+                                                 ? paths_of_stuck_sockets(cluster)
+                                                 : std::vector<ProbeResult>();
+  const analysis::NeededPaths needed(cluster);
+  std::array<analysis::ProbeResults, 2> bad;  // by whether the job needs them
+  std::array<analysis::ProbeResults, 2> good;
+  for (const ProbeResult& path : report.paths.empty() ? witnessed : report.paths) {
+    if (!path.reachable && analysis::is_named_for_containers(path.peer_interface))
+      continue;  // see nic.virtual-bridge
+    const bool matters =
+        (stage == analysis::Stage::failed || stage == analysis::Stage::forecast) && needed.contains(path);
     (path.reachable ? good : bad)[matters ? 1 : 0].push_back(&path);
   }
 
@@ -98,14 +102,15 @@ Findings check_unreachable(const Cluster& cluster) {
   return findings;
 }
 
-Findings describe_failed_connections(const Cluster& cluster, const Event& symptom, const Events& failures) {
-  const std::string address = detail_of(failures, "address");
-  const std::string target = address.empty() ? "a peer" : host_called(cluster, address);
+Findings describe_failed_connections(const analysis::ReportIndex& cluster, const Event& symptom,
+                                     const analysis::Events& failures) {
+  const std::string address = analysis::detail_of(failures, "address");
+  const std::string target = address.empty() ? "a peer" : analysis::host_called(cluster, address);
   Finding finding{.severity = Severity::error};
   if (!address.empty()) finding.hosts = {target};
-  cite(finding, symptom);
-  cite_each_host(finding, failures);
-  finding.summary = mentioning(failures, {"refused"}).empty()
+  add_log_evidence(finding, symptom);
+  add_log_evidence_by_host(finding, failures);
+  finding.summary = analysis::mentioning(failures, {"refused"}).empty()
                         ? target + " cannot be reached" +
                               (symptom.host.empty() ? "" : " from " + symptom.host) +
                               ": a firewall, a dead link, or the wrong interface"
@@ -120,22 +125,24 @@ Findings describe_failed_connections(const Cluster& cluster, const Event& sympto
   return {finding};
 }
 
-Findings check_failed_connection(const Cluster& cluster, const Event& symptom) {
-  if (symptom.kind != logged::connect_failed || cluster.report.kind != "explain") return {};
+Findings check_failed_connection(const analysis::ReportIndex& cluster, const Event& symptom) {
+  if (symptom.kind != logged::connect_failed || !cluster.report.is_from_logs()) return {};
   return describe_failed_connections(cluster, symptom, cluster.events(logged::connect_failed));
 }
 
 /// In a live run. An address that no other host could ever reach is the business of the rules on interfaces.
-Findings check_live_connections(const Cluster& cluster) {
-  if (cluster.report.kind == "explain" || stage_of(cluster.report) != Stage::failed) return {};
-  Events failures = cluster.events(logged::connect_failed);
+Findings check_live_connections(const analysis::ReportIndex& cluster) {
+  if (cluster.report.is_from_logs() || analysis::stage_of(cluster.report) != analysis::Stage::failed)
+    return {};
+  analysis::Events failures = cluster.events(logged::connect_failed);
   std::erase_if(failures, [&](const Event* failure) {
     const std::string address = value_of(failure->details, "address");
     const std::optional<IpAddress> ip = IpAddress::parse(address);
     const auto& holders = cluster.hosts_at(address);
-    const Interface* interface = holders.size() == 1 ? interface_toward(*holders.front(), address) : nullptr;
+    const Interface* interface =
+        holders.size() == 1 ? analysis::interface_toward(*holders.front(), address) : nullptr;
     return !ip || ip->is_loopback() || ip->is_link_local() || holders.size() > 1 ||
-           (interface != nullptr && is_inner_bridge(*interface));
+           (interface != nullptr && analysis::is_inner_bridge(*interface));
   });
   if (failures.empty()) return {};
   Findings findings = describe_failed_connections(cluster, *failures.front(), failures);
@@ -143,7 +150,7 @@ Findings check_live_connections(const Cluster& cluster) {
   std::vector<std::string> targets;
   for (const Event* failure : failures) {
     callers.push_back(failure->host);
-    targets.push_back(host_called(cluster, failure->details.at("address")));
+    targets.push_back(analysis::host_called(cluster, failure->details.at("address")));
   }
   callers = sorted_unique(std::move(callers));
   targets = sorted_unique(std::move(targets));
@@ -159,7 +166,7 @@ Findings check_live_connections(const Cluster& cluster) {
 }  // namespace
 
 Rule net_unreachable() {
-  return {.id = "net.unreachable",
+  return {.id = ids::net_unreachable,
           .title = "A host cannot be reached",
           .explanation =
               "Small packets do not get from one host to another on a network that the collective needs: a "
@@ -167,10 +174,10 @@ Rule net_unreachable() {
               "the failed probes. With only two hosts either may be at fault. A dead network that the job "
               "does not use is only remarked on.",
           .check = check_unreachable,
-          .consequences = {"run.hang", "run.error", "nic.duplicate-address", "nic.virtual-bridge",
-                           "nic.mismatch"},
+          .consequences = {ids::run_hang, ids::run_error, ids::nic_duplicate_address, ids::nic_virtual_bridge,
+                           ids::nic_mismatch},
           .check_events = check_live_connections,
           .check_symptom = check_failed_connection};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,21 +1,21 @@
 #include <fmt/format.h>
 
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/analysis/usage.hpp"
+#include "results/common/address.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/diagnose/usage.hpp"
-#include "results/support/address.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_duplicate_address(const Cluster& cluster) {
-  Finding finding{.severity = severity_of_hazard(cluster.report)};
+Findings check_duplicate_address(const analysis::ReportIndex& cluster) {
+  Finding finding{.severity = analysis::severity_of_hazard(cluster.report)};
   std::map<std::string, std::vector<std::string>> holders;  // by interface and address
   for (const Host& host : cluster.report.hosts) {
-    for (const std::string& name : selected_interfaces(cluster, host)) {
+    for (const std::string& name : analysis::selected_interfaces(cluster, host)) {
       const Interface* interface = find_interface(host, name);
       if (interface == nullptr || interface->addresses.empty()) continue;
       const std::string& address = interface->addresses.front().address;
@@ -37,10 +37,11 @@ Findings check_duplicate_address(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_logged_duplicate_address(const Cluster& cluster) {
-  Events signs = cluster.events("nic.duplicate-address");
+Findings check_logged_duplicate_address(const analysis::ReportIndex& cluster) {
+  analysis::Events signs = cluster.events(ids::nic_duplicate_address);
   for (const Event* failure : cluster.events(logged::connect_failed)) {
-    if (in_subnet(detail_of({failure}, "address"), "169.254.0.0/16") && lacks_cause(cluster.report))
+    if (in_subnet(analysis::detail_of({failure}, "address"), "169.254.0.0/16") &&
+        analysis::lacks_cause(cluster.report))
       signs.push_back(failure);
   }
   return from_events(
@@ -53,16 +54,16 @@ Findings check_logged_duplicate_address(const Cluster& cluster) {
 
 Rule nic_duplicate_address() {
   return {
-      .id = "nic.duplicate-address",
+      .id = ids::nic_duplicate_address,
       .title = "Several hosts have the same address",
       .explanation =
           "A selected interface has one address on several hosts, as `docker0` has 172.17.0.1 and a BMC's "
           "USB link 169.254.3.1. A rank that calls a peer there reaches its own host. Open MPI often passes "
           "small messages and hangs on the first large one, for which it opens its other interfaces.",
       .check = check_duplicate_address,
-      .consequences = {"run.hang", "run.error", "nic.virtual-bridge", "nic.mismatch"},
+      .consequences = {ids::run_hang, ids::run_error, ids::nic_virtual_bridge, ids::nic_mismatch},
       .check_events = check_logged_duplicate_address,
       .shown_by = logged::bootstrap};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,47 +1,51 @@
 #include <fmt/format.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/analysis/states.hpp"
+#include "results/analysis/usage.hpp"
 #include "results/diagnose/evidence.hpp"
-#include "results/diagnose/rails.hpp"
+#include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/usage.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The ports that NCCL names for the process or, before a run, may take.
-PortList ports_of_process(const Cluster& cluster, const Host& host, const Process& process) {
-  if (stage_of(cluster.report) == Stage::forecast) return rdma_choice(cluster, host, process).usable();
-  PortList ports;
+predict::PortList ports_of_process(const analysis::ReportIndex& cluster, const Host& host,
+                                   const Process& process) {
+  if (analysis::stage_of(cluster.report) == analysis::Stage::forecast)
+    return analysis::rdma_choice(cluster, host, process).usable();
+  predict::PortList ports;
   for (const std::string& name : process.nccl ? process.nccl->devices_used : std::vector<std::string>()) {
-    if (const RdmaPort* port = find_port(host, name)) ports.push_back(port);
+    if (const RdmaPort* port = analysis::find_port(host, name)) ports.push_back(port);
   }
   return ports;
 }
 
-void blame_far_adapter(Finding& finding, const Cluster& cluster, const Host& host, const Process& process,
-                       const PciDevice& gpu) {
+void blame_far_adapter(Finding& finding, const analysis::ReportIndex& cluster, const Host& host,
+                       const Process& process, const PciDevice& gpu) {
   if (process.nccl && process.nccl->pxn == true) return;  // a nearer GPU drives the adapter
-  const PortList own = nearest_ports(host, gpu, ports_of_process(cluster, host, process));
+  const predict::PortList own = analysis::nearest_ports(host, gpu, ports_of_process(cluster, host, process));
   if (own.empty()) return;
-  PortList as_good = active_ports(host);
+  predict::PortList as_good = analysis::active_ports(host);
   std::erase_if(as_good, [&](const RdmaPort* port) {
     return port->link_layer != own.front()->link_layer || port->rate_Gbps < own.front()->rate_Gbps;
   });
-  const PortList best = nearest_ports(host, gpu, as_good);
+  const predict::PortList best = analysis::nearest_ports(host, gpu, as_good);
   if (best.empty()) return;
-  const Distance taken = distance_between(gpu, *device_of(host, *own.front()));
-  const Distance least = distance_between(gpu, *device_of(host, *best.front()));
-  const bool leaves_switch = least <= Distance::several_switches && taken > Distance::several_switches;
+  const analysis::Distance taken = analysis::distance_between(gpu, *analysis::device_of(host, *own.front()));
+  const analysis::Distance least = analysis::distance_between(gpu, *analysis::device_of(host, *best.front()));
+  const bool leaves_switch =
+      least <= analysis::Distance::several_switches && taken > analysis::Distance::several_switches;
   // An adapter at the processor that the settings leave out may be there for storage.
-  const bool leaves_socket = taken == Distance::system && least < taken &&
+  const bool leaves_socket = taken == analysis::Distance::system && least < taken &&
                              best.front()->board == own.front()->board &&
-                             gpu.package != device_of(host, *own.front())->package;
+                             gpu.package != analysis::device_of(host, *own.front())->package;
   if (!leaves_switch && !leaves_socket) return;
-  blame(finding, cluster, process);
-  blame_port(finding, host, *own.front(), process.nccl ? Grade::declared : Grade::predicted,
-             fmt::format("the GPU at {} reaches it over {}, and {} over {}", gpu.address, name(taken),
-                         best.front()->name, name(least)));
+  add_culprit_process(finding, cluster, process);
+  add_culprit_port(finding, host, *own.front(), process.nccl ? Grade::declared : Grade::predicted,
+                   fmt::format("the GPU at {} reaches it over {}, and {} over {}", gpu.address, name(taken),
+                               best.front()->name, name(least)));
 }
 
 /// Null unless the process is bound within one.
@@ -52,16 +56,20 @@ const NumaNode* numa_node_of_process(const Host& host, const Process& process) {
   return nullptr;
 }
 
-DeviceList nics_in_use(const Cluster& cluster, const Host& host, const Carriers& carriers) {
-  DeviceList nics;
-  for (const RdmaPort* port : rails_of(cluster, host)) nics.push_back(device_of(host, *port));
-  for (const auto& [interface, bytes] : carriers.bytes) nics.push_back(device_of_netdev(host, interface));
+analysis::DeviceList nics_in_use(const analysis::ReportIndex& cluster, const Host& host,
+                                 const analysis::Carriers& carriers) {
+  analysis::DeviceList nics;
+  for (const RdmaPort* port : analysis::rails_of(cluster, host))
+    nics.push_back(analysis::device_of(host, *port));
+  for (const auto& [interface, bytes] : carriers.bytes)
+    nics.push_back(analysis::device_of_netdev(host, interface));
   std::erase(nics, nullptr);
   return nics;
 }
 
 /// For ranks without GPUs. With ranks on every node, some are bound to be far from a single NIC.
-void blame_far_binding(Finding& finding, const Cluster& cluster, const Host& host, const DeviceList& nics) {
+void blame_far_binding(Finding& finding, const analysis::ReportIndex& cluster, const Host& host,
+                       const analysis::DeviceList& nics) {
   if (nics.empty() || !nics.front()->numa_node) return;
   bool other_socket = true;
   for (const Process* process : cluster.processes_on(host.name)) {
@@ -77,10 +85,11 @@ void blame_far_binding(Finding& finding, const Cluster& cluster, const Host& hos
                             : !nic.netdevs.empty() ? nic.netdevs.front()
                                                    : nic.address;
   const bool has_choice = std::ranges::any_of(
-      devices_of_kind(host, DeviceKind::nic),
+      analysis::devices_of_kind(host, DeviceKind::nic),
       [&](const PciDevice* other) { return other->package != nic.package && other->model == nic.model; });
   if (other_socket && has_choice) finding.severity = Severity::warning;
-  for (const Process* process : cluster.processes_on(host.name)) blame(finding, cluster, *process);
+  for (const Process* process : cluster.processes_on(host.name))
+    add_culprit_process(finding, cluster, *process);
   finding.interfaces.push_back(title);
   add_evidence(finding, Grade::observed,
                fmt::format("{} on {} is on NUMA node {}, and no rank is", title, host.name, *nic.numa_node));
@@ -88,9 +97,9 @@ void blame_far_binding(Finding& finding, const Cluster& cluster, const Host& hos
       fmt::format("mpiexec --bind-to none numactl --cpunodebind={0} --membind={0} ...", *nic.numa_node);
 }
 
-Findings check_far(const Cluster& cluster) {
-  const bool matters = network_matters(cluster);
-  std::map<std::string, Carriers> carriers = carriers_by_host(cluster);
+Findings check_far(const analysis::ReportIndex& cluster) {
+  const bool matters = analysis::network_matters(cluster);
+  std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(cluster);
   Finding adapters{.summary = "GPUs reach the network over a far adapter"};
   Finding binding{.severity = Severity::info, .summary = "the ranks are bound far from their NIC"};
   Finding threads{.severity = Severity::info,
@@ -103,10 +112,10 @@ Findings check_far(const Cluster& cluster) {
     for (const Process* process : cluster.processes_on(host.name)) {
       const NumaNode* node = numa_node_of_process(host, *process);
       for (const Gpu& own : process->gpus) {
-        const PciDevice* gpu = device_at(host, own.pci_address);
+        const PciDevice* gpu = analysis::device_at(host, own.pci_address);
         if (gpu != nullptr && matters) blame_far_adapter(adapters, cluster, host, *process, *gpu);
         if (gpu == nullptr || node == nullptr || !gpu->package || gpu->package == node->package) continue;
-        blame(threads, cluster, *process);
+        add_culprit_process(threads, cluster, *process);
         add_evidence(threads, Grade::observed,
                      fmt::format("a rank of NUMA node {} has the GPU at {}", node->index, gpu->address));
       }
@@ -124,7 +133,7 @@ Findings check_far(const Cluster& cluster) {
 }  // namespace
 
 Rule nic_far() {
-  return {.id = "nic.far",
+  return {.id = ids::nic_far,
           .title = "A rank crosses the processor to reach its NIC",
           .explanation =
               "A GPU's data goes through the processor, or from one socket to the other, although an adapter "
@@ -132,7 +141,7 @@ Rule nic_far() {
               "than that of their NIC. Where there is no nearer NIC, or only a rank's own thread is far from "
               "its GPU, it is a remark.",
           .check = check_far,
-          .consequences = {"rdma.gpudirect", "rdma.idle-rail", "perf.below-expected"}};
+          .consequences = {ids::rdma_gpudirect, ids::rdma_idle_rail, ids::perf_below_expected}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,18 +1,18 @@
 #include <fmt/format.h>
 
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/common/address.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/address.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// How it is known that the process would meet the others on loopback.
-std::optional<Grade> meets_on_loopback(const Cluster& cluster, const Process& process) {
+std::optional<Grade> meets_on_loopback(const analysis::ReportIndex& cluster, const Process& process) {
   const auto is_loopback = [](const std::string& address) {
     const std::optional<IpAddress> ip = IpAddress::parse(address);
     return ip && ip->is_loopback();
@@ -23,27 +23,27 @@ std::optional<Grade> meets_on_loopback(const Cluster& cluster, const Process& pr
   if (!process.predicted) return std::nullopt;
   const Prediction& predicted = *process.predicted;
   const bool only_loopback =
-      cluster.report.backend == "nccl"
+      cluster.report.uses_nccl()
           ? is_loopback(predicted.nccl_bootstrap_address)
           : predicted.mpi_needs_tcp && predicted.mpi_tcp == std::vector<std::string>{"lo"};
   return only_loopback ? std::optional(Grade::predicted) : std::nullopt;
 }
 
-Findings check_loopback(const Cluster& cluster) {
-  if (!cluster.report.results.empty() || did_work(cluster.report)) return {};
+Findings check_loopback(const analysis::ReportIndex& cluster) {
+  if (!cluster.report.results.empty() || analysis::did_work(cluster.report)) return {};
   // Alone, the doctor cannot know whether the job will span hosts. It warns where a real interface was passed
   // over.
-  const bool might_span = cluster.report.kind == "doctor" && !cluster.spans_hosts();
+  const bool might_span = cluster.report.is_from_doctor() && !cluster.spans_hosts();
   if (!cluster.spans_hosts() && !might_span) return {};
 
-  const bool nccl = cluster.report.backend != "mpi";
+  const bool nccl = !cluster.report.uses_mpi();
   Finding finding{.severity = might_span ? Severity::warning : Severity::error, .interfaces = {"lo"}};
   for (const Process& process : cluster.report.processes) {
     const std::optional<Grade> grade = meets_on_loopback(cluster, process);
     const std::string key = nccl ? "NCCL_SOCKET_IFNAME" : "OMPI_MCA_btl_tcp_if_include";
     const std::string setting = value_of(process.settings, key);
     if (!grade || (might_span && !setting.starts_with('^'))) continue;
-    blame(finding, cluster, process);
+    add_culprit_process(finding, cluster, process);
     add_evidence(
         finding, *grade,
         setting.empty()
@@ -58,24 +58,26 @@ Findings check_loopback(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_logged_loopback(const Cluster& cluster) {
-  if (stage_of(cluster.report) != Stage::failed) return {};
-  Events signs = cluster.events("nic.loopback");
+Findings check_logged_loopback(const analysis::ReportIndex& cluster) {
+  if (analysis::stage_of(cluster.report) != analysis::Stage::failed) return {};
+  analysis::Events signs = cluster.events(ids::nic_loopback);
   // Gloo's error names no address, and so yields to one that does.
-  if (!detail_of(cluster.events(logged::connect_failed), "address").empty())
-    std::erase_if(signs, [](const Event* sign) { return mentions(*sign, {"connectFullMesh"}); });
-  const bool guessed = !signs.empty() && mentioning(signs, {"connectFullMesh"}).size() == signs.size();
-  const bool many_hosts = logged_many_hosts(cluster);
-  const bool never_met = failed_to_meet(cluster.report);
+  if (!analysis::detail_of(cluster.events(logged::connect_failed), "address").empty())
+    std::erase_if(signs, [](const Event* sign) { return analysis::mentions(*sign, {"connectFullMesh"}); });
+  const bool guessed =
+      !signs.empty() && analysis::mentioning(signs, {"connectFullMesh"}).size() == signs.size();
+  const bool many_hosts = analysis::logged_many_hosts(cluster);
+  const bool never_met = analysis::failed_to_meet(cluster.report);
   for (const Event* failure : cluster.events(logged::connect_failed)) {
     // A store on localhost is right for one host, and refuses once its process is gone.
-    const std::string address = detail_of({failure}, "address");
+    const std::string address = analysis::detail_of({failure}, "address");
     const bool loops = address.starts_with("127.") || address == "localhost" || address == "::1";
-    if (loops && never_met && (many_hosts || !mentions(*failure, {"c10d", "client socket", "TCPStore"})))
+    if (loops && never_met &&
+        (many_hosts || !analysis::mentions(*failure, {"c10d", "client socket", "TCPStore"})))
       signs.push_back(failure);
   }
   if (many_hosts) {
-    for (const Event* choice : mentioning(cluster.events(logged::bootstrap), {":127."}))
+    for (const Event* choice : analysis::mentioning(cluster.events(logged::bootstrap), {":127."}))
       signs.push_back(choice);
   }
   Findings findings = from_events(
@@ -93,17 +95,17 @@ Findings check_logged_loopback(const Cluster& cluster) {
 }  // namespace
 
 Rule nic_loopback() {
-  return {.id = "nic.loopback",
+  return {.id = ids::nic_loopback,
           .title = "Hosts try to meet on loopback",
           .explanation =
               "A job that spans hosts would use 127.0.0.1, so each host calls itself. The usual cause is "
               "`NCCL_SOCKET_IFNAME=^docker0`: any `^` list replaces NCCL's own exclusions, and `lo` then "
               "comes first. On one host loopback is fine.",
           .check = check_loopback,
-          .consequences = {"run.hang", "run.error", "nic.mismatch", "nic.duplicate-address",
-                           "nic.virtual-bridge"},
+          .consequences = {ids::run_hang, ids::run_error, ids::nic_mismatch, ids::nic_duplicate_address,
+                           ids::nic_virtual_bridge},
           .check_events = check_logged_loopback,
           .shown_by = logged::bootstrap};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -3,27 +3,27 @@
 
 #include <set>
 
+#include "results/analysis/networks.hpp"
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/analysis/usage.hpp"
+#include "results/common/address.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/networks.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/diagnose/usage.hpp"
-#include "results/support/address.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_nccl_networks(const Cluster& cluster) {
+Findings check_nccl_networks(const analysis::ReportIndex& cluster) {
   Finding finding{.severity = Severity::error};
   const auto network_of = [](const Process& process) {
     return process.nccl && !process.nccl->network.empty() ? std::optional(process.nccl->network)
                                                           : std::nullopt;
   };
-  if (stage_of(cluster.report) == Stage::finished ||
-      !blame_dissenters(finding, cluster, Grade::declared, "NCCL's network", network_of))
+  if (analysis::stage_of(cluster.report) == analysis::Stage::finished ||
+      !flag_outliers(finding, cluster, Grade::declared, "NCCL's network", network_of))
     return {};
   finding.summary =
       fmt::format("NCCL chose another network{} than on the other hosts", on_hosts(finding.hosts));
@@ -32,16 +32,16 @@ Findings check_nccl_networks(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_network_mismatch(const Cluster& cluster) {
+Findings check_network_mismatch(const analysis::ReportIndex& cluster) {
   if (Findings declared = check_nccl_networks(cluster); !declared.empty()) return declared;
 
   std::map<std::string, std::vector<std::string>> selected_subnets;  // by host
   std::map<std::string, std::size_t> votes;
   for (const Host& host : cluster.report.hosts) {
-    for (const std::string& name : selected_interfaces(cluster, host)) {
+    for (const std::string& name : analysis::selected_interfaces(cluster, host)) {
       const Interface* interface = find_interface(host, name);
       if (interface == nullptr) continue;
-      for (const std::string& subnet : sorted_unique(subnets_of({*interface}))) {
+      for (const std::string& subnet : sorted_unique(analysis::subnets_of({*interface}))) {
         selected_subnets[host.name].push_back(subnet);
         ++votes[subnet];
       }
@@ -53,12 +53,12 @@ Findings check_network_mismatch(const Cluster& cluster) {
                              })->first;
 
   // A host that has no interface in that subnet may well be routed to it.
-  Finding finding{.severity = severity_of_hazard(cluster.report)};
+  Finding finding{.severity = analysis::severity_of_hazard(cluster.report)};
   for (const auto& [name, subnets] : selected_subnets) {
     const Host& host = *cluster.host(name);
-    if (has(subnets, common) || !has(subnets_of(host.interfaces), common)) continue;
+    if (has(subnets, common) || !has(analysis::subnets_of(host.interfaces), common)) continue;
     finding.hosts.push_back(name);
-    for (const std::string& interface : selected_interfaces(cluster, host))
+    for (const std::string& interface : analysis::selected_interfaces(cluster, host))
       finding.interfaces.push_back(interface);
     add_evidence(finding, Grade::predicted,
                  fmt::format("{} selects {}, and the others {}", name, fmt::join(subnets, ", "), common));
@@ -72,14 +72,14 @@ Findings check_network_mismatch(const Cluster& cluster) {
 
 /// A log gives no prefix lengths, so addresses count as apart where they differ in their first two bytes,
 /// or in their third and in the name of their interface.
-Findings check_logged_network_mismatch(const Cluster& cluster) {
-  if (logged_several_versions(cluster)) return {};  // releases differ in their handshakes too
+Findings check_logged_network_mismatch(const analysis::ReportIndex& cluster) {
+  if (analysis::logged_several_versions(cluster)) return {};  // releases differ in their handshakes too
   Findings stated =
-      from_events(cluster, "nic.mismatch", "the ranks have no network or transport in common",
+      from_events(cluster, ids::nic_mismatch, "the ranks have no network or transport in common",
                   "compare ip -br address and ibv_devinfo between the hosts, and name one network on all: " +
                       pin_to_best_network(cluster));
-  const Event* lead = leading_symptom(cluster.report);
-  if (!stated.empty() || stage_of(cluster.report) != Stage::failed ||
+  const Event* lead = analysis::leading_symptom(cluster.report);
+  if (!stated.empty() || analysis::stage_of(cluster.report) != analysis::Stage::failed ||
       (lead != nullptr && lead->kind == logged::unacknowledged))
     return stated;
 
@@ -94,28 +94,27 @@ Findings check_logged_network_mismatch(const Cluster& cluster) {
     return subnet_of(process.nccl->bootstrap_address, names.size() > 1 ? 24 : 16);
   };
   const bool never_met = cluster.events(logged::connected).empty();
-  if (!never_met ||
-      !blame_dissenters(finding, cluster, Grade::declared, "NCCL's bootstrap network", network_of))
+  if (!never_met || !flag_outliers(finding, cluster, Grade::declared, "NCCL's bootstrap network", network_of))
     return {};
   finding.summary = fmt::format("NCCL chose another network{} than on the other hosts, and they never met",
                                 on_hosts(finding.hosts));
-  cite_each_host(finding, cluster.events(logged::bootstrap));
+  add_log_evidence_by_host(finding, cluster.events(logged::bootstrap));
   return {finding};
 }
 
 }  // namespace
 
 Rule nic_mismatch() {
-  return {.id = "nic.mismatch",
+  return {.id = ids::nic_mismatch,
           .title = "The hosts choose different networks",
           .explanation =
               "Each process chooses alone. One name may mean different networks on different hosts, and a "
               "host whose RDMA is broken takes sockets while the others take InfiniBand. They then fail when "
               "they connect.",
           .check = check_network_mismatch,
-          .consequences = {"run.hang", "run.error", "rdma.fallback-to-tcp"},
+          .consequences = {ids::run_hang, ids::run_error, ids::rdma_fallback_to_tcp},
           .check_events = check_logged_network_mismatch,
           .shown_by = logged::devices};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,19 +1,20 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/networks.hpp"
+#include "results/analysis/rails.hpp"
+#include "results/analysis/states.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/networks.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The setting that leaves this process with nothing, or an empty string.
-std::string unmatched_setting(const Cluster& cluster, const Host& host, const Process& process) {
+std::string unmatched_setting(const analysis::ReportIndex& cluster, const Host& host,
+                              const Process& process) {
   const auto first_set = [&](std::initializer_list<const char*> keys) {
     for (const char* key : keys) {
       if (process.settings.contains(key))
@@ -21,7 +22,7 @@ std::string unmatched_setting(const Cluster& cluster, const Host& host, const Pr
     }
     return std::string();
   };
-  if (cluster.report.backend == "nccl") {
+  if (cluster.report.uses_nccl()) {
     return process.predicted->nccl_bootstrap.empty()
                ? first_set({"NCCL_COMM_ID", "NCCL_SOCKET_IFNAME", "NCCL_SOCKET_FAMILY"})
                : "";
@@ -34,16 +35,17 @@ std::string unmatched_setting(const Cluster& cluster, const Host& host, const Pr
       split(value_of(process.settings, "OMPI_MCA_btl_tcp_if_include"), ",");
   const bool names_one =
       std::any_of(host.interfaces.begin(), host.interfaces.end(), [&](const Interface& interface) {
-        return has(wanted, interface.name) && !usable_addresses(interface).empty();
+        return has(wanted, interface.name) && !analysis::usable_addresses(interface).empty();
       });
   const bool certain =
       cluster.spans_hosts() && process.predicted->mpi_needs_tcp && !wanted.empty() && !names_one;
-  const bool failed = stage_of(cluster.report) == Stage::failed && process.connections.empty() && !names_one;
+  const bool failed = analysis::stage_of(cluster.report) == analysis::Stage::failed &&
+                      process.connections.empty() && !names_one;
   return certain || failed ? first_set({"OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_btl_tcp_if_exclude"}) : "";
 }
 
-Findings check_no_match(const Cluster& cluster) {
-  if (!cluster.report.results.empty() && cluster.report.kind != "accept") return {};
+Findings check_no_match(const analysis::ReportIndex& cluster) {
+  if (!cluster.report.results.empty() && !cluster.report.is_from_accept()) return {};
   Finding finding{.severity = Severity::error};
   std::string setting;
   for (const Process& process : cluster.report.processes) {
@@ -52,10 +54,10 @@ Findings check_no_match(const Cluster& cluster) {
         host != nullptr && process.predicted ? unmatched_setting(cluster, *host, process) : "";
     if (own.empty()) continue;
     if (setting.empty()) setting = own;
-    blame(finding, cluster, process);
+    add_culprit_process(finding, cluster, process);
     std::vector<std::string> present;
     for (const Interface& interface : host->interfaces) {
-      for (const InterfaceAddress& address : usable_addresses(interface))
+      for (const InterfaceAddress& address : analysis::usable_addresses(interface))
         present.push_back(fmt::format("{} ({})", interface.name, address.address));
     }
     add_evidence(
@@ -69,39 +71,41 @@ Findings check_no_match(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_logged_no_match(const Cluster& cluster) {
-  const Events& events = cluster.events("nic.no-match");
-  const std::string wanted =
-      detail_of(events, "interface",
-                detail_of(mentioning(cluster.events(logged::setting), {"SOCKET_IFNAME"}), "value"));
+Findings check_logged_no_match(const analysis::ReportIndex& cluster) {
+  const analysis::Events& events = cluster.events(ids::nic_no_match);
+  const std::string wanted = analysis::detail_of(
+      events, "interface",
+      analysis::detail_of(analysis::mentioning(cluster.events(logged::setting), {"SOCKET_IFNAME"}), "value"));
   return from_events(cluster, events,
                      wanted.empty() ? "the interface setting matches nothing"
                                     : fmt::format("{} matches no interface", wanted),
-                     fmt::format("ssh {} ip -br address shows the names there; then {}", host_word(events),
-                                 pin_to_best_network(cluster)));
+                     fmt::format("ssh {} ip -br address shows the names there; then {}",
+                                 analysis::host_word(events), pin_to_best_network(cluster)));
 }
 
-Finding unmatched_adapters(const Cluster& cluster) {
+Finding unmatched_adapters(const analysis::ReportIndex& cluster) {
   Finding finding;
   std::string variable;
   std::vector<std::string> unknown;
   for (const Process& process : cluster.report.processes) {
     const Host* host = cluster.host(process.host);
-    if (host == nullptr || active_ports(*host).empty()) continue;
-    const RdmaChoice choice = rdma_choice(cluster, *host, process);
+    if (host == nullptr || analysis::active_ports(*host).empty()) continue;
+    const predict::RdmaChoice choice = analysis::rdma_choice(cluster, *host, process);
     // One list may serve hosts whose adapters have different names.
     const auto names_too_few = [&] {
-      return choice.usable().size() < fitting_ports(cluster, *host, active_ports(*host)).size();
+      return choice.usable().size() <
+             analysis::fitting_ports(cluster, *host, analysis::active_ports(*host)).size();
     };
     if (choice.unknown.empty() || !choice.veto.empty() || !names_too_few()) continue;
     variable = choice.variable;
     unknown.insert(unknown.end(), choice.unknown.begin(), choice.unknown.end());
-    if (choice.admitted.empty() && choice.insists && cluster.report.backend == "mpi" &&
-        stage_of(cluster.report) == Stage::failed)
+    if (choice.admitted.empty() && choice.insists && cluster.report.uses_mpi() &&
+        analysis::stage_of(cluster.report) == analysis::Stage::failed)
       finding.severity = Severity::error;
-    blame(finding, cluster, process);
+    add_culprit_process(finding, cluster, process);
     add_evidence(finding, Grade::predicted,
-                 fmt::format("{} has {}", host->name, fmt::join(port_names(active_ports(*host)), ", ")));
+                 fmt::format("{} has {}", host->name,
+                             fmt::join(predict::port_names(analysis::active_ports(*host)), ", ")));
   }
   if (finding.hosts.empty()) return finding;
   finding.interfaces = sorted_unique(std::move(unknown));
@@ -111,9 +115,9 @@ Finding unmatched_adapters(const Cluster& cluster) {
   return finding;
 }
 
-Findings check_interfaces_and_adapters(const Cluster& cluster) {
+Findings check_interfaces_and_adapters(const analysis::ReportIndex& cluster) {
   Findings findings = check_no_match(cluster);
-  if (!network_matters(cluster)) return findings;
+  if (!analysis::network_matters(cluster)) return findings;
   if (Finding adapters = unmatched_adapters(cluster); !adapters.hosts.empty())
     findings.push_back(std::move(adapters));
   return findings;
@@ -122,7 +126,7 @@ Findings check_interfaces_and_adapters(const Cluster& cluster) {
 }  // namespace
 
 Rule nic_no_match() {
-  return {.id = "nic.no-match",
+  return {.id = ids::nic_no_match,
           .title = "An interface setting matches nothing",
           .explanation =
               "`NCCL_SOCKET_IFNAME` or `btl_tcp_if_include` leaves a host with no interface, and neither "
@@ -130,9 +134,9 @@ Rule nic_no_match() {
               "and `=` count only at its start. It never names an RDMA adapter. `NCCL_IB_HCA` and "
               "`UCX_NET_DEVICES` do, and where they match nothing the job goes on over TCP.",
           .check = check_interfaces_and_adapters,
-          .consequences = {"run.hang", "run.error", "nic.mismatch", "launch.daemon", "rdma.fallback-to-tcp",
-                           "nic.far"},
+          .consequences = {ids::run_hang, ids::run_error, ids::nic_mismatch, ids::launch_daemon,
+                           ids::rdma_fallback_to_tcp, ids::nic_far},
           .check_events = check_logged_no_match};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

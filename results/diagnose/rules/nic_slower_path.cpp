@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
+#include "results/analysis/paths.hpp"
+#include "results/analysis/usage.hpp"
+#include "results/common/units.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/paths.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/usage.hpp"
-#include "results/support/units.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 struct ProbedInterface {
@@ -18,15 +18,15 @@ struct ProbedInterface {
 bool is_much_faster(const ProbedInterface& better, const ProbedInterface& used, const Interface& better_nic,
                     const Interface* used_nic) {
   if (used.rate_Gbps <= 0 || better.rate_Gbps < 2 * used.rate_Gbps) return false;
-  if (used.rate_Gbps < probe_ceiling_Gbps / 2) return true;
+  if (used.rate_Gbps < analysis::probe_ceiling_Gbps / 2) return true;
   return used_nic != nullptr && used_nic->speed_Mbps && better_nic.speed_Mbps >= 2 * *used_nic->speed_Mbps;
 }
 
-Findings check_slower_path(const Cluster& cluster) {
-  const std::map<std::string, double> usual = usual_rates(cluster.report.paths);
+Findings check_slower_path(const analysis::ReportIndex& cluster) {
+  const std::map<std::string, double> usual = analysis::usual_rates(cluster.report.paths);
   std::map<std::pair<std::string, std::string>, ProbedInterface> probed;
   std::set<std::string> confirmed;
-  for (const Path& path : cluster.report.paths) {
+  for (const ProbeResult& path : cluster.report.paths) {
     if (path.rates_Gbps.empty()) continue;
     ProbedInterface& own = probed[{path.from, path.interface}];
     if (usual.at(path.network) > own.rate_Gbps) own = {usual.at(path.network), path.network};
@@ -42,7 +42,7 @@ Findings check_slower_path(const Cluster& cluster) {
   Grade grade = Grade::observed;
   std::uint64_t slow_bytes = 0;
   std::uint64_t all_bytes = 0;
-  for (const auto& [host, carriers] : carriers_by_host(cluster)) {
+  for (const auto& [host, carriers] : analysis::carriers_by_host(cluster)) {
     const Interface& better = *best.at(host);
     for (const auto& [name, bytes] : carriers.bytes) {
       all_bytes += bytes;
@@ -83,7 +83,7 @@ Findings check_slower_path(const Cluster& cluster) {
 }  // namespace
 
 Rule nic_slower_path() {
-  return {.id = "nic.slower-path",
+  return {.id = ids::nic_slower_path,
           .title = "A faster network was there",
           .explanation =
               "The data went, wholly or in part, over a network on which the probes reach at most half of "
@@ -91,7 +91,7 @@ Rule nic_slower_path() {
               "all its interfaces, so the slowest sets the pace. Nominal speeds are not trusted, since "
               "virtual NICs claim any.",
           .check = check_slower_path,
-          .consequences = {"run.noisy", "run.straggler"}};
+          .consequences = {ids::run_noisy, ids::run_straggler}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,23 +1,23 @@
 #include <fmt/format.h>
 
+#include "results/analysis/networks.hpp"
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/analysis/usage.hpp"
+#include "results/common/address.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/networks.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/diagnose/usage.hpp"
-#include "results/support/address.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// Containers on one host's network are hosts to Open MPI. It calls from one bridge's address to another's,
 /// and then does not know the caller, whose address Docker has masqueraded.
-Findings check_bridges_of_one_host(const Cluster& cluster) {
+Findings check_bridges_of_one_host(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
-  if (report.ending != Ending::stall || !report.results.empty() || report.backend != "mpi" ||
+  if (report.ending != Ending::stall || !report.results.empty() || !report.uses_mpi() ||
       report.hosts.empty() || report.processes.empty())
     return {};
   const Process& first = report.processes.front();
@@ -33,7 +33,7 @@ Findings check_bridges_of_one_host(const Cluster& cluster) {
                   .fix = "mpiexec --mca btl_tcp_if_include lo ..."};
   for (const std::string& name : first.predicted->mpi_tcp) {
     const Interface* bridge = find_interface(host, name);
-    if (bridge == nullptr || !is_inner_bridge(*bridge)) continue;
+    if (bridge == nullptr || !analysis::is_inner_bridge(*bridge)) continue;
     finding.interfaces.push_back(name);
     add_evidence(finding, Grade::predicted,
                  fmt::format("Open MPI's settings select {}, a bridge with no uplink", name));
@@ -43,11 +43,11 @@ Findings check_bridges_of_one_host(const Cluster& cluster) {
 
 using HostInterfaces = std::set<std::pair<std::string, std::string>>;
 
-void cite_stuck_sockets(Finding& finding, const Cluster& cluster, const Host& host,
-                        const std::string& interface) {
+void add_stuck_sockets(Finding& finding, const analysis::ReportIndex& cluster, const Host& host,
+                       const std::string& interface) {
   for (const Process* process : cluster.processes_on(host.name)) {
     for (const Connection& connection : process->connections) {
-      if (!is_stuck(connection) ||
+      if (!analysis::is_stuck(connection) ||
           (connection.interface != interface && !connection.peer_address.starts_with("fe80:")))
         continue;
       add_evidence(finding, Grade::observed,
@@ -59,15 +59,15 @@ void cite_stuck_sockets(Finding& finding, const Cluster& cluster, const Host& ho
 
 /// NCCL takes every interface that has an address, and the kernel gives each port of a bridge a link-local
 /// one.
-Findings check_local_links(const Cluster& cluster, const HostInterfaces& reached) {
+Findings check_local_links(const analysis::ReportIndex& cluster, const HostInterfaces& reached) {
   const Report& report = cluster.report;
-  if (report.backend != "nccl") return {};
-  Finding finding{.severity = severity_of_hazard(report)};
+  if (!report.uses_nccl()) return {};
+  Finding finding{.severity = analysis::severity_of_hazard(report)};
   std::string first;
   for (const Host& host : report.hosts) {
-    for (const std::string& name : selected_interfaces(cluster, host)) {
+    for (const std::string& name : analysis::selected_interfaces(cluster, host)) {
       const Interface* interface = find_interface(host, name);
-      const std::string reason = interface != nullptr ? why_link_is_local(host, *interface) : "";
+      const std::string reason = interface != nullptr ? analysis::why_link_is_local(host, *interface) : "";
       if (reason.empty() || interface->addresses.empty() || reached.contains({host.name, name})) continue;
       const std::string& address = interface->addresses.front().address;
       if (!address.starts_with("fe80:") && cluster.hosts_at(address).size() > 1)
@@ -76,18 +76,19 @@ Findings check_local_links(const Cluster& cluster, const HostInterfaces& reached
       finding.hosts.push_back(host.name);
       finding.interfaces.push_back(name);
       if (finding.hosts.size() > 2) continue;
-      cite_stuck_sockets(finding, cluster, host, name);
-      if (report.kind != "explain")
+      add_stuck_sockets(finding, cluster, host, name);
+      if (!report.is_from_logs())
         add_evidence(finding, Grade::predicted,
                      fmt::format("{} on {} ({}) is {}", name, host.name, address, reason));
     }
   }
   if (finding.hosts.empty()) return {};
-  cite_each_host(finding, mentioning(cluster.events(logged::devices), {finding.interfaces.front()}));
-  const Events& failures = cluster.events(logged::connect_failed);
-  cite_each_host(finding, mentioning(failures, {"fe80:"}));
+  add_log_evidence_by_host(
+      finding, analysis::mentioning(cluster.events(logged::devices), {finding.interfaces.front()}));
+  const analysis::Events& failures = cluster.events(logged::connect_failed);
+  add_log_evidence_by_host(finding, analysis::mentioning(failures, {"fe80:"}));
   // Link-local addresses work where the hosts share a link and give it the same index. A row shows that.
-  if (!report.results.empty() || did_work(report) || !cluster.spans_hosts())
+  if (!report.results.empty() || analysis::did_work(report) || !cluster.spans_hosts())
     finding.severity = Severity::info;
   finding.summary = fmt::format("NCCL{} selects {}, which other hosts {} reach", on_hosts(finding.hosts),
                                 first, finding.severity == Severity::info ? "may not" : "cannot");
@@ -95,29 +96,30 @@ Findings check_local_links(const Cluster& cluster, const HostInterfaces& reached
   return {finding};
 }
 
-Findings check_virtual_bridge(const Cluster& cluster) {
-  const bool is_lone_doctor = cluster.report.kind == "doctor" && cluster.report.processes.size() == 1;
+Findings check_virtual_bridge(const analysis::ReportIndex& cluster) {
+  const bool is_lone_doctor = cluster.report.is_from_doctor() && cluster.report.processes.size() == 1;
   if (!cluster.spans_hosts())
     return is_lone_doctor ? check_local_links(cluster, {}) : check_bridges_of_one_host(cluster);
   HostInterfaces reached;
-  for (const Path& path : cluster.report.paths) {
+  for (const ProbeResult& path : cluster.report.paths) {
     if (path.reachable) reached.emplace(path.to, path.peer_interface);
   }
   std::map<std::string, int> hosts_in_subnet;
   for (const Host& host : cluster.report.hosts) {
-    for (const std::string& subnet : sorted_unique(subnets_of(host.interfaces))) ++hosts_in_subnet[subnet];
+    for (const std::string& subnet : sorted_unique(analysis::subnets_of(host.interfaces)))
+      ++hosts_in_subnet[subnet];
   }
 
-  Finding finding{.severity = severity_of_hazard(cluster.report)};
+  Finding finding{.severity = analysis::severity_of_hazard(cluster.report)};
   for (const Host& host : cluster.report.hosts) {
-    for (const std::string& name : selected_interfaces(cluster, host)) {
+    for (const std::string& name : analysis::selected_interfaces(cluster, host)) {
       const Interface* bridge = find_interface(host, name);
-      if (bridge == nullptr || !is_inner_bridge(*bridge) || bridge->addresses.empty() ||
+      if (bridge == nullptr || !analysis::is_inner_bridge(*bridge) || bridge->addresses.empty() ||
           reached.contains({host.name, name}))
         continue;
       const InterfaceAddress& address = bridge->addresses.front();
       const std::string subnet = subnet_of(address.address, address.prefix_length.value_or(32));
-      if (hosts_in_subnet[subnet] > 1 && !is_named_for_containers(name)) continue;
+      if (hosts_in_subnet[subnet] > 1 && !analysis::is_named_for_containers(name)) continue;
       if (cluster.hosts_at(address.address).size() > 1) continue;  // nic.duplicate-address says more
       finding.hosts.push_back(host.name);
       finding.interfaces.push_back(name);
@@ -127,7 +129,7 @@ Findings check_virtual_bridge(const Cluster& cluster) {
     }
   }
   if (finding.hosts.empty()) return check_local_links(cluster, reached);
-  cite_each_host(finding, cluster.events(logged::bootstrap));
+  add_log_evidence_by_host(finding, cluster.events(logged::bootstrap));
   finding.summary =
       fmt::format("a container bridge that other hosts cannot reach is selected{}", on_hosts(finding.hosts));
   finding.fix = pin_to_best_network(cluster);
@@ -136,11 +138,11 @@ Findings check_virtual_bridge(const Cluster& cluster) {
 
 /// Docker's and libvirt's default bridges, the gateways of Compose's and Flannel's, and addresses that need a
 /// scope.
-bool is_bridge_address(const Cluster& cluster, const std::string& address) {
+bool is_bridge_address(const analysis::ReportIndex& cluster, const std::string& address) {
   for (const Host* host : cluster.hosts_at(address)) {
     for (const Interface& interface : host->interfaces) {
       const bool holds_it = !interface.addresses.empty() && interface.addresses.front().address == address;
-      if (holds_it && is_named_as_virtual(interface.name)) return true;
+      if (holds_it && analysis::is_named_as_virtual(interface.name)) return true;
     }
   }
   return in_subnet(address, "172.17.0.0/24") || address == "192.168.122.1" || address.starts_with("fe80:") ||
@@ -148,34 +150,36 @@ bool is_bridge_address(const Cluster& cluster, const std::string& address) {
          (in_subnet(address, "10.244.0.0/16") && (address.ends_with(".1") || address.ends_with(".0")));
 }
 
-Findings check_logged_virtual_bridge(const Cluster& cluster) {
-  if (!lacks_cause(cluster.report)) return {};
-  Events signs;
-  const Event* lead = leading_symptom(cluster.report);
-  if (lead != nullptr && lead->kind == logged::peer_lost && !logged_many_hosts(cluster)) return {};
+Findings check_logged_virtual_bridge(const analysis::ReportIndex& cluster) {
+  if (!analysis::lacks_cause(cluster.report)) return {};
+  analysis::Events signs;
+  const Event* lead = analysis::leading_symptom(cluster.report);
+  if (lead != nullptr && lead->kind == logged::peer_lost && !analysis::logged_many_hosts(cluster)) return {};
   for (const Event* failure : cluster.events(logged::connect_failed)) {
-    if (is_bridge_address(cluster, detail_of({failure}, "address"))) signs.push_back(failure);
+    if (is_bridge_address(cluster, analysis::detail_of({failure}, "address"))) signs.push_back(failure);
   }
   if (!signs.empty()) {
     Findings findings = from_events(
         cluster, signs, "", pin_to_best_network(cluster) + "\nin a container, docker run --network host ...");
     findings.front().summary = fmt::format(
         "a rank calls its peer at {}, an address of a container network that other hosts cannot reach",
-        detail_of(signs, "address"));
+        analysis::detail_of(signs, "address"));
     findings.front().hosts.clear();  // the caller is a bystander
     findings.front().ranks.clear();
     return findings;
   }
   // A live run knows what its interfaces are, and need not go by their names.
-  if (cluster.report.kind != "explain" || did_work(cluster.report) || !logged_many_hosts(cluster)) return {};
+  if (!cluster.report.is_from_logs() || analysis::did_work(cluster.report) ||
+      !analysis::logged_many_hosts(cluster))
+    return {};
 
   Finding finding{.severity = Severity::error, .fix = pin_to_best_network(cluster)};
   for (const Host& host : cluster.report.hosts) {
-    for (const std::string& name : selected_interfaces(cluster, host)) {
+    for (const std::string& name : analysis::selected_interfaces(cluster, host)) {
       const Interface* interface = find_interface(host, name);
       const bool behind_docker = interface != nullptr && !interface->addresses.empty() &&
                                  in_subnet(interface->addresses.front().address, "172.17.0.0/24");
-      if (!is_named_as_virtual(name) && !behind_docker) continue;
+      if (!analysis::is_named_as_virtual(name) && !behind_docker) continue;
       finding.hosts.push_back(host.name);
       finding.interfaces.push_back(name);
     }
@@ -185,7 +189,8 @@ Findings check_logged_virtual_bridge(const Cluster& cluster) {
       fmt::format("NCCL uses {}{}, an interface of a container network that other hosts cannot reach",
                   finding.interfaces.front(), on_hosts(finding.hosts));
   for (const char* kind : {logged::devices, logged::bootstrap})
-    cite_each_host(finding, mentioning(cluster.events(kind), {finding.interfaces.front()}));
+    add_log_evidence_by_host(finding,
+                             analysis::mentioning(cluster.events(kind), {finding.interfaces.front()}));
   return {finding};
 }
 
@@ -193,7 +198,7 @@ Findings check_logged_virtual_bridge(const Cluster& cluster) {
 
 Rule nic_virtual_bridge() {
   return {
-      .id = "nic.virtual-bridge",
+      .id = ids::nic_virtual_bridge,
       .title = "A bridge, a bridge's port or a link-local interface is selected",
       .explanation =
           "A selected interface is a bridge for the host's own containers or guests, which other hosts "
@@ -204,8 +209,8 @@ Rule nic_virtual_bridge() {
           "only "
           "a link-local address. Its first collective then hangs.",
       .check = check_virtual_bridge,
-      .consequences = {"run.hang", "run.error", "nic.mismatch"},
+      .consequences = {ids::run_hang, ids::run_error, ids::nic_mismatch},
       .check_events = check_logged_virtual_bridge};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

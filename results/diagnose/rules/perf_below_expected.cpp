@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 
-#include "results/diagnose/cpus.hpp"
+#include "results/analysis/cpus.hpp"
+#include "results/common/text.hpp"
+#include "results/common/units.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/text.hpp"
-#include "results/support/units.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_against_floor(const Cluster& cluster) {
+Findings check_against_floor(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
   const std::optional<double> floor = parse_number<double>(value_of(report.options, "min_bw"));
   const double average = average_busbw(report.results);
@@ -22,13 +22,14 @@ Findings check_against_floor(const Cluster& cluster) {
        .fix = "see the other findings, or compare with a good run: ncclbench compare GOOD.json THIS.json"}};
 }
 
-Findings check_against_hardware(const Cluster& cluster) {
+Findings check_against_hardware(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
   if (!report.expected || !report.expected->percent) return {};
   const Expectation& expected = *report.expected;
   // Sound clusters of many hosts reach 85%. Over MPI and TCP the method alone can halve the figure.
   const double least_percent = expected.inferred ? 40 : 70;
-  if (*expected.percent >= least_percent || (expected.inferred && is_oversubscribed(cluster))) return {};
+  if (*expected.percent >= least_percent || (expected.inferred && analysis::is_oversubscribed(cluster)))
+    return {};
   return {{.severity = expected.inferred ? Severity::info : Severity::warning,
            .summary = fmt::format("the run sustains {} GB/s, {:.0f}% of the {} GB/s that are expected",
                                   format_figure(report.summary.sustained_busbw_GBps.value_or(0)),
@@ -37,7 +38,7 @@ Findings check_against_hardware(const Cluster& cluster) {
            .fix = "ncclbench accept finds a slow host or rail, and ncclbench matrix --auto better settings"}};
 }
 
-Findings check_below_expected(const Cluster& cluster) {
+Findings check_below_expected(const analysis::ReportIndex& cluster) {
   const Findings findings = check_against_floor(cluster);
   return findings.empty() ? check_against_hardware(cluster) : findings;
 }
@@ -45,7 +46,7 @@ Findings check_below_expected(const Cluster& cluster) {
 }  // namespace
 
 Rule perf_below_expected() {
-  return {.id = "perf.below-expected",
+  return {.id = ids::perf_below_expected,
           .title = "The bandwidth is below what was expected",
           .explanation =
               "With `NCCL_TESTS_MIN_BW` set, the mean bus bandwidth over all rows must reach 90% of it, as "
@@ -55,4 +56,4 @@ Rule perf_below_expected() {
           .check = check_below_expected};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,11 +1,11 @@
 #include "results/diagnose/rule.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 
 // It takes two sets of reports, so results/compare raises it.
 Rule perf_regression() {
   return {
-      .id = "perf.regression",
+      .id = ids::perf_regression,
       .title = "A configuration is slower than its baseline",
       .explanation =
           "Over the whole sweep or a band of four sizes, the time is higher than the noise between launches "
@@ -14,4 +14,4 @@ Rule perf_regression() {
           "time, other hosts first."};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,19 +1,19 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The rate that at least half of the rails of one name, and of one board, reach.
-std::map<std::string, double> usual_rail_rates(const Cluster& cluster) {
+std::map<std::string, double> usual_rail_rates(const analysis::ReportIndex& cluster) {
   std::map<std::string, std::vector<double>> rates;
   for (const Host& host : cluster.report.hosts) {
-    for (const RdmaPort* port : rails_of(cluster, host)) {
+    for (const RdmaPort* port : analysis::rails_of(cluster, host)) {
       if (!port->rate_Gbps) continue;
       rates[port->name + " " + port->board].push_back(*port->rate_Gbps);
       if (!port->board.empty()) rates[port->board].push_back(*port->rate_Gbps);
@@ -27,18 +27,19 @@ std::map<std::string, double> usual_rail_rates(const Cluster& cluster) {
   return usual;
 }
 
-Findings check_degraded_link(const Cluster& cluster) {
-  if (!network_matters(cluster)) return {};
+Findings check_degraded_link(const analysis::ReportIndex& cluster) {
+  if (!analysis::network_matters(cluster)) return {};
   std::map<std::string, double> usual = usual_rail_rates(cluster);
   Finding finding;
   bool in_slot = false;
   for (const Host& host : cluster.report.hosts) {
     // NCCL may pass over a rail because it is slow.
-    PortList rails = rails_of(cluster, host);
-    for (const RdmaPort* port : rails.empty() ? PortList() : due_rails(cluster, host)) rails.push_back(port);
+    predict::PortList rails = analysis::rails_of(cluster, host);
+    for (const RdmaPort* port : rails.empty() ? predict::PortList() : analysis::due_rails(cluster, host))
+      rails.push_back(port);
     for (const RdmaPort* port : sorted_unique(rails)) {
       const auto report = [&](const std::string& text) {
-        blame_port(finding, host, *port, Grade::observed, text);
+        add_culprit_port(finding, host, *port, Grade::observed, text);
       };
       const double due = std::max(usual[port->name + " " + port->board], usual[port->board]);
       if (port->rate_Gbps && *port->rate_Gbps < due) {
@@ -46,10 +47,11 @@ Findings check_degraded_link(const Cluster& cluster) {
       } else if (port->link_layer == "InfiniBand" && port->lanes == 1) {
         report(fmt::format("one lane, at {:g} Gbit/s", port->rate_Gbps.value_or(0)));
       }
-      if (has_many_errors(link_errors(*port))) report(describe_increase(link_errors(*port)));
-      const PciDevice* nic = device_of(host, *port);
-      if (const PciLink* link = nic != nullptr ? degraded_link(*nic) : nullptr) {
-        report(describe_pci_link(*link));
+      if (analysis::has_many_errors(analysis::link_errors(*port)))
+        report(analysis::describe_increase(analysis::link_errors(*port)));
+      const PciDevice* nic = analysis::device_of(host, *port);
+      if (const PciLink* link = nic != nullptr ? analysis::degraded_link(*nic) : nullptr) {
+        report(analysis::describe_pci_link(*link));
         in_slot = true;
       }
     }
@@ -70,7 +72,7 @@ Findings check_degraded_link(const Cluster& cluster) {
 }  // namespace
 
 Rule rdma_degraded_link() {
-  return {.id = "rdma.degraded-link",
+  return {.id = ids::rdma_degraded_link,
           .title = "An RDMA link is slower than it should be, or has errors",
           .explanation =
               "A rail runs below the rate of its like on the same host or on the others, or on a single "
@@ -78,7 +80,7 @@ Rule rdma_degraded_link() {
               "rose during the run. Counts from before the run are not held against it. One slow rail slows "
               "every ring.",
           .check = check_degraded_link,
-          .consequences = {"rdma.idle-rail", "perf.below-expected", "run.straggler"}};
+          .consequences = {ids::rdma_idle_rail, ids::perf_below_expected, ids::run_straggler}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

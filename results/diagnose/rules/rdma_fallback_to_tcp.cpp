@@ -1,61 +1,62 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The lines that show RDMA hardware on a host whose NCCL took sockets.
-Events signs_of_unused_rdma(const Cluster& cluster) {
-  Events signs = cluster.events(logged::rdma_unusable);
-  for (const Event* list : mentioning(cluster.events(logged::devices), {"]ib", "]mlx", "]rdma"})) {
-    if (mentions(*list, {"NET/Socket"})) signs.push_back(list);
+analysis::Events signs_of_unused_rdma(const analysis::ReportIndex& cluster) {
+  analysis::Events signs = cluster.events(logged::rdma_unusable);
+  for (const Event* list : analysis::mentioning(cluster.events(logged::devices), {"]ib", "]mlx", "]rdma"})) {
+    if (analysis::mentions(*list, {"NET/Socket"})) signs.push_back(list);
   }
-  const Events& settings = cluster.events(logged::setting);
-  const bool turned_off = !mentioning(settings, {"NCCL_IB_DISABLE set by environment to 1"}).empty();
-  for (const Event* named : mentioning(settings, {"NCCL_IB_HCA", "FI_PROVIDER"})) {
+  const analysis::Events& settings = cluster.events(logged::setting);
+  const bool turned_off =
+      !analysis::mentioning(settings, {"NCCL_IB_DISABLE set by environment to 1"}).empty();
+  for (const Event* named : analysis::mentioning(settings, {"NCCL_IB_HCA", "FI_PROVIDER"})) {
     if (!turned_off || !signs.empty()) signs.push_back(named);
   }
   return signs;
 }
 
-Findings check_fallback_to_tcp(const Cluster& cluster) {
-  const bool on_efa = !mentioning(cluster.events(logged::rdma_unusable), {"NET/OFI"}).empty();
+Findings check_fallback_to_tcp(const analysis::ReportIndex& cluster) {
+  const bool on_efa = !analysis::mentioning(cluster.events(logged::rdma_unusable), {"NET/OFI"}).empty();
   const std::string checks =
       "ibv_devinfo (on EFA, fi_info -p efa) must show an active port where the ranks run: install "
       "libibverbs1 and ibverbs-providers in the image, pass --device /dev/infiniband, "
       "and check NCCL_IB_DISABLE and NCCL_IB_HCA";
   // NCCL only fails for want of a network if NCCL_NET names one.
-  const Events& events = cluster.events("rdma.fallback-to-tcp");
-  if (!mentioning(events, {"any NET plugin", "not found"}).empty()) {
+  const analysis::Events& events = cluster.events(ids::rdma_fallback_to_tcp);
+  if (!analysis::mentioning(events, {"any NET plugin", "not found"}).empty()) {
     return from_events(cluster, events, "the network that NCCL_NET asks for cannot be used",
                        launch_with(cluster.report, {{"NCCL_NET", "Socket"}}) +
                            "\nthat runs over TCP. If the hosts have RDMA, " + checks);
   }
-  const bool is_forced = !mentioning(cluster.events(logged::setting), {"NCCL_NET set"}).empty();
+  const bool is_forced = !analysis::mentioning(cluster.events(logged::setting), {"NCCL_NET set"}).empty();
   const std::string fix =
       checks + (on_efa || is_forced
                     ? ""
                     : "\nto fail and not fall back: " + launch_with(cluster.report, {{"NCCL_NET", "IB"}}));
   Findings stated = from_events(cluster, events, "the RDMA network cannot be used", fix);
-  if (!stated.empty() || !logged_many_hosts(cluster)) return stated;
+  if (!stated.empty() || !analysis::logged_many_hosts(cluster)) return stated;
 
   Finding finding{.fix = fix};
   for (const Process& process : cluster.report.processes) {
-    if (process.nccl && process.nccl->network == "Socket") blame(finding, cluster, process);
+    if (process.nccl && process.nccl->network == "Socket") add_culprit_process(finding, cluster, process);
   }
   if (finding.hosts.empty() || cluster.events(logged::devices).empty()) return {};
-  const Events signs = signs_of_unused_rdma(cluster);
+  const analysis::Events signs = signs_of_unused_rdma(cluster);
   if (signs.empty() && cluster.report.status != Status::ok) return {};
-  cite_each_host(finding, signs);
-  cite_each_host(finding, mentioning(cluster.events(logged::devices), {"NET/Socket"}));
+  add_log_evidence_by_host(finding, signs);
+  add_log_evidence_by_host(finding, analysis::mentioning(cluster.events(logged::devices), {"NET/Socket"}));
   finding.severity = signs.empty() ? Severity::info : Severity::warning;
   finding.summary = fmt::format(
       "NCCL uses TCP sockets{}, {}", on_hosts(finding.hosts),
@@ -70,16 +71,16 @@ bool is_meant_for_rdma(const RdmaPort* port) {
 }
 
 /// What keeps the host off its active ports, where that is known.
-std::optional<Evidence> bar_to_rdma(const Host& host, const RdmaChoice& choice) {
+std::optional<Evidence> bar_to_rdma(const Host& host, const predict::RdmaChoice& choice) {
   if (!choice.usable().empty()) return std::nullopt;
-  for (const RdmaPort* port : active_ports(host)) {
+  for (const RdmaPort* port : analysis::active_ports(host)) {
     if (!port->obstacle.empty()) return Evidence{Grade::observed, port->obstacle};
   }
   return Evidence{Grade::predicted, choice.veto.empty() ? choice.variable + " admits no active port"
                                                         : choice.veto + " turns RDMA off"};
 }
 
-std::string fix_for_fallback(const Cluster& cluster, const std::string& bars, bool efa) {
+std::string fix_for_fallback(const analysis::ReportIndex& cluster, const std::string& bars, bool efa) {
   std::string fix;
   if (contains(bars, "/dev/infiniband") || contains(bars, "device file")) {
     fix +=
@@ -89,30 +90,30 @@ std::string fix_for_fallback(const Cluster& cluster, const std::string& bars, bo
   }
   if (contains(bars, "libibverbs"))
     fix += "apt-get install libibverbs1 ibverbs-providers, where the ranks run\n";
-  if (efa && cluster.report.backend == "nccl") fix += "put aws-ofi-nccl's lib folder on LD_LIBRARY_PATH\n";
+  if (efa && cluster.report.uses_nccl()) fix += "put aws-ofi-nccl's lib folder on LD_LIBRARY_PATH\n";
   return fix + launch_on_rdma(cluster);
 }
 
-Findings check_unused_ports(const Cluster& cluster) {
+Findings check_unused_ports(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
-  if (report.backend.empty() || !network_matters(cluster)) return {};
-  const bool forecast = stage_of(report) == Stage::forecast;
+  if (report.backend.empty() || !analysis::network_matters(cluster)) return {};
+  const bool forecast = analysis::stage_of(report) == analysis::Stage::forecast;
   Finding finding;
   std::map<std::string, std::pair<Grade, std::vector<std::string>>> bars;
   std::size_t equipped = 0;
   bool meant = false;
   bool efa = false;
   for (const Host& host : report.hosts) {
-    const PortList active = active_ports(host);
+    const predict::PortList active = analysis::active_ports(host);
     equipped += host.rdma_ports.empty() ? 0U : 1U;
     if (active.empty()) continue;
-    const RdmaChoice choice = rdma_choice(cluster, host);
+    const predict::RdmaChoice choice = analysis::rdma_choice(cluster, host);
     const std::optional<Evidence> bar = bar_to_rdma(host, choice);
-    if (forecast ? !bar : !went_over_tcp(cluster, host)) continue;
+    if (forecast ? !bar : !analysis::went_over_tcp(cluster, host)) continue;
     meant |= choice.insists || std::ranges::any_of(active, is_meant_for_rdma);
     efa |= active.front()->is_efa();
     finding.hosts.push_back(host.name);
-    for (const RdmaPort* port : fitting_ports(cluster, host, active))
+    for (const RdmaPort* port : analysis::fitting_ports(cluster, host, active))
       finding.interfaces.push_back(port->name);
     if (!bar) continue;
     bars[bar->text].first = bar->grade;
@@ -141,7 +142,7 @@ Findings check_unused_ports(const Cluster& cluster) {
 }  // namespace
 
 Rule rdma_fallback_to_tcp() {
-  return {.id = "rdma.fallback-to-tcp",
+  return {.id = ids::rdma_fallback_to_tcp,
           .title = "The hosts have RDMA, but the job uses TCP",
           .explanation =
               "NCCL takes sockets, with no error, where it finds no usable adapter: the image lacks "
@@ -152,8 +153,8 @@ Rule rdma_fallback_to_tcp() {
               "Debian's do. In a run the evidence is an active port beside sockets that carried the data; "
               "IPoIB is TCP. A RoCE port of 25 Gbit/s or less that no setting asks for gets only a remark.",
           .check = check_unused_ports,
-          .consequences = {"nic.slower-path", "perf.below-expected"},
+          .consequences = {ids::nic_slower_path, ids::perf_below_expected},
           .check_events = check_fallback_to_tcp};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,27 +1,29 @@
 #include <fmt/format.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_gid(const Cluster& cluster) {
+Findings check_gid(const analysis::ReportIndex& cluster) {
   const std::string fix =
       "show_gids, or grep -r . /sys/class/infiniband/*/ports/1/gid_attrs/types, gives the RoCE v2 index of "
       "the host's IPv4 address, often 3: " +
       launch_with(cluster.report, {{"NCCL_IB_GID_INDEX", "3"}}) +
       "\nFrom 2.21 NCCL finds it by itself if the variable is not set";
-  Findings findings = from_events(cluster, "rdma.gid", "RDMA cannot address its peer with this GID", fix);
-  if (!findings.empty() || !lacks_cause(cluster.report) || did_work(cluster.report)) return findings;
+  Findings findings = from_events(cluster, ids::rdma_gid, "RDMA cannot address its peer with this GID", fix);
+  if (!findings.empty() || !analysis::lacks_cause(cluster.report) || analysis::did_work(cluster.report))
+    return findings;
 
   // On InfiniBand every GID is link-local, and rightly so.
-  const Events& lists = cluster.events(logged::devices);
-  const bool infiniband = mentioning(lists, {"/RoCE"}).empty() && !mentioning(lists, {":1/IB"}).empty();
+  const analysis::Events& lists = cluster.events(logged::devices);
+  const bool infiniband =
+      analysis::mentioning(lists, {"/RoCE"}).empty() && !analysis::mentioning(lists, {":1/IB"}).empty();
   if (infiniband || cluster.events(logged::unacknowledged).empty()) return {};
   return from_events(cluster, logged::link_local_gid,
                      "the first RoCE transfer failed with a link-local GID, which no router forwards,", fix);
@@ -29,38 +31,39 @@ Findings check_gid(const Cluster& cluster) {
 
 /// What is wrong with the GID that the process takes on a RoCE port, or an empty string.
 std::string flaw_of_gid(const Report& report, const RdmaPort& port, const Process& process) {
-  const std::optional<int> index = report.backend == "nccl"
-                                       ? nccl_gid_index(port, process)
+  const std::optional<int> index = report.uses_nccl()
+                                       ? predict::nccl_gid_index(port, process)
                                        : parse_number<int>(value_of(process.settings, "UCX_IB_GID_INDEX"));
   if (!index || port.gids.empty()) return "";
   const auto gid = std::ranges::find(port.gids, *index, &Gid::index);
   if (gid == port.gids.end()) return fmt::format("it has no GID {}", *index);
   const bool is_local = gid->address.starts_with("fe80") || !gid->type.ends_with("v2");
-  return is_local && routable_gid(port) != nullptr
+  return is_local && predict::routable_gid(port) != nullptr
              ? fmt::format("GID {} is {} ({}), which no router forwards", *index, gid->address, gid->type)
              : "";
 }
 
-Findings check_gid_tables(const Cluster& cluster) {
+Findings check_gid_tables(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
-  if (report.backend.empty() || !network_matters(cluster)) return {};
+  if (report.backend.empty() || !analysis::network_matters(cluster)) return {};
   Finding finding{.severity = Severity::info};
   std::vector<int> right_indexes;
   for (const Host& host : report.hosts) {
-    for (const RdmaPort* port : host.rdma_ports.empty() ? PortList() : due_rails(cluster, host)) {
+    for (const RdmaPort* port :
+         host.rdma_ports.empty() ? predict::PortList() : analysis::due_rails(cluster, host)) {
       if (!port->is_roce()) continue;
-      if (const Gid* right = routable_gid(*port)) right_indexes.push_back(right->index);
+      if (const Gid* right = predict::routable_gid(*port)) right_indexes.push_back(right->index);
       for (const Process* process : cluster.processes_on(host.name)) {
         const std::string flaw = flaw_of_gid(report, *port, *process);
         if (flaw.empty()) continue;
-        blame_port(finding, host, *port, Grade::predicted, flaw);
-        finding.severity = std::min(finding.severity, severity_of_rdma_fault(cluster, host));
+        add_culprit_port(finding, host, *port, Grade::predicted, flaw);
+        finding.severity = std::min(finding.severity, analysis::severity_of_rdma_fault(cluster, host));
       }
     }
   }
   if (finding.hosts.empty()) return {};
   right_indexes = sorted_unique(std::move(right_indexes));
-  const bool nccl = report.backend == "nccl";
+  const bool nccl = report.uses_nccl();
   const std::string index = right_indexes.size() == 1 ? std::to_string(right_indexes[0])
                             : nccl                    ? "-1"
                                                       : "auto";
@@ -74,16 +77,17 @@ Findings check_gid_tables(const Cluster& cluster) {
 }  // namespace
 
 Rule rdma_gid() {
-  return {.id = "rdma.gid",
-          .title = "RoCE uses the wrong GID",
-          .explanation =
-              "A RoCE port has several addresses, and only the RoCE v2 one with the host's IP address "
-              "crosses a router. Up to 2.20 NCCL takes index 0, which is link-local, unless "
-              "`NCCL_IB_GID_INDEX` is set. The right index can differ between hosts and in containers. A "
-              "wrong one fails as the queues connect, or runs out of retries on the first transfer.",
-          .check = check_gid_tables,
-          .consequences = {"rdma.fallback-to-tcp", "rdma.retry-exceeded", "run.hang", "run.error"},
-          .check_events = check_gid};
+  return {
+      .id = ids::rdma_gid,
+      .title = "RoCE uses the wrong GID",
+      .explanation =
+          "A RoCE port has several addresses, and only the RoCE v2 one with the host's IP address "
+          "crosses a router. Up to 2.20 NCCL takes index 0, which is link-local, unless "
+          "`NCCL_IB_GID_INDEX` is set. The right index can differ between hosts and in containers. A "
+          "wrong one fails as the queues connect, or runs out of retries on the first transfer.",
+      .check = check_gid_tables,
+      .consequences = {ids::rdma_fallback_to_tcp, ids::rdma_retry_exceeded, ids::run_hang, ids::run_error},
+      .check_events = check_gid};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,25 +1,25 @@
 #include <fmt/format.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_gpudirect(const Cluster& cluster) {
-  Findings findings = from_events(cluster, "rdma.gpudirect", "the RDMA adapter cannot reach GPU memory",
+Findings check_gpudirect(const analysis::ReportIndex& cluster) {
+  Findings findings = from_events(cluster, ids::rdma_gpudirect, "the RDMA adapter cannot reach GPU memory",
                                   launch_with(cluster.report, {{"NCCL_NET_GDR_LEVEL", "LOC"}}) +
                                       "\nif that helps, turn off ACS (lspci -vvv | grep ACSCtl) and the "
                                       "IOMMU, and reload nvidia-peermem");
-  if (!findings.empty() || !logged_many_hosts(cluster)) return findings;
+  if (!findings.empty() || !analysis::logged_many_hosts(cluster)) return findings;
 
   // NCCL also says "disabled" of adapters that it then does not use, so the channels decide.
-  Events off = cluster.events(logged::gpudirect_off);
+  analysis::Events off = cluster.events(logged::gpudirect_off);
   const auto& all = cluster.report.processes;
   if (std::any_of(all.begin(), all.end(),
                   [](const Process& other) { return other.nccl && other.nccl->gpudirect == true; }))
@@ -47,19 +47,22 @@ struct Staging {
   Severity severity = Severity::warning;
 };
 
-Staging why_staged(const Cluster& cluster, const Host& host, const Process& process, const PortList& rails) {
+Staging why_staged(const analysis::ReportIndex& cluster, const Host& host, const Process& process,
+                   const predict::PortList& rails) {
   const std::string level = value_of(process.settings, "NCCL_NET_GDR_LEVEL");
   const auto with_level = [&](const char* value) {
     return launch_with(cluster.report, {{"NCCL_NET_GDR_LEVEL", value}});
   };
   if (level == "0" || level == "LOC")
     return {"NCCL_NET_GDR_LEVEL=" + level + " turns it off", with_level("PXB")};
-  const PciDevice* gpu = device_at(host, process.gpus.front().pci_address);
-  const PortList nearest = gpu != nullptr ? nearest_ports(host, *gpu, rails) : PortList();
-  const Distance distance =
-      nearest.empty() ? Distance::one_switch : distance_between(*gpu, *device_of(host, *nearest.front()));
+  const PciDevice* gpu = analysis::device_at(host, process.gpus.front().pci_address);
+  const predict::PortList nearest =
+      gpu != nullptr ? analysis::nearest_ports(host, *gpu, rails) : predict::PortList();
+  const analysis::Distance distance =
+      nearest.empty() ? analysis::Distance::one_switch
+                      : analysis::distance_between(*gpu, *analysis::device_of(host, *nearest.front()));
   // nic.far tells whether there is a nearer one.
-  if (distance > Distance::several_switches && level.empty()) {
+  if (distance > analysis::Distance::several_switches && level.empty()) {
     return {fmt::format("the GPU's adapter is at {}, and NCCL goes no further than PXB", name(distance)),
             "measure whether it is faster across the processor: " + with_level("SYS"), Severity::info};
   }
@@ -72,14 +75,14 @@ Staging why_staged(const Cluster& cluster, const Host& host, const Process& proc
                   " shows NCCL's reason"};
 }
 
-Findings check_staging(const Cluster& cluster) {
+Findings check_staging(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
-  if (report.backend != "nccl" || !cluster.spans_hosts() || !cluster.events("rdma.gpudirect").empty())
+  if (!report.uses_nccl() || !cluster.spans_hosts() || !cluster.events(ids::rdma_gpudirect).empty())
     return {};
-  const bool forecast = stage_of(report) == Stage::forecast;
+  const bool forecast = analysis::stage_of(report) == analysis::Stage::forecast;
   Finding finding{.severity = Severity::info};
   for (const Host& host : report.hosts) {
-    const PortList rails = rails_of(cluster, host);
+    const predict::PortList rails = analysis::rails_of(cluster, host);
     for (const Process* process : cluster.processes_on(host.name)) {
       if (rails.empty() || process->gpus.empty()) continue;
       const bool declared = process->nccl && process->nccl->gpudirect == false;
@@ -88,7 +91,7 @@ Findings check_staging(const Cluster& cluster) {
       if (!declared && (staging.cause.empty() || staging.severity == Severity::info)) continue;
       if (staging.severity < finding.severity) finding = {.severity = staging.severity};
       if (staging.severity > finding.severity) continue;
-      blame(finding, cluster, *process);
+      add_culprit_process(finding, cluster, *process);
       finding.fix = staging.fix;
       if (declared)
         add_evidence(finding, Grade::declared, "no channel of NCCL's says GDRDMA on " + host.name);
@@ -104,7 +107,7 @@ Findings check_staging(const Cluster& cluster) {
 }  // namespace
 
 Rule rdma_gpudirect() {
-  return {.id = "rdma.gpudirect",
+  return {.id = ids::rdma_gpudirect,
           .title = "GPUDirect RDMA is broken or off",
           .explanation =
               "The adapter cannot read or write GPU memory directly. Where ACS or the IOMMU is in the "
@@ -112,8 +115,8 @@ Rule rdma_gpudirect() {
               "neither `nvidia-peermem` nor dma-buf is there, NCCL copies through host memory without a "
               "warning, at a fraction of the speed.",
           .check = check_staging,
-          .consequences = {"perf.below-expected", "run.hang", "run.error"},
+          .consequences = {ids::perf_below_expected, ids::run_hang, ids::run_error},
           .check_events = check_gpudirect};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/common/units.hpp"
 #include "results/diagnose/evidence.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/units.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 constexpr const char* memlock_fix =
@@ -14,23 +14,23 @@ constexpr const char* memlock_fix =
     "'* - memlock unlimited' in /etc/security/limits.conf\nthen sh -c 'ulimit -l' under the "
     "same launcher must print unlimited";
 
-Findings check_memlock(const Cluster& cluster) {
-  return from_events(cluster, "rdma.memlock", "RDMA cannot lock enough memory", memlock_fix);
+Findings check_memlock(const analysis::ReportIndex& cluster) {
+  return from_events(cluster, ids::rdma_memlock, "RDMA cannot lock enough memory", memlock_fix);
 }
 
-Findings check_memlock_limit(const Cluster& cluster) {
+Findings check_memlock_limit(const analysis::ReportIndex& cluster) {
   constexpr std::uint64_t highest_low_limit = 64 * MiB;
-  if (cluster.report.backend.empty() || !network_matters(cluster)) return {};
+  if (cluster.report.backend.empty() || !analysis::network_matters(cluster)) return {};
   Finding finding{.severity = Severity::info, .fix = memlock_fix};
   std::uint64_t lowest = highest_low_limit;
   for (const Process& process : cluster.report.processes) {
     const Host* host = cluster.host(process.host);
     if (host == nullptr || process.ipc_lock || process.memlock_bytes.value_or(GiB) > highest_low_limit ||
-        rdma_choice(cluster, *host, process).usable().empty())
+        analysis::rdma_choice(cluster, *host, process).usable().empty())
       continue;
-    finding.severity = std::min(finding.severity, severity_of_rdma_fault(cluster, *host));
+    finding.severity = std::min(finding.severity, analysis::severity_of_rdma_fault(cluster, *host));
     lowest = std::min(lowest, *process.memlock_bytes);
-    blame(finding, cluster, process);
+    add_culprit_process(finding, cluster, process);
   }
   if (finding.hosts.empty()) return {};
   finding.summary = fmt::format("only {} may be locked{}, which is too little for RDMA", format_size(lowest),
@@ -44,15 +44,16 @@ Findings check_memlock_limit(const Cluster& cluster) {
 }  // namespace
 
 Rule rdma_memlock() {
-  return {.id = "rdma.memlock",
+  return {.id = ids::rdma_memlock,
           .title = "Too little memory may be locked",
           .explanation =
               "RDMA pins its queues and buffers, and `ulimit -l` bounds how much. The limit that counts "
               "is the rank's own, which it inherits from sshd, slurmd or the container engine, and not "
               "that of a login shell. With 64 MiB or less NCCL fails, and UCX may hang.",
           .check = check_memlock_limit,
-          .consequences = {"rdma.fallback-to-tcp", "rdma.gpudirect", "nic.mismatch", "run.hang", "run.error"},
+          .consequences = {ids::rdma_fallback_to_tcp, ids::rdma_gpudirect, ids::nic_mismatch, ids::run_hang,
+                           ids::run_error},
           .check_events = check_memlock};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

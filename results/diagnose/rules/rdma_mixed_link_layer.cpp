@@ -1,15 +1,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The adapters that a line such as "Using [0]mlx5_0:1/IB [1]mlx5_4:1/RoCE" lists as InfiniBand.
@@ -21,40 +21,40 @@ std::vector<std::string> infiniband_ports(const Event& list) {
   return ports;
 }
 
-Findings check_mixed_link_layer(const Cluster& cluster) {
-  const Events roce = mentioning(cluster.events(logged::devices), {"/RoCE"});
-  Events infiniband = cluster.events(logged::devices);
+Findings check_mixed_link_layer(const analysis::ReportIndex& cluster) {
+  const analysis::Events roce = analysis::mentioning(cluster.events(logged::devices), {"/RoCE"});
+  analysis::Events infiniband = cluster.events(logged::devices);
   std::erase_if(infiniband, [](const Event* list) { return infiniband_ports(*list).empty(); });
   const std::string ports = infiniband.empty()
                                 ? "ADAPTERS"
                                 : fmt::format("{}", fmt::join(infiniband_ports(*infiniband.front()), ","));
   const std::string summary = "NCCL pairs InfiniBand ports with RoCE ports";
   const std::string fix = launch_with(cluster.report, {{"NCCL_IB_HCA", "=" + ports}});
-  if (Findings stated = from_events(cluster, "rdma.mixed-link-layer", summary, fix); !stated.empty())
+  if (Findings stated = from_events(cluster, ids::rdma_mixed_link_layer, summary, fix); !stated.empty())
     return stated;
 
   const bool rdma_failed =
-      !cluster.events(logged::unacknowledged).empty() || !cluster.events("rdma.gid").empty();
-  if (roce.empty() || infiniband.empty() || !rdma_failed || did_work(cluster.report)) return {};
+      !cluster.events(logged::unacknowledged).empty() || !cluster.events(ids::rdma_gid).empty();
+  if (roce.empty() || infiniband.empty() || !rdma_failed || analysis::did_work(cluster.report)) return {};
   Findings findings = from_events(cluster, roce, summary, fix);
-  cite(findings.front(), *infiniband.front());
+  add_log_evidence(findings.front(), *infiniband.front());
   return findings;
 }
 
-Findings check_link_layers(const Cluster& cluster) {
-  if (cluster.report.backend != "nccl" || !cluster.spans_hosts()) return {};
+Findings check_link_layers(const analysis::ReportIndex& cluster) {
+  if (!cluster.report.uses_nccl() || !cluster.spans_hosts()) return {};
   std::map<std::string, Finding> by_layer;
   for (const Host& host : cluster.report.hosts) {
-    for (const RdmaPort* port : rails_of(cluster, host))
-      blame_port(by_layer[port->link_layer], host, *port, Grade::predicted,
-                 "NCCL takes it, and it is " + port->link_layer);
+    for (const RdmaPort* port : analysis::rails_of(cluster, host))
+      add_culprit_port(by_layer[port->link_layer], host, *port, Grade::predicted,
+                       "NCCL takes it, and it is " + port->link_layer);
   }
   if (!by_layer.contains("InfiniBand") || !by_layer.contains("Ethernet")) return {};
   const bool mostly_roce = by_layer["Ethernet"].hosts.size() > by_layer["InfiniBand"].hosts.size();
   Finding finding = by_layer[mostly_roce ? "InfiniBand" : "Ethernet"];
   const Finding& rest = by_layer[mostly_roce ? "Ethernet" : "InfiniBand"];
   finding.evidence.push_back(rest.evidence.front());
-  finding.severity = severity_of_hazard(cluster.report);
+  finding.severity = analysis::severity_of_hazard(cluster.report);
   finding.summary = "NCCL has both InfiniBand and RoCE ports, which cannot talk to each other";
   finding.fix = launch_with(
       cluster.report, {{"NCCL_IB_HCA", fmt::format("={}", fmt::join(sorted_unique(rest.interfaces), ","))}});
@@ -64,15 +64,15 @@ Findings check_link_layers(const Cluster& cluster) {
 }  // namespace
 
 Rule rdma_mixed_link_layer() {
-  return {.id = "rdma.mixed-link-layer",
+  return {.id = ids::rdma_mixed_link_layer,
           .title = "InfiniBand and RoCE ports are mixed",
           .explanation =
               "Without `NCCL_IB_HCA`, NCCL takes every active port, an Ethernet one for storage or "
               "management too. A connection from an InfiniBand port to a RoCE port cannot work. Recent "
               "releases say so; older ones run out of retries on the first transfer.",
           .check = check_link_layers,
-          .consequences = {"rdma.gid", "rdma.retry-exceeded", "run.hang", "run.error"},
+          .consequences = {ids::rdma_gid, ids::rdma_retry_exceeded, ids::run_hang, ids::run_error},
           .check_events = check_mixed_link_layer};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/analysis/states.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 std::string port_down_fix(const std::string& host) {
@@ -17,39 +17,39 @@ std::string port_down_fix(const std::string& host) {
       host);
 }
 
-Findings check_port_down(const Cluster& cluster) {
+Findings check_port_down(const analysis::ReportIndex& cluster) {
   // MPI's word on its own ports says nothing against a host whose NCCL has one, or against a TCP connection.
-  Events events = cluster.events("rdma.port-down");
+  analysis::Events events = cluster.events(ids::rdma_port_down);
   std::erase_if(events, [&](const Event* event) {
     const auto& processes = cluster.processes_on(event->host);
     const bool has_port = std::any_of(processes.begin(), processes.end(), [](const Process* process) {
       return process->nccl && is_rdma_network(process->nccl->network);
     });
-    return mentions(*event, {"no active ports"}) &&
+    return analysis::mentions(*event, {"no active ports"}) &&
            (has_port || !cluster.events(logged::connect_failed).empty());
   });
-  return from_events(cluster, events, "an RDMA port is down", port_down_fix(host_word(events)));
+  return from_events(cluster, events, "an RDMA port is down", port_down_fix(analysis::host_word(events)));
 }
 
 /// How the port would serve the job's GPUs, against the ports that work: better, as well, or worse.
-std::strong_ordering nearness_of_port(const Cluster& cluster, const Host& host, const RdmaPort& port,
-                                      const PortList& usable) {
-  const PciDevice* nic = device_of(host, port);
+std::strong_ordering nearness_of_port(const analysis::ReportIndex& cluster, const Host& host,
+                                      const RdmaPort& port, const predict::PortList& usable) {
+  const PciDevice* nic = analysis::device_of(host, port);
   std::optional<std::strong_ordering> best;
-  for (const PciDevice* gpu : gpus_in_use(cluster, host)) {
-    const PortList nearest = nearest_ports(host, *gpu, usable);
+  for (const PciDevice* gpu : analysis::gpus_in_use(cluster, host)) {
+    const predict::PortList nearest = analysis::nearest_ports(host, *gpu, usable);
     if (nic == nullptr || nearest.empty()) continue;
-    const auto order =
-        distance_between(*gpu, *nic) <=> distance_between(*gpu, *device_of(host, *nearest.front()));
+    const auto order = analysis::distance_between(*gpu, *nic) <=>
+                       analysis::distance_between(*gpu, *analysis::device_of(host, *nearest.front()));
     if (!best || std::is_lt(order) || std::is_gt(*best)) best = order;
   }
   return best.value_or(std::strong_ordering::equal);
 }
 
 /// Why a port that is not active should be, or an empty string for a spare one.
-std::string need_for_port(const Cluster& cluster, const Host& host, const RdmaPort& port,
+std::string need_for_port(const analysis::ReportIndex& cluster, const Host& host, const RdmaPort& port,
                           std::size_t other_users, bool has_fewer_rails) {
-  const RdmaChoice choice = rdma_choice(cluster, host);
+  const predict::RdmaChoice choice = analysis::rdma_choice(cluster, host);
   // A job that has only some of a host's GPUs needs only their rails.
   const std::strong_ordering nearness = nearness_of_port(cluster, host, port, choice.usable());
   if (!has(choice.admitted, &port) || std::is_gt(nearness)) return "";
@@ -58,7 +58,7 @@ std::string need_for_port(const Cluster& cluster, const Host& host, const RdmaPo
   if (other_users > 0 && 2 * other_users >= cluster.report.hosts.size() - 1 &&
       (has_fewer_rails || std::is_lt(nearness)))
     return fmt::format("it is a rail on {}", count_of(other_users, "other host"));
-  if (!active_ports(host).empty()) return "";
+  if (!analysis::active_ports(host).empty()) return "";
   if (port.state != "DOWN") return "it has a link, but no subnet manager has set it up";
   if (choice.insists) return "the settings ask for RDMA, and no port is active";
   const Interface* interface = find_interface(host, port.netdev);
@@ -68,36 +68,36 @@ std::string need_for_port(const Cluster& cluster, const Host& host, const RdmaPo
              : "";
 }
 
-Findings check_port_states(const Cluster& cluster) {
+Findings check_port_states(const analysis::ReportIndex& cluster) {
   if (cluster.report.backend.empty()) return {};
-  const bool matters = network_matters(cluster);
-  const bool failed = stage_of(cluster.report) == Stage::failed;
-  std::map<std::string, std::size_t> users = hosts_per_rail(cluster);
+  const bool matters = analysis::network_matters(cluster);
+  const bool failed = analysis::stage_of(cluster.report) == analysis::Stage::failed;
+  std::map<std::string, std::size_t> users = analysis::hosts_per_rail(cluster);
   std::size_t most_rails = 0;
   for (const Host& host : cluster.report.hosts)
-    most_rails = std::max(most_rails, rails_of(cluster, host).size());
+    most_rails = std::max(most_rails, analysis::rails_of(cluster, host).size());
   Finding finding;
   for (const Host& host : cluster.report.hosts) {
-    const PortList rails = rails_of(cluster, host);
+    const predict::PortList rails = analysis::rails_of(cluster, host);
     for (const RdmaPort& port : host.rdma_ports) {
       const bool dropped =
           port.use && (port.use->last_state != port.state || port.use->errors.contains("link_downed"));
       if (matters && dropped && has(rails, &port)) {
-        blame_port(finding, host, port, Grade::observed,
-                   "it went down during the run, and is now " + port.use->last_state);
+        add_culprit_port(finding, host, port, Grade::observed,
+                         "it went down during the run, and is now " + port.use->last_state);
         if (failed) finding.severity = Severity::error;
       }
       if (!matters || port.is_active()) continue;
       const std::string need =
           need_for_port(cluster, host, port, users[port.name], rails.size() < most_rails);
       if (need.empty()) continue;
-      blame_port(finding, host, port, Grade::observed,
-                 fmt::format("{} ({}); {}", port.state, port.physical_state, need));
+      add_culprit_port(finding, host, port, Grade::observed,
+                       fmt::format("{} ({}); {}", port.state, port.physical_state, need));
       if (failed && rails.empty()) finding.severity = Severity::error;
     }
   }
   if (finding.hosts.empty()) return {};
-  if (!cluster.events("rdma.port-down").empty()) finding.severity = Severity::error;
+  if (!cluster.events(ids::rdma_port_down).empty()) finding.severity = Severity::error;
   const std::vector<std::string> ports = sorted_unique(finding.interfaces);
   finding.summary = fmt::format("{} {} down{}", fmt::join(ports, ", "), ports.size() == 1 ? "is" : "are",
                                 on_hosts(finding.hosts));
@@ -108,7 +108,7 @@ Findings check_port_states(const Cluster& cluster) {
 }  // namespace
 
 Rule rdma_port_down() {
-  return {.id = "rdma.port-down",
+  return {.id = ids::rdma_port_down,
           .title = "An RDMA port is down",
           .explanation =
               "An adapter's port is not active, or went down during the job: a cable, a transceiver, a "
@@ -117,10 +117,10 @@ Rule rdma_port_down() {
               "counts where a setting names it, where most other hosts use their port of that name, or where "
               "it is set up and the host has no other.",
           .check = check_port_states,
-          .consequences = {"nic.mismatch", "rdma.fallback-to-tcp", "rdma.mixed-link-layer", "rdma.gid",
-                           "run.hang", "run.error", "rdma.retry-exceeded", "rdma.idle-rail", "nic.far",
-                           "rdma.gpudirect", "perf.below-expected"},
+          .consequences = {ids::nic_mismatch, ids::rdma_fallback_to_tcp, ids::rdma_mixed_link_layer,
+                           ids::rdma_gid, ids::run_hang, ids::run_error, ids::rdma_retry_exceeded,
+                           ids::rdma_idle_rail, ids::nic_far, ids::rdma_gpudirect, ids::perf_below_expected},
           .check_events = check_port_down};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,15 +1,15 @@
 #include <fmt/format.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/common/ranges.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/ranges.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 void word_unanswered(Finding& finding, const Report& report, const std::string& target, bool in_mid_run) {
@@ -31,34 +31,36 @@ void word_unanswered(Finding& finding, const Report& report, const std::string& 
   }
 }
 
-Findings check_retry_exceeded(const Cluster& cluster, const Event& symptom) {
+Findings check_retry_exceeded(const analysis::ReportIndex& cluster, const Event& symptom) {
   if (symptom.kind != logged::unacknowledged) return {};
   Finding finding{.severity = Severity::error};
   std::vector<std::string> peers;
   for (const Event* event : cluster.events(logged::unacknowledged)) {
-    if (event->details.contains("peer")) peers.push_back(host_called(cluster, event->details.at("peer")));
+    if (event->details.contains("peer"))
+      peers.push_back(analysis::host_called(cluster, event->details.at("peer")));
   }
   peers = sorted_unique(std::move(peers));
   if (peers.size() == 1) finding.hosts = peers;
-  cite(finding, symptom);
-  cite_each_host(finding, cluster.events(logged::unacknowledged));
+  add_log_evidence(finding, symptom);
+  add_log_evidence_by_host(finding, cluster.events(logged::unacknowledged));
 
   const std::string target = peers.size() == 1 ? " to " + peers.front() : "";
-  word_unanswered(finding, cluster.report, target, did_work(cluster.report));
+  word_unanswered(finding, cluster.report, target, analysis::did_work(cluster.report));
   return {finding};
 }
 
-Findings check_retry_counters(const Cluster& cluster) {
+Findings check_retry_counters(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
-  if (report.kind == "explain" || stage_of(report) != Stage::failed) return {};
+  if (report.is_from_logs() || analysis::stage_of(report) != analysis::Stage::failed) return {};
   Finding finding{.severity = Severity::error};
-  for (const Event* event : cluster.events(logged::unacknowledged)) accuse(finding, *event);
+  for (const Event* event : cluster.events(logged::unacknowledged)) add_culprit(finding, *event);
   for (const Host& host : report.hosts) {
-    for (const RdmaPort* port : rails_of(cluster, host)) {
+    for (const RdmaPort* port : analysis::rails_of(cluster, host)) {
       Counters errors = port->use ? port->use->errors : Counters();
       // Single time-outs are routine.
       std::erase_if(errors, [](const auto& counter) { return !contains(counter.first, "exceeded"); });
-      if (!errors.empty()) blame_port(finding, host, *port, Grade::observed, describe_increase(errors));
+      if (!errors.empty())
+        add_culprit_port(finding, host, *port, Grade::observed, analysis::describe_increase(errors));
     }
   }
   if (finding.evidence.empty()) return {};
@@ -69,7 +71,7 @@ Findings check_retry_counters(const Cluster& cluster) {
 }  // namespace
 
 Rule rdma_retry_exceeded() {
-  return {.id = "rdma.retry-exceeded",
+  return {.id = ids::rdma_retry_exceeded,
           .title = "An RDMA transfer was never acknowledged",
           .explanation =
               "Completion status 12: the adapter sent a packet again and again and got no answer. On the "
@@ -77,8 +79,8 @@ Rule rdma_retry_exceeded() {
               "congestion, or a peer that died. Entries with status 5 are only the flush that follows. "
               "Where the log shows which it was, that finding is given instead.",
           .check = check_retry_counters,
-          .consequences = {"run.hang", "run.error"},
+          .consequences = {ids::run_hang, ids::run_error},
           .check_symptom = check_retry_exceeded};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

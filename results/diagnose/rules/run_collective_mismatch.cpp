@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/symptoms.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 constexpr const char* calls_fix =
@@ -14,10 +14,10 @@ constexpr const char* calls_fix =
     "the rank or the data, and for uneven batches. "
     "TORCH_DISTRIBUTED_DEBUG=DETAIL checks each call";
 
-Findings check_collective_mismatch(const Cluster& cluster) {
+Findings check_collective_mismatch(const analysis::ReportIndex& cluster) {
   Finding finding{.severity = Severity::error, .fix = "give every rank the same options"};
-  const auto keys = blame_differences(finding, cluster, &Process::options,
-                                      [](const std::string& key) { return key != "timeout"; });
+  const auto keys = flag_differing_settings(finding, cluster, &Process::options,
+                                            [](const std::string& key) { return key != "timeout"; });
   if (keys.empty()) return {};
   finding.summary = fmt::format("{} would make other calls than the rest: the options differ in {}",
                                 culprits_of(finding), fmt::join(keys, ", "));
@@ -30,15 +30,15 @@ Findings check_collective_mismatch(const Cluster& cluster) {
 std::string describe_call(const Event& event) {
   const std::string operation = value_of(event.details, "operation");
   const std::string lower = lower_case(operation);
-  if (has(Phrases{"", "send", "recv", "coalesced"}, lower)) return "";
-  const bool uneven = has(Phrases{"gather", "scatter"}, lower) || lower.starts_with("alltoall") ||
+  if (has(analysis::Phrases{"", "send", "recv", "coalesced"}, lower)) return "";
+  const bool uneven = has(analysis::Phrases{"gather", "scatter"}, lower) || lower.starts_with("alltoall") ||
                       !event.details.contains("count");
   return uneven ? operation : fmt::format("{} of {} elements", operation, event.details.at("count"));
 }
 
 /// Of the ranks that stand at one sequence number, those that make another call than most.
-Findings compare_calls(const Events& events) {
-  std::map<std::string, std::map<std::string, Events>> by_sequence;
+Findings compare_calls(const analysis::Events& events) {
+  std::map<std::string, std::map<std::string, analysis::Events>> by_sequence;
   for (const Event* event : events) {
     const std::string call = describe_call(*event);
     if (!call.empty()) by_sequence[value_of(event->details, "sequence")][call].push_back(event);
@@ -52,45 +52,46 @@ Findings compare_calls(const Events& events) {
       // One rank in two calls of one number is in two communicators.
       const bool same_rank = callers.front()->rank && callers.front()->rank == usual->second.front()->rank;
       if (call == usual->first || same_rank) continue;
-      for (const Event* caller : callers) accuse(finding, *caller);
+      for (const Event* caller : callers) add_culprit(finding, *caller);
       finding.summary = fmt::format("at call {}, {} made {} and others {}", sequence, culprits_of(finding),
                                     call, usual->first);
     }
     if (finding.evidence.empty()) continue;
-    cite(finding, *usual->second.front());
+    add_log_evidence(finding, *usual->second.front());
     return {finding};
   }
   return {};
 }
 
-Findings check_logged_calls(const Cluster& cluster) {
-  if (const Events& other = cluster.events(logged::ras_other_call); !other.empty()) {
+Findings check_logged_calls(const analysis::ReportIndex& cluster) {
+  if (const analysis::Events& other = cluster.events(logged::ras_other_call); !other.empty()) {
     Finding finding{.severity = Severity::error, .fix = calls_fix};
-    for (const Event* event : other) accuse_by_address(finding, cluster, *event);
+    for (const Event* event : other) add_culprit_by_address(finding, cluster, *event);
     finding.summary = fmt::format("{} called {}, and the other ranks did not", culprits_of(finding),
-                                  detail_of(other, "operation"));
+                                  analysis::detail_of(other, "operation"));
     return {finding};
   }
-  const bool may_be_cause = lacks_cause(cluster.report) || !cluster.events("run.collective-mismatch").empty();
+  const bool may_be_cause =
+      analysis::lacks_cause(cluster.report) || !cluster.events(ids::run_collective_mismatch).empty();
   for (const char* kind : {logged::timeout, logged::call}) {
     if (Findings compared = compare_calls(cluster.events(kind)); may_be_cause && !compared.empty())
       return compared;
   }
-  return from_events(cluster, "run.collective-mismatch", "the ranks disagree on a call or on the job's size",
-                     calls_fix);
+  return from_events(cluster, ids::run_collective_mismatch,
+                     "the ranks disagree on a call or on the job's size", calls_fix);
 }
 
 }  // namespace
 
 Rule run_collective_mismatch() {
-  return {.id = "run.collective-mismatch",
+  return {.id = ids::run_collective_mismatch,
           .title = "The ranks do not make the same calls",
           .explanation =
               "Ranks that differ in collective, size, type or count wait for each other for ever, or "
               "exchange garbage. ncclbench compares their options before it measures anything.",
           .check = check_collective_mismatch,
-          .consequences = {"run.hang", "run.error"},
+          .consequences = {ids::run_hang, ids::run_error},
           .check_events = check_logged_calls};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 
+#include "results/analysis/states.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The processes with an error, without those that only heard of another's.
 std::vector<const Process*> first_to_fail(const Report& report) {
-  std::vector<const Process*> failed = processes_with(report, Contact::answered);
+  std::vector<const Process*> failed = analysis::processes_with(report, Contact::answered);
   std::erase_if(failed, [](const Process* process) { return process->state->error.empty(); });
   const auto is_bystander = [](const Process* process) {
     return contains(process->state->error, "remote process exited");
@@ -19,15 +19,15 @@ std::vector<const Process*> first_to_fail(const Report& report) {
   return failed;
 }
 
-Findings check_error(const Cluster& cluster) {
+Findings check_error(const analysis::ReportIndex& cluster) {
   Finding finding{
       .severity = Severity::error,
       .fix = "start from the first error above; ncclbench doctor under the same launcher checks the set-up"};
   std::string first_error;
   for (const Process* process : first_to_fail(cluster.report)) {
     if (first_error.empty()) first_error = process->state->error;
-    blame(finding, cluster, *process);
-    add_evidence(finding, Grade::declared, describe_state(*process->state));
+    add_culprit_process(finding, cluster, *process);
+    add_evidence(finding, Grade::declared, analysis::describe_state(*process->state));
   }
   if (first_error.empty()) return {};
   for (const Event* warning : cluster.events("nccl.warn")) {
@@ -37,16 +37,16 @@ Findings check_error(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_bare_error(const Cluster& cluster, const Event& symptom) {
+Findings check_bare_error(const analysis::ReportIndex& cluster, const Event& symptom) {
   if (symptom.kind != logged::library_error) return {};
   const char* candidates =
-      mentions(symptom, {"system error", "SystemError", "error 2"})
+      analysis::mentions(symptom, {"system error", "SystemError", "error 2"})
           ? "a full /dev/shm, the wrong interface, a firewall, or the limit on locked memory"
-      : mentions(symptom, {"cuda", "error 1"})
+      : analysis::mentions(symptom, {"cuda", "error 1"})
           ? "a GPU out of memory, a driver that is too old, or broken peer-to-peer access"
-      : mentions(symptom, {"usage", "error 5"})
+      : analysis::mentions(symptom, {"usage", "error 5"})
           ? "two ranks on one GPU, or an interface or network setting that matches nothing"
-      : mentions(symptom, {"MPI"})
+      : analysis::mentions(symptom, {"MPI"})
           ? "an interface setting that matches nothing, or a peer that has ended"
           : "an interface setting that matches nothing, mixed versions, or a peer that has ended";
   Finding finding{
@@ -54,25 +54,26 @@ Findings check_bare_error(const Cluster& cluster, const Event& symptom) {
       .summary = fmt::format(
           "a library call failed and no rule knows why from this log; the usual causes are {}", candidates),
       .fix = "run it again, and give every rank's output to ncclbench explain: " +
-             (mentions(symptom, {"MPI_"}) ? launch_with(cluster.report, {{"OMPI_MCA_btl_base_verbose", "30"}})
-                                          : launch_with(cluster.report, {{"NCCL_DEBUG", "INFO"}}))};
-  const Events& warnings = cluster.events(logged::error);
-  if (!warnings.empty() && warnings.front() < &symptom) cite(finding, *warnings.front());
-  accuse(finding, symptom);
+             (analysis::mentions(symptom, {"MPI_"})
+                  ? launch_with(cluster.report, {{"OMPI_MCA_btl_base_verbose", "30"}})
+                  : launch_with(cluster.report, {{"NCCL_DEBUG", "INFO"}}))};
+  const analysis::Events& warnings = cluster.events(logged::error);
+  if (!warnings.empty() && warnings.front() < &symptom) add_log_evidence(finding, *warnings.front());
+  add_culprit(finding, symptom);
   return {finding};
 }
 
 }  // namespace
 
 Rule run_error() {
-  return {.id = "run.error",
+  return {.id = ids::run_error,
           .title = "MPI, NCCL or CUDA returned an error",
           .explanation =
               "A call failed, and no other rule knows why. The evidence has the library's own words, and the "
               "first warnings in NCCL's log, which are more often the cause than its last.",
           .check = check_error,
-          .consequences = {"run.hang"},
+          .consequences = {ids::run_hang},
           .check_symptom = check_bare_error};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// Of ranks at the same call, those still inside it are behind those that are past it.
@@ -52,9 +52,9 @@ std::string backtrace_advice(const std::string& host) {
       host);
 }
 
-Finding describe_stuck_gpus(const Cluster& cluster, const std::vector<int>& ranks) {
+Finding describe_stuck_gpus(const analysis::ReportIndex& cluster, const std::vector<int>& ranks) {
   const Report& report = cluster.report;
-  Finding finding{.severity = Severity::error, .ranks = ranks, .evidence = whereabouts(cluster)};
+  Finding finding{.severity = Severity::error, .ranks = ranks, .evidence = analysis::rank_states(cluster)};
   const auto process_of = [&](int rank) -> const Process& {
     return report.processes.at(static_cast<std::size_t>(rank) * report.processes.size() /
                                report.ranks.size());
@@ -64,7 +64,7 @@ Finding describe_stuck_gpus(const Cluster& cluster, const std::vector<int>& rank
   const std::size_t place = static_cast<std::size_t>(ranks.front()) % first.state->streams.size();
   const std::string address = place < first.gpus.size() ? first.gpus[place].pci_address : "";
   finding.summary =
-      fmt::format("the GPU of {} is stuck: {}", culprits_of(finding), describe_state(*first.state));
+      fmt::format("the GPU of {} is stuck: {}", culprits_of(finding), analysis::describe_state(*first.state));
   finding.evidence.insert(
       finding.evidence.begin(),
       {Grade::observed,
@@ -74,12 +74,13 @@ Finding describe_stuck_gpus(const Cluster& cluster, const std::vector<int>& rank
   return finding;
 }
 
-Findings check_hang(const Cluster& cluster) {
+Findings check_hang(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
-  const std::vector<const Process*> silent = processes_with(report, Contact::frozen);
-  const std::vector<const Process*> awake = processes_with(report, Contact::answered);
+  const std::vector<const Process*> silent = analysis::processes_with(report, Contact::frozen);
+  const std::vector<const Process*> awake = analysis::processes_with(report, Contact::answered);
   if ((report.ending != Ending::stall && silent.empty()) || awake.empty()) return {};
-  if (const std::vector<int> stuck = ranks_with_stuck_gpu(report); !stuck.empty() && !report.ranks.empty())
+  if (const std::vector<int> stuck = analysis::ranks_with_stuck_gpu(report);
+      !stuck.empty() && !report.ranks.empty())
     return {describe_stuck_gpus(cluster, stuck)};
 
   const bool on_gpus = std::ranges::any_of(awake, [](const Process* process) {
@@ -89,9 +90,9 @@ Findings check_hang(const Cluster& cluster) {
                                                : on_gpus       ? stopped_on_the_host(awake)
                                                                : furthest_behind(awake);
   Finding finding{.severity = Severity::error,
-                  .summary = describe_state(*awake.front()->state),
-                  .evidence = whereabouts(cluster)};
-  for (const Process* process : culprits) blame(finding, cluster, *process);
+                  .summary = analysis::describe_state(*awake.front()->state),
+                  .evidence = analysis::rank_states(cluster)};
+  for (const Process* process : culprits) add_culprit_process(finding, cluster, *process);
   const Process& first = *(culprits.empty() ? awake : culprits).front();
   finding.fix = backtrace_advice(first.host);
 
@@ -103,8 +104,8 @@ Findings check_hang(const Cluster& cluster) {
                                       "stopped, traced or stuck in the kernel",
                                       first.host, first.pid.value_or(0))});
   } else if (!culprits.empty()) {
-    finding.summary =
-        fmt::format("the others wait for {}: {}", culprits_of(finding), describe_state(*first.state));
+    finding.summary = fmt::format("the others wait for {}: {}", culprits_of(finding),
+                                  analysis::describe_state(*first.state));
   } else if (first.state->phase == Phase::mpi_init) {
     finding.fix =
         "MPI_Init waits for every rank. One that printed no line above has not reached it: check its host, "
@@ -120,35 +121,36 @@ Findings check_hang(const Cluster& cluster) {
 
 /// The ranks that a log says are missing, or else those whose watchdog fired at an earlier call than the
 /// rest.
-void blame_laggards(Finding& finding, const Events& timeouts) {
-  for (const std::string& word : split(detail_of(timeouts, "missing"), ", ")) {
+void add_ranks_behind_in_log(Finding& finding, const analysis::Events& timeouts) {
+  for (const std::string& word : split(analysis::detail_of(timeouts, "missing"), ", ")) {
     if (const std::optional<int> rank = parse_number<int>(word)) finding.ranks.push_back(*rank);
   }
-  std::map<std::uint64_t, Events> by_sequence;
+  std::map<std::uint64_t, analysis::Events> by_sequence;
   for (const Event* event : timeouts) {
     if (const auto sequence = parse_number<std::uint64_t>(value_of(event->details, "sequence")))
       by_sequence[*sequence].push_back(event);
   }
   if (!finding.ranks.empty() || by_sequence.size() < 2) return;
-  for (const Event* event : by_sequence.begin()->second) accuse(finding, *event);
-  cite(finding, *by_sequence.rbegin()->second.front());
+  for (const Event* event : by_sequence.begin()->second) add_culprit(finding, *event);
+  add_log_evidence(finding, *by_sequence.rbegin()->second.front());
 }
 
-Findings check_ras_hang(const Cluster& cluster) {
-  Events silent = mentioning(cluster.events(logged::ras_missing), {"does not answer"});
+Findings check_ras_hang(const analysis::ReportIndex& cluster) {
+  analysis::Events silent = analysis::mentioning(cluster.events(logged::ras_missing), {"does not answer"});
   if (silent.empty()) silent = cluster.events(logged::ras_silent);
-  const Events& behind = cluster.events(logged::ras_behind);
+  const analysis::Events& behind = cluster.events(logged::ras_behind);
   if (silent.empty() && behind.empty()) return {};
 
   Finding finding{.severity = Severity::error};
-  for (const Event* event : silent.empty() ? behind : silent) accuse_by_address(finding, cluster, *event);
+  for (const Event* event : silent.empty() ? behind : silent)
+    add_culprit_by_address(finding, cluster, *event);
   finding.fix =
       fmt::format("on {0}, see where the process waits: py-spy dump --pid {1}, or gdb -p {1} -batch -ex bt",
                   finding.hosts.empty() ? "its host" : finding.hosts.front(),
-                  detail_of(silent.empty() ? behind : silent, "pid", "PID"));
+                  analysis::detail_of(silent.empty() ? behind : silent, "pid", "PID"));
   if (!silent.empty()) {
     finding.summary = culprits_of(finding) + " stopped answering NCCL's RAS: it is stopped, gone or cut off";
-  } else if (behind.front()->weight == Weight::fatal || lacks_cause(cluster.report)) {
+  } else if (behind.front()->weight == Weight::fatal || analysis::lacks_cause(cluster.report)) {
     finding.summary =
         "the others wait for " + culprits_of(finding) + ", which has launched fewer collectives";
   } else {
@@ -162,16 +164,16 @@ Findings check_ras_hang(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_logged_hang(const Cluster& cluster, const Event& symptom) {
-  const bool never_worked = !did_work(cluster.report);
+Findings check_logged_hang(const analysis::ReportIndex& cluster, const Event& symptom) {
+  const bool never_worked = !analysis::did_work(cluster.report);
   const bool ends_early = symptom.kind == logged::cut_off || symptom.kind == logged::cancelled;
-  const bool stuck = ends_early && never_worked && !mentions(symptom, {"preempt", "requeue"});
+  const bool stuck = ends_early && never_worked && !analysis::mentions(symptom, {"preempt", "requeue"});
   const bool in_benchmark = ends_early && !never_worked && !cluster.events(logged::cut_off).empty();
   if (symptom.kind != logged::timeout && !stuck && !in_benchmark) return {};
 
   Finding finding{.severity = Severity::error};
-  cite(finding, symptom);
-  blame_laggards(finding, cluster.events(logged::timeout));
+  add_log_evidence(finding, symptom);
+  add_ranks_behind_in_log(finding, cluster.events(logged::timeout));
   if (!finding.ranks.empty()) {
     finding.summary = "the others wait for " + culprits_of(finding);
   } else if (in_benchmark) {
@@ -196,7 +198,7 @@ Findings check_logged_hang(const Cluster& cluster, const Event& symptom) {
 
 Rule run_hang() {
   return {
-      .id = "run.hang",
+      .id = ids::run_hang,
       .title = "The run stopped making progress",
       .explanation =
           "For the whole timeout no rank completed a call and no payload moved, and no fault of the network "
@@ -209,4 +211,4 @@ Rule run_hang() {
       .check_symptom = check_logged_hang};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,15 +1,15 @@
+#include "results/analysis/states.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_interrupted(const Cluster& cluster) {
+Findings check_interrupted(const analysis::ReportIndex& cluster) {
   if (cluster.report.ending != Ending::signal) return {};
-  const std::vector<const Process*> awake = processes_with(cluster.report, Contact::answered);
+  const std::vector<const Process*> awake = analysis::processes_with(cluster.report, Contact::answered);
   Finding finding{.severity = Severity::error,
-                  .evidence = whereabouts(cluster),
+                  .evidence = analysis::rank_states(cluster),
                   .fix = "allow the job more time, or shorten the sweep with -e or -n"};
   std::string signal = "a signal";
   std::size_t signalled = 0;
@@ -17,7 +17,7 @@ Findings check_interrupted(const Cluster& cluster) {
     if (process->state->signal.empty()) continue;
     signal = process->state->signal;
     ++signalled;
-    blame(finding, cluster, *process);
+    add_culprit_process(finding, cluster, *process);
   }
   finding.summary = signal + " ended the run";
   if (signalled > 0 && signalled < awake.size()) {
@@ -29,21 +29,21 @@ Findings check_interrupted(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_cancellation(const Cluster& /*cluster*/, const Event& symptom) {
+Findings check_cancellation(const analysis::ReportIndex& /*cluster*/, const Event& symptom) {
   if (symptom.kind != logged::cancelled) return {};
   Finding finding{.severity = Severity::error,
                   .summary = "the job was ended from outside, and shows no fault before that",
                   .fix =
                       "if its last step came long before the end, it hung: see ncclbench explain run.hang. "
                       "Else allow it more time"};
-  cite(finding, symptom);
+  add_log_evidence(finding, symptom);
   return {finding};
 }
 
 }  // namespace
 
 Rule run_interrupted() {
-  return {.id = "run.interrupted",
+  return {.id = ids::run_interrupted,
           .title = "A signal ended the run",
           .explanation =
               "The run was ended from outside: by Ctrl-C, or by a scheduler at its time limit. The report "
@@ -52,4 +52,4 @@ Rule run_interrupted() {
           .check_symptom = check_cancellation};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

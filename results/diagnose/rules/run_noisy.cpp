@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include "results/diagnose/cpus.hpp"
+#include "results/analysis/cpus.hpp"
+#include "results/common/units.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/units.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_noisy(const Cluster& cluster) {
+Findings check_noisy(const analysis::ReportIndex& cluster) {
   std::size_t rows = 0;
   std::vector<const Row*> noisy;
   for (const Row& row : cluster.report.results) {
@@ -23,7 +23,7 @@ Findings check_noisy(const Cluster& cluster) {
       fmt::format("{} of {}: samples from {} to {} us, around a median of {}", largest.collective,
                   format_size(largest.bytes), format_figure(largest.percentiles->min_us),
                   format_figure(largest.percentiles->max_us), format_figure(largest.percentiles->p50_us));
-  return {{.severity = is_oversubscribed(cluster) ? Severity::info : Severity::warning,
+  return {{.severity = analysis::is_oversubscribed(cluster) ? Severity::info : Severity::warning,
            .summary = fmt::format("the times vary widely in {} of {} large rows", noisy.size(), rows),
            .evidence = {{Grade::observed, spread}},
            .fix = "keep other jobs off these hosts and their network, bind the ranks (mpiexec --bind-to "
@@ -33,7 +33,7 @@ Findings check_noisy(const Cluster& cluster) {
 }  // namespace
 
 Rule run_noisy() {
-  return {.id = "run.noisy",
+  return {.id = ids::run_noisy,
           .title = "The times are not steady",
           .explanation =
               "In most rows of 64 KiB or more the mean is uncertain by over 10%, or the slowest tenth of the "
@@ -41,4 +41,4 @@ Rule run_noisy() {
           .check = check_noisy};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -4,16 +4,16 @@
 // These stand in for a cause that no rule names, so outcome.cpp raises them after all rules have had their
 // say.
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_unknown_failure(const Cluster& /*cluster*/, const Event& symptom) {
+Findings check_unknown_failure(const analysis::ReportIndex& /*cluster*/, const Event& symptom) {
   Finding finding{.severity = Severity::error,
                   .summary = "the job failed, and no rule knows the cause; this is its first error",
                   .fix =
                       "if that is not the application's own error, run it again with NCCL_DEBUG=INFO, and "
                       "give every rank's output to ncclbench explain"};
-  accuse(finding, symptom);
+  add_culprit(finding, symptom);
   return {finding};
 }
 
@@ -21,7 +21,7 @@ Findings check_unknown_failure(const Cluster& /*cluster*/, const Event& symptom)
 
 Rule run_failed() {
   return {
-      .id = "run.failed",
+      .id = ids::run_failed,
       .title = "The run failed, and no rule names the cause",
       .explanation =
           "The benchmark or its launcher printed a failure, which the finding quotes. `ncclbench compare` "
@@ -31,11 +31,11 @@ Rule run_failed() {
 }
 
 Rule run_incomplete() {
-  return {.id = "run.incomplete",
+  return {.id = ids::run_incomplete,
           .title = "The run has no end, and no rule names the cause",
           .explanation =
               "The log or report stops before the sweep did: the job hung, was killed, or is still running. "
               "`ncclbench compare` fails on such a run, and leaves its figures out."};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

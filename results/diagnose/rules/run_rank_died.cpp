@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
+#include "results/analysis/states.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/support/text.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 std::string where_deaths_show(const Finding& finding) {
@@ -13,28 +13,29 @@ std::string where_deaths_show(const Finding& finding) {
                      on_hosts(finding.hosts));
 }
 
-Findings check_rank_died(const Cluster& cluster) {
-  const std::vector<const Process*> dead = processes_with(cluster.report, Contact::gone);
+Findings check_rank_died(const analysis::ReportIndex& cluster) {
+  const std::vector<const Process*> dead = analysis::processes_with(cluster.report, Contact::gone);
   if (dead.empty() && cluster.report.ending != Ending::peer_lost) return {};
   Finding finding{.severity = Severity::error};
   for (const Process* process : dead) {
-    blame(finding, cluster, *process);
+    add_culprit_process(finding, cluster, *process);
     add_evidence(finding, Grade::observed,
                  fmt::format("process {} (pid {} on {}) is gone, and its host still answers", process->index,
                              process->pid.value_or(0), process->host));
   }
-  for (const Evidence& line : whereabouts(cluster)) finding.evidence.push_back(line);
+  for (const Evidence& line : analysis::rank_states(cluster)) finding.evidence.push_back(line);
   finding.summary = culprits_of(finding) + " died";
   finding.fix = where_deaths_show(finding);
   return {finding};
 }
 
 /// The peer that the bystanders name, unless it lost a peer itself.
-std::vector<std::string> lost_peers(const Cluster& cluster) {
+std::vector<std::string> lost_peers(const analysis::ReportIndex& cluster) {
   std::vector<std::string> named;
   std::vector<std::string> bystanders;
   for (const Event* event : cluster.events(logged::peer_lost)) {
-    if (event->details.contains("peer")) named.push_back(host_called(cluster, event->details.at("peer")));
+    if (event->details.contains("peer"))
+      named.push_back(analysis::host_called(cluster, event->details.at("peer")));
     bystanders.push_back(event->host);
   }
   named = sorted_unique(std::move(named));
@@ -46,43 +47,44 @@ std::vector<std::string> lost_peers(const Cluster& cluster) {
   return named;
 }
 
-bool has_bystanders(const Cluster& cluster, const Event& culprit) {
+bool has_bystanders(const analysis::ReportIndex& cluster, const Event& culprit) {
   for (const char* kind :
        {logged::peer_lost, logged::timeout, logged::unacknowledged, logged::connect_failed}) {
     if (!cluster.events(kind).empty()) return true;
   }
-  const Events& errors = cluster.events(logged::exception);
+  const analysis::Events& errors = cluster.events(logged::exception);
   const auto same_rank = [&](const Event* other) { return other->rank == culprit.rank; };
   return culprit.rank && !cluster.events(logged::exit).empty() &&
          std::all_of(errors.begin(), errors.end(), same_rank);
 }
 
-Findings check_logged_death(const Cluster& cluster, const Event& symptom) {
+Findings check_logged_death(const analysis::ReportIndex& cluster, const Event& symptom) {
   Finding finding{.severity = Severity::error};
   if (symptom.kind == logged::crash || symptom.kind == logged::abort) {
     // The rank's own last words seldom say where it ran, and the launcher's do.
     for (const Event* report : cluster.events(symptom.kind)) {
       const bool adds_rank = finding.ranks.empty() && report->rank && has(finding.hosts, report->host);
-      if ((finding.hosts.empty() || adds_rank) && report >= &symptom) accuse(finding, *report);
+      if ((finding.hosts.empty() || adds_rank) && report >= &symptom) add_culprit(finding, *report);
     }
-    const bool killed = mentions(symptom, {"kill", "oom", "out of memory", "signal 9", ": -9", "code 137"});
+    const bool killed =
+        analysis::mentions(symptom, {"kill", "oom", "out of memory", "signal 9", ": -9", "code 137"});
     finding.summary =
         culprits_of(finding) + (killed ? " was killed, most often for want of host memory" : " died");
     for (const Event* error : cluster.events(logged::error)) {
-      if (symptom.kind == logged::abort && finding.evidence.size() < 3) cite(finding, *error);
+      if (symptom.kind == logged::abort && finding.evidence.size() < 3) add_log_evidence(finding, *error);
     }
   } else if (symptom.kind == logged::exception && has_bystanders(cluster, symptom)) {
-    accuse(finding, symptom);
+    add_culprit(finding, symptom);
     finding.summary =
         culprits_of(finding) +
         " stopped with an error of its own, which no rule knows; the others' errors follow from that";
     finding.fix = "mend the error above: nothing points to the network";
   } else if (symptom.kind == logged::peer_lost ||
-             (did_work(cluster.report) && mentions(symptom, {"refused"}))) {
+             (analysis::did_work(cluster.report) && analysis::mentions(symptom, {"refused"}))) {
     finding.hosts = lost_peers(cluster);
-    cite(finding, symptom);
+    add_log_evidence(finding, symptom);
     for (const Event* error : cluster.events(logged::exception)) {
-      if (finding.evidence.size() < 3) cite(finding, *error);
+      if (finding.evidence.size() < 3) add_log_evidence(finding, *error);
     }
     finding.summary = culprits_of(finding) + " went away first, and these are only its peers' errors";
     finding.fix = "give that rank's log to ncclbench explain too. If it ends without a word: ";
@@ -93,10 +95,10 @@ Findings check_logged_death(const Cluster& cluster, const Event& symptom) {
   return {finding};
 }
 
-Findings check_ras_deaths(const Cluster& cluster) {
+Findings check_ras_deaths(const analysis::ReportIndex& cluster) {
   Finding finding{.severity = Severity::error};
-  for (const Event* event : mentioning(cluster.events(logged::ras_missing), {"considered dead"}))
-    accuse_by_address(finding, cluster, *event);
+  for (const Event* event : analysis::mentioning(cluster.events(logged::ras_missing), {"considered dead"}))
+    add_culprit_by_address(finding, cluster, *event);
   if (finding.evidence.empty()) return {};
   finding.summary = culprits_of(finding) +
                     " is dead to NCCL's RAS: it has ended, or has been stopped or cut off for a minute";
@@ -107,15 +109,15 @@ Findings check_ras_deaths(const Cluster& cluster) {
 }  // namespace
 
 Rule run_rank_died() {
-  return {.id = "run.rank-died",
+  return {.id = ids::run_rank_died,
           .title = "A rank died",
           .explanation =
               "A process ended in the middle of the run: its host refuses the connection on which it had "
               "been listening. The errors of the other ranks follow from that.",
           .check = check_rank_died,
-          .consequences = {"run.hang", "run.error", "run.interrupted"},
+          .consequences = {ids::run_hang, ids::run_error, ids::run_interrupted},
           .check_events = check_ras_deaths,
           .check_symptom = check_logged_death};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,38 +1,38 @@
 #include <fmt/format.h>
 
+#include "results/analysis/rails.hpp"
+#include "results/analysis/states.hpp"
+#include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
-#include "results/diagnose/predict/nccl_algorithms.hpp"
-#include "results/diagnose/rails.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/support/text.hpp"
+#include "results/predict/nccl_algorithms.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 template <class Test>
-bool any_process_on(const Cluster& cluster, const Host& host, const Test& test) {
+bool any_process_on(const analysis::ReportIndex& cluster, const Host& host, const Test& test) {
   return std::ranges::any_of(cluster.processes_on(host.name),
                              [&](const Process* process) { return test(*process); });
 }
 
 /// NCCL sets NVLS up whatever NCCL_ALGO says, and logs no choice of algorithm.
-bool algorithms_allow_nvls(const Cluster& cluster, const Process& process) {
+bool algorithms_allow_nvls(const analysis::ReportIndex& cluster, const Process& process) {
   const std::string setting = value_of(process.settings, "NCCL_ALGO");
   const std::vector<const Row*> rows = headline_rows(cluster.report.results);
   const auto collective =
       rows.empty() ? Collective::all_reduce : from_name<Collective>(rows.front()->collective);
-  return collective && (nccl_algo_allows(setting, *collective, "NVLS") ||
-                        nccl_algo_allows(setting, *collective, "NVLSTree"));
+  return collective && (predict::nccl_algo_allows(setting, *collective, "NVLS") ||
+                        predict::nccl_algo_allows(setting, *collective, "NVLSTree"));
 }
 
-bool allows(const Cluster& cluster, const Host& host, const std::string& feature) {
-  const auto is_set = [&](const char* variable, Phrases values) {
+bool allows(const analysis::ReportIndex& cluster, const Host& host, const std::string& feature) {
+  const auto is_set = [&](const char* variable, analysis::Phrases values) {
     return any_process_on(cluster, host, [&](const Process& process) {
       return has(values, value_of(process.settings, variable));
     });
   };
-  const PortList rails = due_rails(cluster, host);
+  const predict::PortList rails = analysis::due_rails(cluster, host);
   if (feature == "rdma") return !rails.empty();
   if (feature == "gpudirect") {
     return !rails.empty() && (host.peermem == true || host.dmabuf == true || rails.front()->is_efa()) &&
@@ -42,12 +42,12 @@ bool allows(const Cluster& cluster, const Host& host, const std::string& feature
     return !process.gpus.empty() && process.gpus.front().compute_capability >= 90 &&
            algorithms_allow_nvls(cluster, process);
   };
-  return any_process_on(cluster, host, has_nvlink) && !is_set("NCCL_P2P_DISABLE", {"1"}) &&
+  return any_process_on(cluster, host, analysis::has_nvlink) && !is_set("NCCL_P2P_DISABLE", {"1"}) &&
          (feature == "nvlink" ||
           (any_process_on(cluster, host, can_use_nvls) && !is_set("NCCL_NVLS_ENABLE", {"0"})));
 }
 
-bool has_used(const Cluster& cluster, const Host& host, const std::string& feature) {
+bool has_used(const analysis::ReportIndex& cluster, const Host& host, const std::string& feature) {
   const auto declares = [&](const auto& test) {
     return any_process_on(
         cluster, host, [&](const Process& process) { return process.nccl && test(process, *process.nccl); });
@@ -56,7 +56,8 @@ bool has_used(const Cluster& cluster, const Host& host, const std::string& featu
     const auto names_verbs = [](const Process& /*process*/, const NcclUse& use) {
       return is_rdma_network(use.network) && has(use.transports, "NET");
     };
-    return (!rails_used(cluster, host).empty() || declares(names_verbs)) && !went_over_tcp(cluster, host);
+    return (!analysis::rails_used(cluster, host).empty() || declares(names_verbs)) &&
+           !analysis::went_over_tcp(cluster, host);
   }
   if (feature == "gpudirect") {
     return declares([](const Process& /*process*/, const NcclUse& use) { return use.gpudirect == true; }) &&
@@ -64,14 +65,14 @@ bool has_used(const Cluster& cluster, const Host& host, const std::string& featu
   }
   return declares([&](const Process& process, const NcclUse& use) {
     return feature == "nvls" ? use.nvls == true && algorithms_allow_nvls(cluster, process)
-                             : has(use.transports, "P2P") && has_nvlink(process);
+                             : has(use.transports, "P2P") && analysis::has_nvlink(process);
   });
 }
 
-Findings check_requirements(const Cluster& cluster) {
+Findings check_requirements(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
-  const bool is_doctor = report.kind == "doctor";
-  if (!is_doctor && stage_of(report) != Stage::finished) return {};
+  const bool is_doctor = report.is_from_doctor();
+  if (!is_doctor && analysis::stage_of(report) != analysis::Stage::finished) return {};
   Findings findings;
   for (const std::string& feature : split(value_of(report.options, "require"), ",")) {
     Finding finding{
@@ -99,7 +100,7 @@ Findings check_requirements(const Cluster& cluster) {
 }  // namespace
 
 Rule run_requirement() {
-  return {.id = "run.requirement",
+  return {.id = ids::run_requirement,
           .title = "The run lacks what --require asks for",
           .explanation =
               "`--require rdma`, `gpudirect`, `nvlink` or `nvls` fails a run unless counters or NCCL's log "
@@ -111,4 +112,4 @@ Rule run_requirement() {
           .check = check_requirements};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

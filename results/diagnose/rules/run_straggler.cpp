@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 
-#include "results/diagnose/cpus.hpp"
+#include "results/analysis/cpus.hpp"
+#include "results/common/statistics.hpp"
+#include "results/common/units.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/statistics.hpp"
-#include "results/support/units.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 /// Stopped, swapped out or asleep: neither running nor ready to.
-void blame_absent_ranks(Finding& finding, const Cluster& cluster) {
+void blame_absent_ranks(Finding& finding, const analysis::ReportIndex& cluster) {
   std::vector<const Process*> timed;
   std::vector<double> shares;
   for (const Process& process : cluster.report.processes) {
@@ -22,7 +22,7 @@ void blame_absent_ranks(Finding& finding, const Cluster& cluster) {
   const double usual = timed.size() == 2 ? std::min(shares[0], shares[1]) : median(shares);
   for (std::size_t i = 0; i < timed.size(); ++i) {
     if (usual > 0.1 || shares[i] < usual + 0.2) continue;  // a library that sleeps as it waits tells nothing
-    blame(finding, cluster, *timed[i]);
+    add_culprit_process(finding, cluster, *timed[i]);
     add_evidence(
         finding, Grade::observed,
         fmt::format(
@@ -31,7 +31,7 @@ void blame_absent_ranks(Finding& finding, const Cluster& cluster) {
   }
 }
 
-void blame_slow_ranks(Finding& finding, const Cluster& cluster) {
+void blame_slow_ranks(Finding& finding, const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
   std::size_t rows = 0;
   std::map<std::size_t, std::vector<double>> ratios;  // by rank, where it stood out
@@ -58,11 +58,11 @@ void blame_slow_ranks(Finding& finding, const Cluster& cluster) {
   }
 }
 
-Findings check_straggler(const Cluster& cluster) {
+Findings check_straggler(const analysis::ReportIndex& cluster) {
   if (cluster.report.ending) return {};
   Finding finding;
   blame_absent_ranks(finding, cluster);
-  if (finding.evidence.empty() && !is_oversubscribed(cluster)) blame_slow_ranks(finding, cluster);
+  if (finding.evidence.empty() && !analysis::is_oversubscribed(cluster)) blame_slow_ranks(finding, cluster);
   if (finding.evidence.empty()) return {};
   finding.summary = "the others wait for " + culprits_of(finding);
   finding.fix = fmt::format(
@@ -74,7 +74,7 @@ Findings check_straggler(const Cluster& cluster) {
 }  // namespace
 
 Rule run_straggler() {
-  return {.id = "run.straggler",
+  return {.id = ids::run_straggler,
           .title = "One rank holds the others up",
           .explanation =
               "A collective ends when its last rank does, and the mean over ranks hides which that is. A "
@@ -82,7 +82,7 @@ Rule run_straggler() {
               "timed calls than the others; or where its own time differs from the others' by half or more "
               "at nearly every large size. `-a 3` reports the slowest rank's time.",
           .check = check_straggler,
-          .consequences = {"run.noisy"}};
+          .consequences = {ids::run_noisy}};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
+#include "results/common/ranges.hpp"
+#include "results/common/text.hpp"
+#include "results/common/units.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/support/ranges.hpp"
-#include "results/support/text.hpp"
-#include "results/support/units.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 std::string describe_wrong_row(const Row& row) {
@@ -23,7 +23,7 @@ std::string describe_wrong_row(const Row& row) {
   return text;
 }
 
-Findings check_wrong_values(const Cluster& cluster) {
+Findings check_wrong_values(const analysis::ReportIndex& cluster) {
   Finding finding{
       .severity = Severity::error,
       .fix =
@@ -47,8 +47,8 @@ Findings check_wrong_values(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_logged_wrong_values(const Cluster& cluster) {
-  return from_events(cluster, "run.wrong-values", "the benchmark found wrong values",
+Findings check_logged_wrong_values(const analysis::ReportIndex& cluster) {
+  return from_events(cluster, ids::run_wrong_values, "the benchmark found wrong values",
                      "ncclbench under the same launcher names the sizes and ranks; then try "
                      "NCCL_P2P_DISABLE=1 and NCCL_NET_GDR_LEVEL=LOC in turn");
 }
@@ -56,7 +56,7 @@ Findings check_logged_wrong_values(const Cluster& cluster) {
 }  // namespace
 
 Rule run_wrong_values() {
-  return {.id = "run.wrong-values",
+  return {.id = ids::run_wrong_values,
           .title = "A collective gave a wrong result",
           .explanation =
               "The test data is built so that no order of reduction can round or overflow. A difference is "
@@ -67,4 +67,4 @@ Rule run_wrong_values() {
           .check_events = check_logged_wrong_values};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

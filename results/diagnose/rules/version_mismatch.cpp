@@ -1,29 +1,30 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "results/analysis/states.hpp"
+#include "results/analysis/symptoms.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
-#include "results/diagnose/states.hpp"
-#include "results/diagnose/symptoms.hpp"
 
-namespace ncclbench::rules {
+namespace ncclbench::diagnose::rules {
 namespace {
 
 constexpr const char* version_fix =
     "install the same release on every host, or use one image. If it is there, pass its path on: mpiexec "
     "-x PATH -x LD_LIBRARY_PATH ...";
 
-Findings check_version_mismatch(const Cluster& cluster) {
+Findings check_version_mismatch(const analysis::ReportIndex& cluster) {
   Finding finding;
   std::vector<std::string> differing;
   for (const std::string part : {"nccl", "mpi", "ncclbench", "cuda_runtime", "nvidia_driver"}) {
     const auto version_in = [&](const Process& process) {
       return process.versions.contains(part) ? std::optional(process.versions.at(part)) : std::nullopt;
     };
-    if (blame_dissenters(finding, cluster, Grade::declared, part, version_in)) differing.push_back(part);
+    if (flag_outliers(finding, cluster, Grade::declared, part, version_in)) differing.push_back(part);
   }
   if (differing.empty()) return {};
-  if (stage_of(cluster.report) == Stage::failed && differing.front() == cluster.report.backend)
+  if (analysis::stage_of(cluster.report) == analysis::Stage::failed &&
+      differing.front() == cluster.report.backend)
     finding.severity = Severity::error;
   finding.summary =
       fmt::format("the version of {} differs{}", fmt::join(differing, ", "), on_hosts(finding.hosts));
@@ -31,22 +32,23 @@ Findings check_version_mismatch(const Cluster& cluster) {
   return {finding};
 }
 
-Findings check_logged_versions(const Cluster& cluster) {
-  const Events& said = cluster.events(logged::version);
-  const std::string first = detail_of(said, "version");
-  const auto other = std::find_if(said.begin(), said.end(),
-                                  [&](const Event* event) { return detail_of({event}, "version") != first; });
+Findings check_logged_versions(const analysis::ReportIndex& cluster) {
+  const analysis::Events& said = cluster.events(logged::version);
+  const std::string first = analysis::detail_of(said, "version");
+  const auto other = std::find_if(said.begin(), said.end(), [&](const Event* event) {
+    return analysis::detail_of({event}, "version") != first;
+  });
   if (other != said.end()) {
-    Finding finding{
-        .severity = lacks_cause(cluster.report) ? Severity::error : Severity::warning,
-        .summary = fmt::format("the ranks load NCCL {} and {}", first, detail_of({*other}, "version")),
-        .fix = version_fix};
-    cite(finding, *said.front());
-    accuse(finding, **other);
+    Finding finding{.severity = analysis::lacks_cause(cluster.report) ? Severity::error : Severity::warning,
+                    .summary = fmt::format("the ranks load NCCL {} and {}", first,
+                                           analysis::detail_of({*other}, "version")),
+                    .fix = version_fix};
+    add_log_evidence(finding, *said.front());
+    add_culprit(finding, **other);
     return {finding};
   }
   return from_variants(
-      cluster, "version.mismatch",
+      cluster, ids::version_mismatch,
       {{{"truncated", "unpack", "wrong type"},
         "a message of the wrong shape arrived, the usual sign of different releases of NCCL or MPI,",
         std::string(
@@ -58,15 +60,15 @@ Findings check_logged_versions(const Cluster& cluster) {
 }  // namespace
 
 Rule version_mismatch() {
-  return {.id = "version.mismatch",
+  return {.id = ids::version_mismatch,
           .title = "The ranks load different versions",
           .explanation =
               "The hosts load different releases of NCCL, MPI, CUDA or ncclbench. NCCL's and MPI's wire "
               "formats change between releases. Different drivers work together, but may not perform alike.",
           .check = check_version_mismatch,
-          .consequences = {"run.hang", "run.error", "launch.daemon", "launch.pmi"},
+          .consequences = {ids::run_hang, ids::run_error, ids::launch_daemon, ids::launch_pmi},
           .check_events = check_logged_versions,
           .shown_by = logged::version};
 }
 
-}  // namespace ncclbench::rules
+}  // namespace ncclbench::diagnose::rules

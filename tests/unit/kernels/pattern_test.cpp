@@ -7,9 +7,9 @@
 
 #include "kernels/host_kernels.hpp"
 #include "kernels/packets.hpp"
-#include "results/support/names.hpp"
+#include "results/common/names.hpp"
 
-namespace ncclbench {
+namespace ncclbench::kernels {
 namespace {
 
 /// A buffer that is read with arithmetic of its own, in long double, which holds every 64-bit integer.
@@ -190,4 +190,4 @@ TEST(Packets, AGridRunOnTheHostEqualsTheHostKernelAtAnyAlignment) {
 }
 
 }  // namespace
-}  // namespace ncclbench
+}  // namespace ncclbench::kernels

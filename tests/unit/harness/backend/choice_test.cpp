@@ -2,27 +2,27 @@
 
 #include <gmock/gmock.h>
 
-namespace ncclbench {
+namespace ncclbench::backend {
 namespace {
 
 using testing::ElementsAre;
 
-std::pair<Mover, Memory> chosen(const BackendRequest& request, bool nvidia_hardware) {
+std::pair<BackendKind, MemoryKind> chosen(const BackendRequest& request, bool nvidia_hardware) {
   const BackendChoice choice = choose_backend(request, nvidia_hardware);
-  return {choice.mover, choice.memory};
+  return {choice.backend_kind, choice.memory};
 }
 
 TEST(ChooseBackend, TheHardwareDecidesUnlessTheUserDoes) {
-  EXPECT_EQ(chosen({}, true), std::pair(Mover::nccl, Memory::cuda));
-  EXPECT_EQ(chosen({}, false), std::pair(Mover::mpi, Memory::host));
-  EXPECT_EQ(chosen({.mover = Mover::mpi}, true), std::pair(Mover::mpi, Memory::host));
-  EXPECT_EQ(chosen({.memory = Memory::host}, true), std::pair(Mover::mpi, Memory::host));
-  EXPECT_EQ(chosen({.mover = Mover::mpi, .memory = Memory::cuda}, false),
-            std::pair(Mover::mpi, Memory::cuda));
+  EXPECT_EQ(chosen({}, true), std::pair(BackendKind::nccl, MemoryKind::cuda));
+  EXPECT_EQ(chosen({}, false), std::pair(BackendKind::mpi, MemoryKind::host));
+  EXPECT_EQ(chosen({.backend_kind = BackendKind::mpi}, true), std::pair(BackendKind::mpi, MemoryKind::host));
+  EXPECT_EQ(chosen({.memory = MemoryKind::host}, true), std::pair(BackendKind::mpi, MemoryKind::host));
+  EXPECT_EQ(chosen({.backend_kind = BackendKind::mpi, .memory = MemoryKind::cuda}, false),
+            std::pair(BackendKind::mpi, MemoryKind::cuda));
 }
 
 TEST(ChooseBackend, NamingANcclLibraryNeverFallsBackToMpi) {
-  EXPECT_EQ(chosen({.nccl_library = "libnccl.so.2"}, false), std::pair(Mover::nccl, Memory::cuda));
+  EXPECT_EQ(chosen({.nccl_library = "libnccl.so.2"}, false), std::pair(BackendKind::nccl, MemoryKind::cuda));
 }
 
 TEST(ChooseGpus, EachProcessTakesItsOwnByLocalRank) {
@@ -42,4 +42,4 @@ TEST(ChooseGpus, TooFewAreAnError) {
 }
 
 }  // namespace
-}  // namespace ncclbench
+}  // namespace ncclbench::backend

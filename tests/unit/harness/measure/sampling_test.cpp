@@ -4,16 +4,16 @@
 
 #include <functional>
 
-namespace ncclbench {
+namespace ncclbench::measure {
 namespace {
 
 /// The calls that are timed in all, where the nth sample takes `seconds_of(n)` a call.
-int calls_timed(const Method& method, const std::function<double(std::size_t)>& seconds_of) {
+int calls_timed(const TimingOptions& method, const std::function<double(std::size_t)>& seconds_of) {
   std::vector<double> samples;
   int calls = 0;
-  while (const std::optional<Round> round = next_round(method, Seconds(seconds_of(0)), samples)) {
-    for (int i = 0; i < round->samples; ++i) samples.push_back(seconds_of(samples.size()));
-    calls += round->samples * round->iterations;
+  while (const std::optional<Batch> batch = next_batch(method, Seconds(seconds_of(0)), samples)) {
+    for (int i = 0; i < batch->samples; ++i) samples.push_back(seconds_of(samples.size()));
+    calls += batch->samples * batch->iterations;
   }
   return calls;
 }
@@ -27,7 +27,7 @@ TEST(Sampling, AGivenCountIsKeptExactly) {
 }
 
 TEST(Sampling, NoisyCallsGetMoreSamplesThanSteadyOnesUpToTheBudget) {
-  const Method method{.timing = Timing::isolated};
+  const TimingOptions method{.timing = Timing::isolated};
   EXPECT_EQ(calls_timed(method, [](std::size_t) { return 0.05; }), 3);
   const int noisy = calls_timed(method, [](std::size_t n) { return n % 2 == 0 ? 0.03 : 0.07; });
   EXPECT_GT(noisy, 3);
@@ -39,4 +39,4 @@ TEST(Sampling, ItEndsEvenWhereCallsTakeNoTime) {
 }
 
 }  // namespace
-}  // namespace ncclbench
+}  // namespace ncclbench::measure

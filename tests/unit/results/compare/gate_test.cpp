@@ -8,7 +8,7 @@
 
 #include "results/compare/t_test.hpp"
 
-namespace ncclbench {
+namespace ncclbench::compare {
 namespace {
 
 TEST(StudentTail, AgreesWithThePrintedTables) {
@@ -99,4 +99,4 @@ TEST(Gate, OneDisturbedLaunchIsNoRegression) {
 }
 
 }  // namespace
-}  // namespace ncclbench
+}  // namespace ncclbench::compare

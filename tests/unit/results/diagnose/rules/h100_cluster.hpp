@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "results/common/units.hpp"
 #include "results/model/report.hpp"
-#include "results/support/units.hpp"
 
-namespace ncclbench {
+namespace ncclbench::diagnose {
 
 inline constexpr int gpus_per_h100_host = 8;
 
@@ -141,4 +141,4 @@ inline Report h100_cluster(int hosts) {
   return report;
 }
 
-}  // namespace ncclbench
+}  // namespace ncclbench::diagnose

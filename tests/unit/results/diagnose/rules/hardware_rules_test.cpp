@@ -4,16 +4,16 @@
 
 #include <span>
 
-#include "results/accept/equipment.hpp"
-#include "results/accept/rail_seats.hpp"
+#include "bench/accept/rail_pairing.hpp"
+#include "results/analysis/usage.hpp"
 #include "results/diagnose/fixes.hpp"
 #include "results/diagnose/outcome.hpp"
-#include "results/diagnose/predict/prediction.hpp"
-#include "results/diagnose/usage.hpp"
-#include "results/explain/nccl_warnings.hpp"
+#include "results/logs/nccl_warnings.hpp"
+#include "results/predict/prediction.hpp"
+#include "results/verdict/hardware_checks.hpp"
 #include "tests/unit/results/diagnose/rules/h100_cluster.hpp"
 
-namespace ncclbench {
+namespace ncclbench::diagnose {
 namespace {
 
 using testing::ElementsAre;
@@ -70,8 +70,8 @@ class Hardware : public testing::Test {
   /// Each finding that is no remark, as "error run.hang n2".
   std::vector<std::string> alarms() {
     for (Process& process : report.processes)
-      process.predicted = predict(report.hosts[process.index / 8], process);
-    draw_conclusions(report);
+      process.predicted = predict::predict(report.hosts[process.index / 8], process);
+    finalize_report(report);
     std::vector<std::string> lines;
     for (const Finding& finding : report.findings) {
       if (finding.severity == Severity::info) continue;
@@ -102,9 +102,10 @@ TEST_F(Hardware, SixtyFourHealthyHostsRaiseNothingAfterARunOrBefore) {
   EXPECT_THAT(alarms(), IsEmpty());
   EXPECT_DOUBLE_EQ(report.expected->busbw_GBps, 368);
   EXPECT_FALSE(report.expected->inferred);
-  EXPECT_THAT(equipment_faults(Cluster(report),
+  EXPECT_THAT(
+      verdict::hardware_faults(analysis::ReportIndex(report),
                                {.expected = {{"gpus", 8}, {"rails", 8}, {"rate", 400}, {"nvlinks", 144}}}),
-              IsEmpty());
+      IsEmpty());
   before_the_run();
   EXPECT_THAT(alarms(), IsEmpty());
 }
@@ -182,9 +183,9 @@ TEST_F(Hardware, RetriesThatRanOutByCounterOrByNcclsWarning) {
   rail().use->errors["req_transport_retries_exceeded"] = 2;
   EXPECT_ONLY("error rdma.retry-exceeded n2", "rose by 2");
   rail().use->errors.clear();
-  report.events = {
-      fault_stated_by("NCCL WARN NET/IB : Got completion from peer 10.1.0.3<4000> with status=12 opcode=0")
-          .value()};
+  report.events = {logs::fault_stated_by(
+                       "NCCL WARN NET/IB : Got completion from peer 10.1.0.3<4000> with status=12 opcode=0")
+                       .value()};
   report.events[0].host = "n2";
   EXPECT_ONLY("error rdma.retry-exceeded n2", "status=12");
 }
@@ -198,7 +199,7 @@ TEST_F(Hardware, ASmallRunOverAnyRdmaPlugInIsNotTakenForTcp) {
     for (Process& process : report.processes)
       std::tie(process.nccl->network, process.payload_bytes) = std::tuple(network, MiB);
     EXPECT_THAT(alarms(), IsEmpty()) << network;
-    EXPECT_FALSE(tcp_carried_data(Cluster(report))) << network;
+    EXPECT_FALSE(analysis::tcp_carried_data(analysis::ReportIndex(report))) << network;
     EXPECT_TRUE(report.expected) << network;
   }
   for (const char* network : {"Socket", "FastSocket", "GPUDirectTCPX_v7", "FasTrak", ""})
@@ -262,7 +263,7 @@ TEST_F(Hardware, GidsArePredictedByRelease) {
 
 TEST_F(Hardware, AdaptersArePredictedFromNcclsGrammar) {
   const auto admitted = [&](const char* list) {
-    return predict(n2(), {.settings = {{"NCCL_IB_HCA", list}}}).nccl_rdma;
+    return predict::predict(n2(), {.settings = {{"NCCL_IB_HCA", list}}}).nccl_rdma;
   };
   n2().rdma_ports[11].state = "ACTIVE";
   EXPECT_THAT(admitted("mlx5_1"), ElementsAre("mlx5_1", "mlx5_11"));
@@ -405,7 +406,7 @@ TEST_F(Hardware, TwoHostsMayExceedItAndALogOnlySuggestsIt) {
   for (Host& host : report.hosts) host.rdma_ports.clear();
   for (Process& process : report.processes)
     process = {.index = process.index, .host = process.host, .gpus = process.gpus};
-  draw_conclusions(report);
+  finalize_report(report);
   ASSERT_EQ(report.findings.size(), 1U);
   EXPECT_EQ(report.findings[0].id, "perf.below-expected");
   EXPECT_EQ(report.findings[0].severity, Severity::info);
@@ -417,7 +418,7 @@ TEST_F(Hardware, AcceptanceComparesEquipmentWithTheFleet) {
   n2().rdma_ports[5].firmware = "28.10";
   n2().rdma_ports[6].use->errors["symbol_error"] = 11;
   rank().gpu_health[0].nvlinks = 17;
-  EXPECT_THAT(equipment_faults(Cluster(report), {}),
+  EXPECT_THAT(verdict::hardware_faults(analysis::ReportIndex(report), {}),
               ElementsAre(testing::Pair(
                   "n2", ElementsAre(HasSubstr("143 active NVLinks"), HasSubstr("7 active rails"),
                                     HasSubstr("mlx5_3 (0000:35:00.0) has 200"), HasSubstr("firmware 28.10"),
@@ -425,9 +426,10 @@ TEST_F(Hardware, AcceptanceComparesEquipmentWithTheFleet) {
 }
 
 TEST_F(Hardware, EachGpuIsTestedOverItsOwnRail) {
-  const std::vector<RailMatch> matches = match_rails(Cluster(report), "n1", "n2");
+  const std::vector<accept::RailPair> matches =
+      accept::match_rails(analysis::ReportIndex(report), "n1", "n2");
   ASSERT_EQ(matches.size(), 8U);
-  for (const RailMatch& match : matches) {
+  for (const accept::RailPair& match : matches) {
     EXPECT_EQ(match.from.adapter, fmt::format("mlx5_{}", match.from.process));
     EXPECT_EQ(std::tuple(match.to.adapter, match.to.process, match.batch),
               std::tuple(match.from.adapter, match.from.process + 8, 0U));
@@ -435,4 +437,4 @@ TEST_F(Hardware, EachGpuIsTestedOverItsOwnRail) {
 }
 
 }  // namespace
-}  // namespace ncclbench
+}  // namespace ncclbench::diagnose

@@ -1,0 +1,63 @@
+#include "bench/accept/rail_pairing.hpp"
+
+#include "results/analysis/rails.hpp"
+#include "results/common/text.hpp"
+
+namespace ncclbench::accept {
+namespace {
+
+std::vector<RailEndpoint> seats_on(const analysis::ReportIndex& cluster, const Host& host) {
+  predict::PortList rails =
+      cluster.report.uses_nccl() ? analysis::due_rails(cluster, host) : predict::PortList();
+  std::erase_if(rails, [](const RdmaPort* port) { return port->is_efa(); });  // its plug-in has no such list
+  const auto& processes = cluster.processes_on(host.name);
+  const auto near = [&](const Process& process) {
+    const PciDevice* gpu =
+        process.gpus.empty() ? nullptr : analysis::device_at(host, process.gpus.front().pci_address);
+    const predict::PortList nearest =
+        gpu != nullptr ? analysis::nearest_ports(host, *gpu, rails) : predict::PortList();
+    return nearest.empty() ? rails : nearest;
+  };
+
+  std::vector<RailEndpoint> seats;
+  std::map<const RdmaPort*, int> uses;
+  const auto seat = [&](const Process& process, const RdmaPort* port) {
+    ++uses[port];
+    seats.push_back({process.index, port != nullptr ? port->name : ""});
+  };
+  const auto least_used = [&](const predict::PortList& ports) -> const RdmaPort* {
+    return ports.empty()
+               ? nullptr
+               : *std::ranges::min_element(ports, {}, [&](const RdmaPort* port) { return uses[port]; });
+  };
+  for (const Process* process : processes) seat(*process, least_used(near(*process)));
+  for (std::size_t turn = 0; turn < rails.size(); ++turn) {
+    for (const Process* process : processes) {
+      if (const RdmaPort* port = least_used(near(*process)); uses[port] == 0) seat(*process, port);
+    }
+  }
+  return seats;
+}
+
+}  // namespace
+
+std::vector<RailPair> match_rails(const analysis::ReportIndex& cluster, const std::string& from,
+                                  const std::string& to) {
+  const std::vector<RailEndpoint> ours = seats_on(cluster, *cluster.host(from));
+  const std::vector<RailEndpoint> theirs = seats_on(cluster, *cluster.host(to));
+  const bool on_processors = cluster.report.uses_mpi() && cluster.report.buffers == "host";
+  std::vector<RailPair> matches;
+  std::map<int, std::size_t> next_batch;
+  for (std::size_t place = 0; place < (on_processors ? 1 : std::min(ours.size(), theirs.size())); ++place) {
+    const RailEndpoint& own = ours[place];
+    const auto namesake = std::ranges::find(theirs, own.adapter, &RailEndpoint::adapter);
+    const RailEndpoint& other =
+        theirs[place].adapter == own.adapter || namesake == theirs.end() ? theirs[place] : *namesake;
+    const std::size_t batch = std::max(next_batch[own.process], next_batch[other.process]);
+    next_batch[own.process] = next_batch[other.process] = batch + 1;
+    matches.push_back({own, other, batch});
+  }
+  return matches;
+}
+
+}  // namespace ncclbench::accept

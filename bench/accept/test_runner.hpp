@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/accept/group_run.hpp"
+#include "bench/accept/schedule.hpp"
+#include "results/analysis/usage.hpp"
+
+namespace ncclbench::accept {
+
+/// Turns sets of hosts into measurements. Every process calls each method, and gets all the results.
+class TestRunner {
+ public:
+  /// `facts` has the job's hosts and processes, and must outlive it.
+  TestRunner(runtime::Context& context, const Report& facts, std::uint64_t bytes);
+
+  std::vector<GroupTest> test_each_alone(const std::vector<std::string>& hosts);
+
+  /// Probes each pair first. One rank of each host then takes part, so that only the network is measured. On
+  /// GPUs every rank has a turn, each pinned to the rail that is nearest to it.
+  std::vector<GroupTest> test_pairs(const PairRound& pairs);
+
+  GroupTest test_together(const std::vector<std::string>& hosts);
+
+  /// Of this process's latest group.
+  const std::vector<Row>& last_rows() const { return last_rows_; }
+
+ private:
+  struct ScheduledTest {
+    GroupTest test;
+    GroupRequest order;
+    std::size_t turn = 0;
+  };
+
+  ScheduledTest schedule_test(std::vector<std::string> hosts, std::vector<int> processes) const;
+  std::vector<int> processes_on(const std::vector<std::string>& hosts) const;
+  std::vector<GroupTest> probe_pairs(const PairRound& pairs);
+  std::vector<GroupTest> run(const std::vector<ScheduledTest>& schedule);
+  GroupTest conclude(const ScheduledTest& scheduled, const std::vector<GroupOutcome>& outcomes) const;
+
+  runtime::Context& context_;
+  const analysis::ReportIndex cluster_;
+  const analysis::NeededPaths needed_;
+  const std::uint64_t bytes_;
+  std::vector<Row> last_rows_;
+};
+
+/// The failure of a pair that this path is between, or an empty string.
+std::string failure_on(const ProbeResult& path);
+
+}  // namespace ncclbench::accept

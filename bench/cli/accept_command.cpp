@@ -1,0 +1,158 @@
+#include <CLI/CLI.hpp>
+
+#include "bench/accept/accept_job.hpp"
+#include "bench/accept/saved_runs.hpp"
+#include "bench/accept/worker_process.hpp"
+#include "bench/cli/job_options.hpp"
+#include "bench/cli/number_option.hpp"
+#include "bench/cli/option_values.hpp"
+#include "results/common/files.hpp"
+#include "results/reporters/acceptance.hpp"
+#include "results/reporters/formats.hpp"
+#include "results/reporters/run_table.hpp"
+#include "results/verdict/criteria.hpp"
+
+namespace ncclbench::cli {
+namespace {
+
+constexpr const char* accept_examples = R"(Examples:
+  mpiexec -np 256 ncclbench accept --min-busbw 45 --expect gpus=8,rails=8,rate=400 --good-hosts good
+  srun --mpi=pmix --cpu-bind=none ncclbench accept --duration 2h --json accept.json --html accept.html
+  ncclbench accept --from pair-logs/
+)";
+
+struct AcceptFiles {
+  std::string junit;
+  std::string html;
+  std::string good_hosts;
+
+  void require_all_writable() const {
+    for (const std::string& path : {junit, html, good_hosts}) {
+      if (!path.empty()) require_writable(path);
+    }
+  }
+
+  void write(const Report& report) const {
+    if (!junit.empty())
+      write_file(junit, reporters::choose_format("junit").of_reports({report}, reporters::Color::off));
+    if (!html.empty())
+      write_file(html, reporters::choose_format("html").of_reports({report}, reporters::Color::off));
+    if (!good_hosts.empty()) write_file(good_hosts, reporters::render_good_hosts(report));
+  }
+};
+
+void add_criteria(CLI::App& app, Settings& criteria) {
+  const auto add = [&](const char* flag, const char* key, const char* type, const char* help) {
+    app.add_option_function<std::string>(
+           flag, [&criteria, key](const std::string& value) { criteria[key] = value; }, help)
+        ->type_name(type);
+  };
+  add("--min-busbw", "min_busbw", "GB/s", "The least bus bandwidth of a pair, on each rail");
+  add("--max-latency", "max_latency", "us", "The longest time of a pair's smallest message");
+  add("--tolerance", "tolerance", "PERCENT", "How far below the fleet or the baseline a test may be (15)");
+  add("--expect", "expect", "LIST", "What each host must have: gpus=8,nvlinks=144,rails=8,rate=400");
+}
+
+void add_file_options(CLI::App& app, AcceptFiles& files) {
+  app.add_option("--junit", files.junit, "Write a test case for each host")->type_name("FILE");
+  app.add_option("--html", files.html, "Write the page, with a heat map of the pairs")->type_name("FILE");
+  app.add_option("--good-hosts", files.good_hosts, "Write a hostfile of those that passed")
+      ->type_name("FILE");
+}
+
+Report judge_files(const std::vector<std::string>& paths, const runtime::JobOptions& options,
+                   const std::vector<GroupTest>& baseline) {
+  std::vector<readers::Input> inputs;
+  inputs.reserve(paths.size());
+  for (const std::string& path : paths) inputs.push_back(readers::read_input(path));
+  Report report = accept::judge_saved_runs(inputs, {.label = options.run.label,
+                                                    .command = options.run.command,
+                                                    .options = options.run.options,
+                                                    .baseline = baseline});
+  if (!options.json_path.empty())
+    write_file(options.json_path,
+               reporters::choose_format("json").of_reports({report}, reporters::Color::off));
+  return report;
+}
+
+}  // namespace
+
+ExitCode accept_command(const Invocation& invocation) {
+  CLI::App app("Passes or fails each host of a cluster: alone, in pairs, and all together.");
+  app.footer(accept_examples);
+  JobArguments arguments(app, invocation, "accept");
+  runtime::JobOptions& options = arguments.options;
+  app.get_option("--no-probe")->group("");  // refused below, with the reason
+  AcceptFiles files;
+  add_file_options(app, files);
+
+  Settings criteria;
+  std::string baseline, size, duration;
+  std::vector<std::string> saved;
+  accept::AcceptPlan plan;
+  app.option_defaults()->group("Verdicts");
+  add_criteria(app, criteria);
+  app.add_option("--baseline", baseline, "A saved report, or a folder of logs, to reach")->type_name("FILE");
+  app.option_defaults()->group("Tests");
+  CLI::Option* from =
+      app.add_option("--from", saved, "Judge saved runs or nccl-tests logs, and measure nothing")
+          ->take_all()
+          ->type_name("PATH");
+  add_number(app, "--rounds", plan.rounds, 1, 100'000,
+             "Rounds of pairs (default: all up to 32 hosts, and 8 beyond)")
+      ->excludes(from);
+  app.add_option("--duration", duration, "Repeat it all as a burn-in: 90s, 30m, 2h")
+      ->type_name("TIME")
+      ->excludes(from);
+  app.add_option("-e,--size", size, "The message size (default: to suit the network)")
+      ->type_name("SIZE")
+      ->excludes(from);
+
+  if (!arguments.parse([&] {
+        verdict::criteria_from(criteria);
+        if (!arguments.probes) throw InputError("accept needs its probes, to leave unreachable hosts out");
+        if (!size.empty()) plan.bytes = std::max<std::uint64_t>(size_from("--size", size), 8);
+        if (!duration.empty()) plan.duration = duration_from("--duration", duration);
+        if (runtime::detect_launcher().rank != 0) return;
+        if (!baseline.empty()) plan.baseline = accept::baseline_from(readers::read_input(baseline));
+        files.require_all_writable();
+        refuse_overwriting(options.json_path, saved);
+        for (const std::string& file : {files.junit, files.html, files.good_hosts}) {
+          refuse_overwriting(file, saved);
+          refuse_overwriting(file, {baseline});
+        }
+      }))
+    return ExitCode::passed;
+
+  std::FILE* const screen =
+      has(std::array{files.junit, files.html, files.good_hosts}, "-") ? stderr : options.text();
+  const auto show = [&](const Report& report) {
+    print(screen, reporters::render_closing(report, reporters::color_for(screen)));
+    files.write(report);
+  };
+  if (!saved.empty() && options.usage_error.empty()) {
+    if (runtime::detect_launcher().rank != 0) return ExitCode::passed;
+    options.run.options = criteria;
+    const Report report = judge_files(saved, options, plan.baseline);
+    show(report);
+    return exit_code_of(report, options.strict);
+  }
+
+  options.tolerates_unhealthy_hosts = true;
+  options.run.timing = name(measure::usual_timing(options.choice.backend_kind));
+  options.run.options.merge(criteria);
+  options.run.options.insert({{"size", size.empty() ? "auto" : size},
+                              {"rounds", plan.rounds ? std::to_string(*plan.rounds) : "auto"}});
+  return runtime::run_job(options, show, [&](runtime::Context& context) {
+    accept::run_acceptance(
+        context, plan,
+        {[&](const Report& report) { print(screen, reporters::render_heading(report) + "\n"); },
+         [&](const std::string& step, std::span<const GroupTest> tests) {
+           print(screen, reporters::render_step(step, tests));
+         }});
+  });
+}
+
+ExitCode group_member_command(const Invocation& /*invocation*/) { accept::run_worker(); }
+
+}  // namespace ncclbench::cli

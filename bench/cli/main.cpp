@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <string_view>
+
+#include "bench/cli/command.hpp"
+#include "bench/cli/sweep_options.hpp"
+#include "harness/runtime/launcher_detection.hpp"
+#include "results/common/argv.hpp"
+#include "results/common/messages.hpp"
+#include "results/common/text.hpp"
+
+namespace ncclbench::cli {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  ExitCode (*run)(const Invocation&);
+};
+
+const std::vector<Command> commands{
+    {"run", "Sweep collectives, check them, and diagnose the run (the default)", run_command},
+    {"doctor", "Check the set-up in seconds, without a sweep", doctor_command},
+    {"accept", "Pass or fail each host of a cluster", accept_command},
+    {"group-member", "", group_member_command},  // only for accept's child processes
+    {"replay", "Time the collectives of a PyTorch or Horovod trace", replay_command},
+    {"matrix", "Run several configurations and compare them", matrix_command},
+    {"compare", "What is faster, what differs, is it a regression", compare_command},
+    {"explain", "Name the cause in the log of any failed or slow job", explain_command},
+    {"report", "Show or convert a report or the output of a peer", report_command},
+    {"train", "The entry of a SageMaker training or Processing job", train_command},
+};
+
+ExitCode dispatch(const std::vector<std::string>& words) {
+  const std::string program = std::filesystem::path(words[0]).filename();
+  for (const Command& command : commands) {
+    if (words.size() > 1 && words[1] == command.name) {
+      return command.run({words, program + " " + words[1], {words.begin() + 2, words.end()}});
+    }
+  }
+  if (collective_of_link(program)) print_messages_as_comments();
+  if (words.size() > 1 && !words[1].starts_with('-') && runtime::detect_launcher().size == 1) {
+    std::vector<std::string_view> names;
+    for (const Command& command : commands) {
+      if (!command.summary.empty()) names.push_back(command.name);
+    }
+    throw InputError(fmt::format("there is no command '{:.80}'{}", words[1], suggest(words[1], names)));
+  }
+  return run_command({words, program, {words.begin() + 1, words.end()}});
+}
+
+}  // namespace
+
+std::vector<CommandOption> options_of_command(const std::string& name) {
+  std::vector<CommandOption> options;
+  std::ranges::find(commands, name, &Command::name)
+      ->run({.name = "ncclbench " + name, .listed_options = &options});
+  return options;
+}
+
+std::string list_commands() {
+  std::string text = "Commands, each with its own --help:\n";
+  for (const Command& command : commands) {
+    if (!command.summary.empty()) text += fmt::format("  {:<9} {}\n", command.name, command.summary);
+  }
+  return text;
+}
+
+}  // namespace ncclbench::cli
+
+int main(int argc, char** argv) {
+  using namespace ncclbench;
+  try {
+    return static_cast<int>(cli::dispatch({argv, argv + argc}));
+  } catch (const std::exception& error) {
+    print_message(error.what());
+    const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
+    return static_cast<int>(bad_input ? ExitCode::bad_input : ExitCode::unfinished);
+  }
+}

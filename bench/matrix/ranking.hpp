@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/compare/series.hpp"
+
+namespace ncclbench::matrix {
+
+/// Holds each configuration against the first that ran well. Being slower is no fault here, and each
+/// configuration's own warnings are kept.
+compare::Comparison compare_matrix(std::vector<compare::RunSet> configurations);
+
+/// The median of the launches' sustained bandwidths. Nothing unless every launch was sound.
+std::optional<double> sustained_of(const compare::RunSet& runs);
+
+/// Whether the challenger was measured to be faster at the largest sizes: by a tenth, or a fifth with under
+/// three launches, and in each of its launches against each of the holder's. Any sound configuration beats
+/// one that failed.
+bool is_faster(const compare::RunSet& challenger, const compare::RunSet& holder);
+
+/// The fastest of the challengers that beat the holder, or else the holder.
+const compare::RunSet& winner_of(const compare::RunSet& holder,
+                                 const std::vector<compare::RunSet>& challengers);
+
+/// Why the winner is recommended, in a sentence.
+std::string reason_for_winner(const compare::RunSet& winner, const compare::RunSet& by_default);
+
+/// NCCL's settings among these, as NCCL reads them from a file.
+std::string nccl_conf_text(const Settings& variables, const std::string& reason);
+
+}  // namespace ncclbench::matrix

@@ -1,0 +1,59 @@
+#include "bench/matrix/search.hpp"
+
+#include "bench/matrix/candidates.hpp"
+#include "bench/matrix/ranking.hpp"
+#include "results/diagnose/outcome.hpp"
+
+namespace ncclbench::matrix {
+namespace {
+
+/// The best of several noisy figures is too good, so a winner has to win these as well.
+constexpr int launches_to_confirm = 2;
+
+RunConfig winning_recipe(const Matrix& matrix, const RunConfig& holder,
+                         const std::vector<RunConfig>& challengers) {
+  std::vector<compare::RunSet> runs;
+  runs.reserve(challengers.size());
+  for (const RunConfig& config : challengers) runs.push_back(matrix.runs_of(config));
+  const std::string label = winner_of(matrix.runs_of(holder), runs).label;
+  const auto winner = std::ranges::find(challengers, label, &RunConfig::name);
+  return winner == challengers.end() ? holder : *winner;
+}
+
+}  // namespace
+
+std::optional<RunConfig> search_settings(Matrix& matrix) {
+  const auto first_report = [&](const RunConfig& config) { return matrix.runs_of(config).reports.front(); };
+  matrix.measure({default_recipe}, 1);
+  const std::vector<RunConfig> networks = network_configs(first_report(default_recipe));
+  matrix.measure(networks, 1);
+  // One launch each picks what to tune, so that all the later launches can be interleaved.
+  const RunConfig base = winning_recipe(matrix, default_recipe, networks);
+  if (!diagnose::is_valid_run(first_report(base))) return std::nullopt;
+  const std::vector<RunConfig> tunings = tuning_configs(base, first_report(base));
+
+  std::vector<RunConfig> all{default_recipe};
+  all.insert(all.end(), networks.begin(), networks.end());
+  all.insert(all.end(), tunings.begin(), tunings.end());
+  matrix.measure(all, matrix.plan().repeats);
+
+  // A tuning has to beat its own base, or it would be recommended for its network's merit.
+  const auto finalists = [&] {
+    std::vector<RunConfig> challengers = networks;
+    challengers.push_back(winning_recipe(matrix, base, tunings));
+    return std::vector{default_recipe, base, winning_recipe(matrix, default_recipe, challengers)};
+  };
+  const int launches = matrix.plan().repeats + launches_to_confirm;
+  std::vector<RunConfig> leading = finalists();
+  for (; leading.back().name != default_recipe.name; leading = finalists()) {
+    const auto is_settled = [&](const RunConfig& config) {
+      const std::vector<Report>& reports = matrix.runs_of(config).reports;
+      return std::ssize(reports) == launches || !diagnose::is_valid_run(reports.back());
+    };
+    if (std::ranges::all_of(leading, is_settled)) break;
+    matrix.measure(leading, launches);
+  }
+  return sustained_of(matrix.runs_of(leading.back())) ? std::optional(leading.back()) : std::nullopt;
+}
+
+}  // namespace ncclbench::matrix

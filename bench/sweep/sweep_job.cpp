@@ -1,0 +1,180 @@
+#include "bench/sweep/sweep_job.hpp"
+
+#include "harness/bootstrap/collectives_json.hpp"
+#include "harness/measure/measure.hpp"
+#include "harness/measure/sampling.hpp"
+#include "harness/runtime/benchmark_runner.hpp"
+#include "results/common/text.hpp"
+#include "results/predict/nccl_algorithms.hpp"
+
+namespace ncclbench::sweep {
+namespace {
+
+std::uint64_t max_bytes_as_nccl_tests(const Gpu& gpu, const measure::TimingOptions& method) {
+  const std::uint64_t total = gpu.memory_bytes.value_or(0);
+  const std::uint64_t reserve = std::min<std::uint64_t>((total + 16 * GiB - 1) / (16 * GiB), 4) * GiB + GiB;
+  return total > reserve ? (total - reserve) / (method.checks > 0 ? 3 : 2) : total;
+}
+
+void fit_to_memory(runtime::Context& context, runtime::BenchmarkRunner& runner, measure::SweepConfig& plan) {
+  const bool as_nccl_tests = plan.out_of_memory_policy == measure::OutOfMemoryPolicy::shrink_as_nccl_tests;
+  const std::vector<Gpu>& gpus = runner.self().gpus;
+  std::uint64_t max_bytes = runner.max_bytes();
+  for (const Gpu& gpu : gpus) {
+    if (as_nccl_tests) max_bytes = std::min(max_bytes, max_bytes_as_nccl_tests(gpu, plan.method));
+  }
+  max_bytes = bootstrap::all_min(context.world(), max_bytes);
+  measure::Sizes& sizes = plan.sizes;
+  if (!as_nccl_tests) sizes.largest = sizes.list().back();
+  if (sizes.largest <= max_bytes) return;
+  context.check_on_all_ranks([&] {
+    if (max_bytes > 0 && (as_nccl_tests || (plan.out_of_memory_policy == measure::OutOfMemoryPolicy::shrink &&
+                                            sizes.smallest <= max_bytes)))
+      return;
+    throw InputError(
+        fmt::format("too little {} memory for a size of {}: each rank has room for {}. Lower -b and -e",
+                    gpus.empty() ? "host" : "GPU", format_size(sizes.largest), format_size(max_bytes)));
+  });
+  sizes.smallest = std::min(sizes.smallest, max_bytes);
+  sizes.largest = max_bytes;
+  if (!as_nccl_tests) sizes.largest = sizes.list().back();
+  context.report().add_note(
+      fmt::format("the largest size is {}, for lack of memory", format_size(sizes.largest)));
+  context.report().set_option("reduced_maxbytes", std::to_string(sizes.largest));
+}
+
+void require_registration(const backend::Backend& backend, backend::Registration how) {
+  if (how == backend::Registration::local && backend.nccl().CommRegister == nullptr)
+    throw InputError("-R 1 needs NCCL 2.19 or later");
+  if (how == backend::Registration::symmetric && backend.nccl().CommWindowRegister == nullptr)
+    throw InputError("-R 2 needs NCCL 2.27 or later");
+}
+
+/// A collective that NCCL_ALGO rules out is skipped, but a sweep with nothing else in it must not pass.
+void require_an_algorithm(const backend::Backend& backend, const measure::SweepConfig& plan) {
+  const std::string& setting = backend.nccl_algorithms();
+  const auto can_run = [&](Collective collective) {
+    return predict::nccl_algo_allows_any(setting, collective);
+  };
+  if (std::ranges::any_of(plan.collectives, can_run) || !backend.nccl().at_least(24)) return;
+  throw InputError(fmt::format("NCCL_ALGO={} has no algorithm for {}. Add Ring to it, or unset it", setting,
+                               name(plan.collectives.front())));
+}
+
+/// Enters in the report what the communicator is given.
+backend::NcclOptions configure_nccl(runtime::Context& context, const measure::SweepConfig& plan) {
+  if (context.backend().choice.backend_kind != backend::BackendKind::nccl) return {};
+  const backend::NcclLibrary& nccl = context.backend().nccl();
+  const backend::NcclConfig config = backend::nccl_tests_config(
+      nccl, plan.cta_policy, plan.collectives == std::vector{Collective::sendrecv});
+  if (plan.cta_policy && config.CTAPolicy == backend::NcclConfig::undefined)
+    context.report().add_note(fmt::format("-x {} is ignored, since NCCL {} does not have it",
+                                          *plan.cta_policy, nccl.version_text()));
+  for (const auto& [key, value] : {std::pair("cta_policy", config.CTAPolicy),
+                                   {"nvlink_centric_sched", config.nvlinkCentricSched},
+                                   {"max_p2p_peers", config.maxP2pPeers}}) {
+    context.report().set_option(key, value != backend::NcclConfig::undefined ? std::to_string(value) : "");
+  }
+  return {.config = config, .parallel_init = plan.parallel_init};
+}
+
+void record_lesser_registration(runtime::Context& context, const measure::SweepConfig& plan,
+                                backend::Registration used) {
+  context.report().set_option("local_register_requested",
+                              std::to_string(static_cast<int>(plan.registration)));
+  context.report().set_option("local_register", std::to_string(static_cast<int>(used)));
+  context.report().add_note(
+      fmt::format("NCCL did not register the buffers{}, so these are the figures of -R {}",
+                  plan.registration == backend::Registration::symmetric ? " as symmetric memory" : "",
+                  static_cast<int>(used)));
+}
+
+/// NCCL 2.27 and 2.28 have symmetric memory only where every GPU reaches every other by P2P. Elsewhere they
+/// register the buffers locally, and give a handle all the same.
+bool was_only_registered_locally(const runtime::Context& context, const Report& report) {
+  return !context.backend().nccl().at_least(29) &&
+         std::ranges::any_of(report.processes, [](const Process& process) {
+           return value_of(process.settings, "NCCL_WIN_ENABLE") == "0" ||
+                  value_of(process.settings, "NCCL_CUMEM_ENABLE") == "0" ||
+                  (process.nccl &&
+                   (has(process.nccl->transports, "NET") || has(process.nccl->transports, "SHM")));
+         });
+}
+
+measure::CommGroup& join_group(runtime::Context& context, runtime::BenchmarkRunner& runner,
+                               const measure::SweepConfig& plan) {
+  const auto group_of = [&](const Process& process) { return plan.split.group_of(process.index); };
+  context.check_on_all_ranks([&] {
+    require_registration(context.backend(), plan.registration);
+    const auto ranks = std::ranges::count(runner.facts().processes, group_of(runner.self()), group_of) *
+                       context.backend().request.ranks_per_process();
+    if (ranks > 1) require_an_algorithm(context.backend(), plan);
+    if (plan.root.value_or(0) < ranks) return;
+    throw InputError(fmt::format("--root {} is no rank: they go from 0 to {}", *plan.root, ranks - 1));
+  });
+  context.report().set_rank_groups([&](int process) { return plan.split.group_of(process); });
+
+  measure::CommGroup& group = runner.connect(group_of, configure_nccl(context, plan));
+  group.allocate(plan.sizes.largest, plan.method.misalignment, plan.registration);
+  return group;
+}
+
+/// nccl-tests doubles the size for this, whatever the sweep's step is.
+void warm_up_all_sizes(measure::CommGroup& group, const measure::SweepConfig& plan, measure::TestCase call) {
+  for (const std::uint64_t size : measure::Sizes{plan.sizes.smallest, plan.sizes.largest}.list()) {
+    call.bytes = size;
+    measure::warm_up(group, call, plan.method);
+  }
+}
+
+void sweep_series(runtime::Context& context, runtime::BenchmarkRunner& runner, measure::CommGroup& group,
+                  const measure::SweepConfig& plan, measure::TestCase call, const SweepDisplay& display) {
+  const std::vector<std::uint64_t> sizes = plan.sizes.list();
+  for (const std::uint64_t size : sizes) {
+    call.bytes = size;
+    std::vector<Row> rows;
+    for (const bool in_place : {false, true}) {
+      call.in_place = in_place;
+      measure::TimingOptions method = plan.method;
+      // As in nccl-tests, a size is warmed up once, and not for each placement and cycle.
+      if (plan.warms_up_as_nccl_tests || in_place || call.cycle > 0) method.warmups = 0;
+      const std::vector<Row> measured = runner.measure(group, call, method);
+      rows.insert(rows.end(), measured.begin(), measured.end());
+    }
+    if (runner.self().index == 0) display.rows(rows);
+
+    const auto is_slow = [](const Row& row) {
+      return row.percentiles && Microseconds(row.percentiles->min_us) > measure::slow_call;
+    };
+    if (plan.stops_when_slow && size != sizes.back() && std::any_of(rows.begin(), rows.end(), is_slow)) {
+      return context.report().add_note(
+          fmt::format("{} stopped early at {}, where one call takes over a second; -e goes further",
+                      name(call.collective), format_size(size)));
+    }
+  }
+}
+
+}  // namespace
+
+void run_sweep(runtime::Context& context, measure::SweepConfig plan, const SweepDisplay& display) {
+  runtime::BenchmarkRunner runner(context, plan.trace_dir);
+  fit_to_memory(context, runner, plan);
+  measure::CommGroup& group = join_group(context, runner, plan);
+  const bool registered = bootstrap::all_min(context.world(), group.registered());
+  if (!registered) record_lesser_registration(context, plan, backend::Registration::none);
+  if (context.world().is_root()) display.start(context.report().snapshot());
+
+  runner.begin();
+  for (measure::TestCase call : measure::series_of(plan, bootstrap::all_min(context.world(), group.size()))) {
+    if (plan.warms_up_as_nccl_tests) warm_up_all_sizes(group, plan, call);
+    for (call.cycle = 0; plan.cycles == 0 || call.cycle < plan.cycles; ++call.cycle) {
+      sweep_series(context, runner, group, plan, call, display);
+    }
+  }
+  runner.finish();
+  if (registered && plan.registration == backend::Registration::symmetric &&
+      was_only_registered_locally(context, context.report().snapshot()))
+    record_lesser_registration(context, plan, backend::Registration::local);
+}
+
+}  // namespace ncclbench::sweep

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace ncclbench::bootstrap {
+
+/// Untimed messages between a job's processes, in order between any two. One thread uses it.
+/// Neither call gives up: a peer that never answers is the watchdog's business.
+class BootstrapTransport {
+ public:
+  virtual ~BootstrapTransport() = default;
+  virtual void send(int to, const std::string& message) = 0;
+  virtual std::string receive(int from) = 0;
+};
+
+/// Some of a job's processes, as one of them sees it. Exchanges run over a tree, so that no process talks to
+/// more than `fan_out + 1` others.
+class BootstrapGroup {
+ public:
+  static constexpr std::size_t fan_out = 16;
+
+  /// `processes` ascend, and include `self`.
+  BootstrapGroup(BootstrapTransport& control, std::vector<int> processes, int self);
+
+  const std::vector<int>& processes() const { return processes_; }
+  int self() const { return processes_[place_]; }
+  std::size_t index() const { return place_; }
+  bool is_root() const { return place_ == 0; }
+  BootstrapGroup subgroup(std::vector<int> processes) const {
+    return {*transport_, std::move(processes), self()};
+  }
+
+  /// Those that this process talks to.
+  std::vector<int> neighbors() const;
+
+  /// Gives every member the same fold of all the messages. `merge` gets runs of them in the members' order.
+  std::string fold(std::string own,
+                   const std::function<std::string(const std::vector<std::string>&)>& merge) const;
+
+ private:
+  BootstrapTransport* transport_;
+  std::vector<int> processes_;
+  std::size_t place_;
+  int parent_ = -1;
+  std::vector<int> children_;
+};
+
+}  // namespace ncclbench::bootstrap

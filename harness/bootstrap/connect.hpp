@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "harness/bootstrap/stream.hpp"
+#include "results/model/process.hpp"
+
+namespace ncclbench::bootstrap {
+
+/// One way to call a process.
+struct Attempt {
+  std::string address;
+  Seconds delay{0};
+  int segment_bytes = 0;  // caps TCP's segments in both directions; 0 leaves them as large as the MTU allows
+};
+
+struct ConnectResult {
+  Contact contact = Contact::unreachable;
+  std::optional<Stream> stream;
+  std::string failure;
+};
+
+struct Handshake {
+  std::string banner;      // expected; may be empty
+  std::string auth_token;  // sent in return
+};
+
+/// Makes the attempts side by side, and keeps the first connection on which the right process greets.
+ConnectResult connect_first(std::span<const Attempt> attempts, std::uint16_t port, const Handshake& handshake,
+                            Seconds timeout);
+
+}  // namespace ncclbench::bootstrap

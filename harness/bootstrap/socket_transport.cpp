@@ -1,0 +1,43 @@
+#include "harness/bootstrap/socket_transport.hpp"
+
+#include <thread>
+
+namespace ncclbench::bootstrap {
+
+bool SocketTransport::connect(const std::vector<int>& processes, Seconds timeout) {
+  return std::all_of(processes.begin(), processes.end(), [&](int process) {
+    return (outboxes_[process].stream = address_book_.call(process, timeout).stream).has_value();
+  });
+}
+
+void SocketTransport::send(int to, const std::string& message) {
+  Outbox& outbox = outboxes_[to];
+  const std::string numbered = fmt::format("{} {}", ++outbox.sent, message);
+  for (Seconds timeout(1);; timeout *= 1.5) {
+    if (!outbox.stream) outbox.stream = address_book_.call(to, timeout).stream;
+    if (outbox.stream && outbox.stream->ask(Request::post, numbered, timeout)) return;
+    outbox.stream.reset();
+    std::this_thread::sleep_for(timeout / 10);
+  }
+}
+
+void SocketTransport::deliver(int from, const std::string& numbered_message) {
+  const std::uint64_t number = std::stoull(numbered_message);
+  const std::scoped_lock lock(mutex_);
+  Inbox& inbox = inboxes_[from];
+  if (number != inbox.received + 1) return;  // it arrived before, and only the acknowledgement was lost
+  inbox.received = number;
+  inbox.messages.push_back(numbered_message.substr(numbered_message.find(' ') + 1));
+  arrived_.notify_one();
+}
+
+std::string SocketTransport::receive(int from) {
+  std::unique_lock lock(mutex_);
+  std::deque<std::string>& messages = inboxes_[from].messages;
+  arrived_.wait(lock, [&] { return !messages.empty(); });
+  std::string message = std::move(messages.front());
+  messages.pop_front();
+  return message;
+}
+
+}  // namespace ncclbench::bootstrap

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <mutex>
+
+#include "harness/bootstrap/address_book.hpp"
+#include "harness/bootstrap/bootstrap_group.hpp"
+
+namespace ncclbench::bootstrap {
+
+/// `BootstrapTransport` over the job's own sockets. A message that is not acknowledged is sent again over
+/// whichever network then answers, so the loss of one network does not stop the exchange.
+class SocketTransport final : public BootstrapTransport {
+ public:
+  explicit SocketTransport(const AddressBook& address_book) : address_book_(address_book) {}
+
+  /// Whether all these processes answer. Their connections are kept.
+  bool connect(const std::vector<int>& processes, Seconds timeout);
+
+  void send(int to, const std::string& message) override;
+  std::string receive(int from) override;
+
+  /// The server's side of `send`. Any thread may call it.
+  void deliver(int from, const std::string& numbered_message);
+
+ private:
+  struct Outbox {
+    std::optional<Stream> stream;
+    std::uint64_t sent = 0;
+  };
+
+  struct Inbox {
+    std::deque<std::string> messages;
+    std::uint64_t received = 0;
+  };
+
+  const AddressBook& address_book_;
+  std::map<int, Outbox> outboxes_;
+  std::mutex mutex_;
+  std::condition_variable arrived_;
+  std::map<int, Inbox> inboxes_;
+};
+
+}  // namespace ncclbench::bootstrap

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "results/model/host.hpp"
+
+namespace ncclbench::inventory {
+
+/// The interfaces of this process's network namespace, in the kernel's order.
+std::vector<Interface> list_interfaces();
+
+/// The interface that a packet to the peer leaves through, policy routing included: "lo" for an address of
+/// this host, and empty where there is no route. The local address may be empty. Either may have a scope
+/// ("%eth0").
+std::string route_interface(const std::string& local_address, const std::string& peer_address);
+
+}  // namespace ncclbench::inventory

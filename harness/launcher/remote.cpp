@@ -1,0 +1,95 @@
+#include "harness/launcher/remote.hpp"
+
+#include <fmt/format.h>
+#include <netdb.h>
+#include <sys/utsname.h>
+
+#include <cmath>
+#include <memory>
+
+#include "harness/inventory/interfaces.hpp"
+#include "harness/os/environment.hpp"
+#include "harness/os/parallel.hpp"
+#include "harness/os/subprocess.hpp"
+#include "results/common/text.hpp"
+
+namespace ncclbench::launcher {
+namespace {
+
+/// The first of mpiexec's choices, such as "ssh : rsh".
+Argv login_agent() {
+  const Argv choices = split(ssh_parameter("agent"), ":");
+  return choices.empty() || trim(choices[0]).empty() ? Argv{"ssh"} : split(choices[0], " ");
+}
+
+bool is_ssh(const Argv& agent) { return std::filesystem::path(agent[0]).filename() == "ssh"; }
+
+bool is_own_name(const std::string& name) {
+  utsname own{};
+  ::uname(&own);
+  const std::string full = own.nodename;
+  return name == "localhost" || name == full || name == full.substr(0, full.find('.'));
+}
+
+Resolution ask_resolver(const std::string& name) {
+  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = ::getaddrinfo(name.c_str(), nullptr, &wanted, &found); error != 0)
+    return {.failure = ::gai_strerror(error)};
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
+  Resolution resolution;
+  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
+    std::array<char, NI_MAXHOST> address{};
+    ::getnameinfo(entry->ai_addr, entry->ai_addrlen, address.data(), address.size(), nullptr, 0,
+                  NI_NUMERICHOST);
+    resolution.addresses.emplace_back(address.data());
+  }
+  return resolution;
+}
+
+/// Whether something other than the resolver may know the name: an alias, a jump host or another agent.
+bool agent_finds_way(const ListedHost& host, Seconds timeout) {
+  const Argv agent = login_agent();
+  if (!is_ssh(agent)) return true;
+  const Argv question = agent + split(ssh_parameter("args"), " ") + Argv{"-G", host.name};
+  const Argv lines = split(os::run_child(question, {.limit = timeout}).out, "\n");
+  return std::ranges::any_of(lines, [&](const std::string& line) {
+    return line.starts_with("proxyjump ") || line.starts_with("proxycommand ") ||
+           (line.starts_with("hostname ") && line != "hostname " + lower_case(host.name));
+  });
+}
+
+}  // namespace
+
+Resolution resolve_name(const std::string& name, Seconds timeout) {
+  // The resolver has no time limit, so a slow look-up is left behind with its own copies.
+  const auto answer = std::make_shared<Resolution>();
+  const bool in_time = os::finishes_within(timeout, [answer, name] { *answer = ask_resolver(name); });
+  return in_time ? *answer : Resolution{.failure = "no name server answers"};
+}
+
+HostLocation locate_host(const ListedHost& host, Seconds timeout) {
+  if (is_own_name(host.name)) return {.is_local = true};
+  const Resolution found = resolve_name(host.name, timeout);
+  if (found.failure.empty())
+    return {.is_local = inventory::route_interface("", found.addresses.front()) == "lo"};
+  if (agent_finds_way(host, timeout)) return {};
+  return {.unresolved = fmt::format("Could not resolve hostname {}: {}", host.name, found.failure)};
+}
+
+std::string ssh_parameter(const std::string& name) {
+  return os::environment({("OMPI_MCA_plm_rsh_" + name).c_str(), ("PRTE_MCA_plm_ssh_" + name).c_str()});
+}
+
+Argv over_ssh(const ListedHost& host, const Argv& command, Seconds timeout) {
+  Argv words = login_agent();
+  // ssh keeps the first value that it is given for an option.
+  if (is_ssh(words)) {
+    const double seconds = std::ceil(timeout.count());
+    words += {"-x", "-o", "BatchMode=yes", "-o", fmt::format("ConnectTimeout={}", seconds)};
+    if (host.port) words += {"-p", std::to_string(*host.port)};
+  }
+  return words + split(ssh_parameter("args"), " ") + Argv{host.login(), shell_line(command)};
+}
+
+}  // namespace ncclbench::launcher

@@ -1,0 +1,149 @@
+#include "harness/monitor/tcp_counters.hpp"
+
+#include <linux/sockios.h>
+#include <netdb.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <filesystem>
+#include <tuple>
+
+#include "harness/bootstrap/stream.hpp"
+#include "harness/inventory/interfaces.hpp"
+#include "results/common/address.hpp"
+#include "results/common/text.hpp"
+
+// The C library's tcp_info lacks the byte counters.
+#include <linux/tcp.h>
+
+namespace ncclbench::monitor {
+namespace {
+
+constexpr std::size_t most_connections = 64;
+
+std::string address_text(const sockaddr_storage& address) {
+  std::array<char, NI_MAXHOST> text{};
+  ::getnameinfo(reinterpret_cast<const sockaddr*>(&address), sizeof address, text.data(), text.size(),
+                nullptr, 0, NI_NUMERICHOST);
+  const std::optional<IpAddress> parsed = IpAddress::parse(text.data());
+  return parsed ? parsed->text() : "";
+}
+
+std::uint64_t delivered(const Connection& socket) {
+  return socket.sent_bytes - socket.unacknowledged_bytes + socket.received_bytes;
+}
+
+std::uint64_t growth(std::uint64_t now, std::uint64_t before) { return now > before ? now - before : 0; }
+
+/// An all-to-all has a peer on every host. The troubled and the busiest are kept, and the rest summed by
+/// interface.
+std::vector<Connection> abridged(std::vector<Connection> all) {
+  const auto interest = [](const Connection& c) {
+    return std::tuple(c.state == "connecting", c.backoff, c.sent_bytes);
+  };
+  std::sort(all.begin(), all.end(),
+            [&](const Connection& a, const Connection& b) { return interest(a) > interest(b); });
+  std::map<std::string, Connection> rest;
+  for (; all.size() > most_connections; all.pop_back()) {
+    const std::string& interface = all.back().interface;
+    add_to(rest.try_emplace(interface, Connection{.interface = interface}).first->second, all.back());
+  }
+  for (const auto& [interface, sum] : rest) all.push_back(sum);
+  return all;
+}
+
+}  // namespace
+
+void add_to(Connection& sum, const Connection& more) {
+  const auto weight =
+      static_cast<double>(more.sent_bytes + 1) / static_cast<double>(sum.sent_bytes + more.sent_bytes + 1);
+  sum.rtt_us += (more.rtt_us - sum.rtt_us) * weight;
+  sum.sent_bytes += more.sent_bytes;
+  sum.received_bytes += more.received_bytes;
+  sum.unacknowledged_bytes += more.unacknowledged_bytes;
+  sum.segments += more.segments;
+  sum.retransmits += more.retransmits;
+  sum.backoff = std::max(sum.backoff, more.backoff);
+}
+
+std::optional<Connection> inspect_socket(int fd) {
+  constexpr int established = 1, syn_sent = 2, listening = 10;
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  if (::getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 || info.tcpi_state == listening)
+    return std::nullopt;
+
+  sockaddr_storage local{};
+  sockaddr_storage peer{};
+  size = sizeof local;
+  if (::getsockname(fd, reinterpret_cast<sockaddr*>(&local), &size) != 0) return std::nullopt;
+  // Unlike getpeername, this also answers while the socket is connecting.
+  if (::getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &peer, &size) != 0) return std::nullopt;
+  int unacknowledged = 0;
+  ::ioctl(fd, SIOCOUTQ, &unacknowledged);
+
+  return Connection{.local_address = address_text(local),
+                    .peer_address = address_text(peer),
+                    .state = info.tcpi_state == established ? "established"
+                             : info.tcpi_state == syn_sent  ? "connecting"
+                                                            : "closing",
+                    .sent_bytes = info.tcpi_bytes_acked + static_cast<unsigned>(unacknowledged),
+                    .received_bytes = info.tcpi_bytes_received,
+                    .unacknowledged_bytes = static_cast<unsigned>(unacknowledged),
+                    .segments = info.tcpi_data_segs_out,
+                    .retransmits = growth(info.tcpi_total_retrans, info.tcpi_dsack_dups),
+                    .backoff = info.tcpi_backoff,
+                    .rtt_us = static_cast<double>(info.tcpi_rtt)};
+}
+
+TcpCounters::TcpCounters() {
+  update();
+  for (auto& [name, entry] : entries_) {
+    entry.start = entry.latest;
+    entry.ignored = entry.latest.interface == "lo";  // PMIx, to the launcher's daemon
+  }
+}
+
+std::uint64_t TcpCounters::update() {
+  std::uint64_t most_moved = 0;
+  std::error_code ignored;
+  std::filesystem::directory_iterator file("/proc/self/fd", ignored);
+  for (; file != std::filesystem::directory_iterator(); file.increment(ignored)) {
+    const int fd = parse_number<int>(file->path().filename().string()).value_or(0);
+    const std::string name = std::filesystem::read_symlink(file->path(), ignored);
+    if (fd <= STDERR_FILENO || !name.starts_with("socket:") || bootstrap::is_own_socket(fd)) continue;
+    std::optional<Connection> socket = inspect_socket(fd);
+    if (!socket) continue;
+
+    Entry& entry = entries_[name];
+    socket->interface = entry.latest.interface;
+    if (socket->interface.empty())
+      socket->interface = inventory::route_interface(socket->local_address, socket->peer_address);
+    if (!entry.ignored)
+      most_moved = std::max(most_moved, growth(delivered(*socket), delivered(entry.latest)));
+    entry.latest = std::move(*socket);
+  }
+  return most_moved;
+}
+
+std::vector<Connection> TcpCounters::connections() const {
+  std::map<std::array<std::string, 4>, Connection> sums;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.ignored) continue;
+    Connection since = entry.latest;
+    for (const auto counter : {&Connection::sent_bytes, &Connection::received_bytes, &Connection::segments,
+                               &Connection::retransmits}) {
+      since.*counter = growth(since.*counter, entry.start.*counter);
+    }
+    const auto [sum, is_new] =
+        sums.try_emplace({since.interface, since.local_address, since.peer_address, since.state}, since);
+    if (!is_new) add_to(sum->second, since);
+  }
+  std::vector<Connection> all;
+  all.reserve(sums.size());
+  for (const auto& [key, sum] : sums) all.push_back(sum);
+  return abridged(std::move(all));
+}
+
+}  // namespace ncclbench::monitor

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+namespace ncclbench::os {
+
+/// Turns the signals that ask for an end into a flag, and ignores SIGPIPE, which a dead peer would raise.
+/// A second Ctrl-C ends the process at once.
+void catch_signals();
+
+/// "SIGTERM", or an empty string.
+std::string caught_signal();
+
+/// Aborting a library under a thread that is still inside it may crash. From here on a thread that crashes
+/// only stops, so that the verdict still gets out.
+void suspend_on_crash();
+
+}  // namespace ncclbench::os

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "harness/measure/tracing.hpp"
+#include "harness/runtime/context.hpp"
+
+namespace ncclbench::runtime {
+
+/// Connects groups of ranks, measures test cases on them, keeps the rows in the report, and writes the
+/// traces. A sweep and a replay both go through it. Every process of the job must make every call.
+class BenchmarkRunner {
+ public:
+  /// Where `trace_folder` is not empty, it is made, and `finish` writes to it.
+  BenchmarkRunner(Context& context, std::string trace_dir);
+
+  /// The report as it was before anything was measured.
+  const Report& facts() const { return facts_; }
+  const Process& self() const { return facts_.processes.at(context_.world().index()); }
+
+  /// The largest call for which this process has room.
+  std::uint64_t max_bytes() const;
+
+  /// Connects each process with those that give the same `id_of`, and returns this one's group.
+  measure::CommGroup& connect(const std::function<int(const Process&)>& id_of,
+                              backend::NcclOptions options = {});
+
+  /// The groups are ready, and what the processors do from now on counts.
+  void begin();
+
+  /// Enters the rows of every group in the report, and returns them.
+  std::vector<Row> measure(measure::CommGroup& group, const measure::TestCase& call,
+                           const measure::TimingOptions& method);
+
+  void note(const std::string& text);
+
+  /// Gathers what was observed, and only then traces, so that tracing changes no figure.
+  void finish();
+
+ private:
+  void keep(const std::vector<Row>& rows);
+  void write_traces();
+
+  Context& context_;
+  const Report facts_;
+  const std::string trace_dir_;
+  std::vector<measure::CallToTrace> to_trace_;
+};
+
+}  // namespace ncclbench::runtime

@@ -1,0 +1,221 @@
+#include "harness/runtime/job.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "harness/backend/mpi_session.hpp"
+#include "harness/bootstrap/bootstrap.hpp"
+#include "harness/bootstrap/bootstrap_network.hpp"
+#include "harness/bootstrap/collectives_json.hpp"
+#include "harness/inventory/host.hpp"
+#include "harness/netprobe/path_probe.hpp"
+#include "harness/os/environment.hpp"
+#include "harness/os/signals.hpp"
+#include "harness/runtime/fact_gathering.hpp"
+#include "harness/watchdog/watchdog.hpp"
+#include "results/common/messages.hpp"
+#include "results/common/text.hpp"
+#include "results/model/finding_ids.hpp"
+
+namespace ncclbench::runtime {
+namespace {
+
+Report blank_report(const JobOptions& options, const Launcher& launcher) {
+  Report report{.label = options.run.label,
+                .kind = options.run.kind,
+                .command = options.run.command,
+                .timing = options.run.timing,
+                .options = options.run.options};
+  report.tool = "ncclbench";
+  report.tool_version = NCCLBENCH_VERSION;
+  report.run_id = bootstrap::random_hex(16);
+  report.started_at = format_time(std::chrono::system_clock::now());
+  report.launcher = launcher.name;
+  report.job_id = launcher.job_id;
+  report.backend = name(options.choice.backend_kind);
+  report.buffers = name(options.choice.memory);
+  reset_processes(report, launcher.size, options.backend.ranks_per_process());
+  report.processes[static_cast<std::size_t>(launcher.rank)] = {
+      .index = launcher.rank, .host = inventory::describe_host().node, .pid = ::getpid()};
+  return report;
+}
+
+/// Open MPI 5's mpiexec often crashes, and loses the code, when several processes exit with an error at once.
+ExitCode own_exit_code(ExitCode of_job, const Launcher& launcher) {
+  const bool only_first_reports = !os::environment({"PRTE_LAUNCHED"}).empty();
+  return only_first_reports && launcher.rank != 0 ? ExitCode::passed : of_job;
+}
+
+/// Owns everything that lives as long as the job, and takes it through its life cycle.
+class Job {
+ public:
+  Job(const JobOptions& options, ShowReport show)
+      : options_(options),
+        show_(std::move(show)),
+        rank_monitor_(progress_, options.timeout),
+        report_(blank_report(options, launcher_), options.json_path),
+        backend_(options.backend, options.choice),
+        watchdog_(launcher_.rank, progress_, rank_monitor_, report_,
+                  {show_, [this] { groups_.abort_all(); }, [this] { return groups_.busy_streams(); }}) {}
+
+  ExitCode run(const Work& work);
+
+ private:
+  void enter_start_up_phase(Phase phase);
+  void start();
+  void require_one_job();
+  void connect_processes();
+  ExitCode finish();
+  ExitCode refuse(const StartupError& error);
+  ExitCode conclude(Report report);
+
+  const JobOptions& options_;
+  const ShowReport show_;
+  Launcher launcher_ = detect_launcher();
+  monitor::Progress progress_;
+  monitor::RankMonitor rank_monitor_;
+  monitor::ReportStore report_;
+  backend::Backend backend_;
+  Placement placement_;
+  std::optional<Event> independence_;  // why this task runs without the launcher's other tasks
+
+  std::unique_ptr<bootstrap::Bootstrap> bootstrap_;
+  std::optional<bootstrap::BootstrapGroup> world_;
+  CommRegistry groups_;
+
+  // The network's threads call the watchdog, so `run` closes it before either is destroyed.
+  bootstrap::BootstrapNetwork network_;
+  const bootstrap::AddressBook* address_book_ = nullptr;
+  watchdog::Watchdog watchdog_;
+};
+
+ExitCode Job::run(const Work& work) {
+  try {
+    ExitCode code{};
+    try {
+      start();
+      Context context({*world_, address_book_, backend_, placement_, groups_, progress_, rank_monitor_,
+                       report_, options_.timeout});
+      gather_facts(context, options_, {{bootstrap_->library(), bootstrap_->version()}}, backend_, placement_);
+      if (options_.measures) run_startup_checks(context, options_);
+      if (independence_) report_.add_event(*independence_);
+      work(context);
+      code = finish();
+    } catch (const StartupError& error) {
+      code = refuse(error);
+    }
+    watchdog_.settle(code);
+    bootstrap_->finalize();
+    network_.close();
+    return own_exit_code(code, launcher_);
+  } catch (const std::exception& error) {
+    watchdog_.fail(error.what());  // nothing is destroyed, since freeing a GPU's memory could hang
+  }
+}
+
+void Job::enter_start_up_phase(Phase phase) {
+  progress_.enter(phase);
+  progress_.allow_for_start_up(start_up_allowance(launcher_.size, options_.choice.memory));
+}
+
+void Job::start() {
+  print_verbose(fmt::format("the launcher is {}; waiting for {}", launcher_.name,
+                            count_of(static_cast<std::size_t>(launcher_.size), "process")));
+  enter_start_up_phase(Phase::mpi_init);
+  record_own_rdma(report_, launcher_.rank);
+  bootstrap_ = bootstrap::start_mpi_bootstrap(options_.may_run_as_independent_tasks &&
+                                              launcher_.name == "srun" && !offers_pmi());
+  enter_start_up_phase(Phase::setup);
+  const int size = bootstrap_->size();
+  world_.emplace(bootstrap_->transport(), bootstrap::first_numbers(size), bootstrap_->rank());
+
+  const int launched = launcher_.size;
+  if (launched > 1 && size == 1) require_one_job();
+  watchdog_.renumber(bootstrap_->rank());
+  // They differ for an independent task, and under a launcher that is not known here.
+  if (size != launched) report_.set_process_count(size, backend_.request.ranks_per_process());
+  if (size > 1) connect_processes();
+  report_.set_run_id(bootstrap::broadcast(*world_, report_.snapshot().run_id));
+}
+
+/// The launcher started several processes, but each of them sees only itself.
+void Job::require_one_job() {
+  Event event{.kind = ids::launch_not_one_job,
+              .text = fmt::format("{} is {}, but {} sees a job of one process", launcher_.size_variable,
+                                  launcher_.size, bootstrap_->version())};
+  if (!options_.may_run_as_independent_tasks) {
+    report_.add_event(std::move(event));
+    throw StartupError{ExitCode::bad_input};
+  }
+  event.weight = Weight::drag;
+  independence_ = std::move(event);
+  launcher_.rank = 0;
+  launcher_.size = 1;
+}
+
+void Job::connect_processes() {
+  print_verbose(
+      "opening TCP connections between the processes, which carry control messages even if the collectives "
+      "hang");
+  if (bootstrap::Pmix* launcher = bootstrap_->launcher()) watchdog_.use(*launcher);
+  const bootstrap::Rendezvous rendezvous = [&](const std::string& own) {
+    progress_.step();
+    return bootstrap_->all_gather(own);
+  };
+  bootstrap::RequestHandlers handlers;
+  netprobe::answer_probes(handlers);
+  watchdog_.answer_others(handlers, network_.address_book());
+  if (!network_.open(rendezvous, bootstrap_->rank(), std::move(handlers))) {
+    report_.add_note(
+        "the hosts cannot connect to each other's TCP ports, so the networks are not probed, and in a hang "
+        "each process reports only its own state");
+    watchdog_.use_in_part(network_.address_book());
+    return;
+  }
+  world_.emplace(network_.transport(), bootstrap::first_numbers(bootstrap_->size()), bootstrap_->rank());
+  address_book_ = &network_.address_book();
+  watchdog_.use(*address_book_);
+}
+
+ExitCode Job::finish() {
+  print_verbose("closing the communicators");
+  enter_start_up_phase(Phase::shutdown);
+  groups_.close_all();
+  bootstrap::barrier(*world_);  // the verdict waits until every process has closed
+  return bootstrap::broadcast(*world_, world_->is_root() ? conclude(report_.snapshot()) : ExitCode{});
+}
+
+ExitCode Job::refuse(const StartupError& error) {
+  progress_.enter(Phase::shutdown);
+  groups_.close_all();
+  if (world_->is_root() && !error.message.empty()) {
+    print_message(error.message);
+  } else if (world_->is_root() && launcher_.rank == 0) {
+    Report report = report_.snapshot();
+    report.ending = Ending::refused;
+    conclude(std::move(report));
+  } else if (world_->is_root()) {
+    // This is one of several separate jobs. Its exit would make the launcher end the first one, which
+    // reports.
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+  }
+  return bootstrap::broadcast(*world_, error.code);  // no process may exit before the message is out
+}
+
+ExitCode Job::conclude(Report report) {
+  report = report_.judged(std::move(report));
+  report_.conclude(report, show_);
+  return exit_code_of(report, options_.strict);
+}
+
+}  // namespace
+
+ExitCode run_job(const JobOptions& options, const ShowReport& show, const Work& work) {
+  backend::MpiSession::prepare();
+  os::catch_signals();
+  return Job(options, show).run(work);
+}
+
+}  // namespace ncclbench::runtime

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include "harness/backend/choice.hpp"
+#include "results/common/files.hpp"
+#include "results/common/units.hpp"
+#include "results/model/process.hpp"
+
+namespace ncclbench::runtime {
+
+/// The fields of the report that the command line decides.
+struct RunInfo {
+  std::string kind;
+  std::vector<std::string> command;
+  std::string label;
+  std::string timing;
+  Settings options;
+};
+
+/// The options of every command that runs under a launcher.
+struct JobOptions {
+  RunInfo run;
+  std::string json_path;
+  Seconds timeout{60};
+  bool strict = false;
+  backend::BackendRequest backend;
+  backend::BackendChoice choice{backend::BackendKind::mpi, backend::MemoryKind::host};
+  bool measures = true;  // false for doctor, which goes on where a GPU or a setting is wrong
+  bool tolerates_unhealthy_hosts = false;     // they are left out, and NCCL runs in child processes
+  bool may_run_as_independent_tasks = false;  // as nccl-tests does when it is built without MPI
+  std::string usage_error;  // what is wrong with the command line, to be printed once for the whole job
+
+  std::FILE* text() const { return screen_beside(json_path); }
+};
+
+}  // namespace ncclbench::runtime

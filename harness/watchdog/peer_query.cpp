@@ -1,0 +1,165 @@
+#include "harness/watchdog/peer_query.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "harness/bootstrap/collectives_json.hpp"
+#include "harness/netprobe/probe_schedule.hpp"
+#include "harness/os/parallel.hpp"
+#include "results/model/event_kinds.hpp"
+#include "results/model/report_json.hpp"
+
+namespace ncclbench::netprobe {
+NCCLBENCH_DEFINE_JSON(Target, process, path);
+}
+
+namespace ncclbench::watchdog {
+
+namespace {
+
+constexpr std::size_t calls_at_once = 64;
+constexpr Seconds time_to_answer{2};
+constexpr Seconds time_for_all{10};
+
+struct Answer {
+  Contact contact = Contact::not_asked;
+  std::string payload;
+};
+
+Answer query_peer(const bootstrap::AddressBook& address_book, int process, bootstrap::Request request,
+                  const std::string& payload, Seconds timeout = time_to_answer) {
+  bootstrap::ConnectResult line = address_book.call(process, time_to_answer);
+  if (!line.stream) return {line.contact};
+  std::optional<std::string> reply = line.stream->ask(request, payload, timeout);
+  return reply ? Answer{Contact::answered, std::move(*reply)} : Answer{Contact::frozen};
+}
+
+/// As `in_parallel`, but gives up on the rest when much of a large job is silent.
+template <class Work>
+void for_each_in_time(std::size_t count, Work&& work) {
+  const auto start = Clock::now();
+  os::in_parallel(count, calls_at_once, [&](std::size_t index) {
+    if (Clock::now() - start < time_for_all) work(index);
+  });
+}
+
+}  // namespace
+
+bool delegate_to_lowest_rank(const bootstrap::AddressBook& address_book, Ending cause) {
+  // The first process alone, since it nearly always answers; then more at a time, since a whole host may be
+  // lost.
+  for (int first = 0, count = 1; first < address_book.self; first += count, count = calls_at_once) {
+    std::vector<bootstrap::ConnectResult> lines(
+        static_cast<std::size_t>(std::min(count, address_book.self - first)));
+    os::in_parallel(lines.size(), calls_at_once, [&](std::size_t i) {
+      lines[i] = address_book.call(first + static_cast<int>(i), time_to_answer);
+    });
+    for (bootstrap::ConnectResult& line : lines) {
+      if (line.stream && line.stream->ask(bootstrap::Request::investigate, name(cause), time_to_answer))
+        return true;
+    }
+  }
+  return false;
+}
+
+std::vector<monitor::Observation> query_all_peers(const bootstrap::AddressBook& address_book) {
+  std::vector<monitor::Observation> observations(address_book.peers.size(), {.state = ProcessState{}});
+  for_each_in_time(observations.size(), [&](std::size_t index) {
+    const int process = static_cast<int>(index);
+    if (process == address_book.self) return;
+    const Answer answer = query_peer(address_book, process, bootstrap::Request::state, "");
+    if (answer.contact == Contact::answered)
+      observations[index] = monitor::unpack_observation(answer.payload);
+    observations[index].state->contact = answer.contact;
+  });
+  return observations;
+}
+
+std::vector<ProbeResult> probe_from_everywhere(const bootstrap::AddressBook& address_book,
+                                               const Report& report) {
+  const analysis::ReportIndex cluster(report);
+  std::vector<std::vector<ProbeResult>> by_host(report.hosts.size());
+  for_each_in_time(by_host.size(), [&](std::size_t index) {
+    const Host& host = report.hosts[index];
+    const int prober = netprobe::prober_of(cluster, host.name);
+    if (report.processes.at(static_cast<std::size_t>(prober)).state->contact != Contact::answered) return;
+    const Answer answer = query_peer(address_book, prober, bootstrap::Request::probe,
+                                     bootstrap::pack(netprobe::reach_targets(cluster, host)), Seconds(6));
+    if (answer.contact == Contact::answered)
+      by_host[index] = bootstrap::unpack<std::vector<ProbeResult>>(answer.payload);
+  });
+  std::vector<ProbeResult> paths;
+  for (const std::vector<ProbeResult>& some : by_host) paths.insert(paths.end(), some.begin(), some.end());
+  return paths;
+}
+
+std::string probe_on_request(const bootstrap::AddressBook& address_book, const std::string& request) {
+  return bootstrap::pack(
+      netprobe::probe_reach(address_book, bootstrap::unpack<std::vector<netprobe::Target>>(request)));
+}
+
+void examine_streams(const bootstrap::AddressBook& address_book, Report& report) {
+  // All are asked before any aborts, since an aborted kernel may let its peers' kernels finish.
+  std::array<std::vector<std::vector<bool>>, 2> busy;
+  for (const bootstrap::Request request : {bootstrap::Request::streams, bootstrap::Request::abort}) {
+    auto& answers = busy[request == bootstrap::Request::abort ? 1 : 0];
+    answers.resize(report.processes.size());
+    for_each_in_time(answers.size(), [&](std::size_t index) {
+      const Answer answer = query_peer(address_book, static_cast<int>(index), request, "", Seconds(5));
+      if (answer.contact == Contact::answered)
+        answers[index] = bootstrap::unpack<std::vector<bool>>(answer.payload);
+    });
+  }
+  for (std::size_t index = 0; index < report.processes.size(); ++index)
+    report.processes[index].state->streams = stream_states(busy[0][index], busy[1][index]);
+}
+
+std::vector<StreamState> stream_states(const std::vector<bool>& busy_before,
+                                       const std::vector<bool>& busy_after) {
+  std::vector<StreamState> states;
+  for (std::size_t i = 0; i < busy_before.size() && busy_before.size() == busy_after.size(); ++i)
+    states.push_back(!busy_before[i] ? StreamState::idle
+                     : busy_after[i] ? StreamState::stuck
+                                     : StreamState::waiting);
+  return states;
+}
+
+std::string pack_busy_streams(const std::vector<bool>& busy) { return bootstrap::pack(busy); }
+
+std::vector<Event> find_unreachable_hosts(const bootstrap::AddressBook& address_book, const Report& report) {
+  std::set<std::string> stacks{address_book.peers.at(static_cast<std::size_t>(address_book.self)).stack};
+  std::vector<std::size_t> peers;
+  for (std::size_t index = 0; index < address_book.peers.size() && peers.size() < calls_at_once; ++index) {
+    if (stacks.insert(address_book.peers[index].stack).second) peers.push_back(index);
+  }
+  std::vector<bootstrap::ConnectResult> lines(peers.size());
+  os::in_parallel(peers.size(), calls_at_once, [&](std::size_t i) {
+    lines[i] = address_book.call(static_cast<int>(peers[i]), time_to_answer);
+  });
+
+  std::vector<Event> events;
+  for (std::size_t i = 0; i < peers.size(); ++i) {
+    const std::vector<std::string>& addresses = address_book.peers[peers[i]].addresses;
+    if (lines[i].stream || lines[i].contact == Contact::frozen || addresses.empty()) continue;
+    const std::string& host = report.processes.at(static_cast<std::size_t>(address_book.self)).host;
+    events.push_back({.kind = logged::connect_failed,
+                      .host = host,
+                      .text = fmt::format("{} cannot connect to process {} at {}: {}", host, peers[i],
+                                          addresses.front(), lines[i].failure),
+                      .weight = Weight::fatal,
+                      .details = {{"address", addresses.front()}}});
+  }
+  return events;
+}
+
+void broadcast_abort(const bootstrap::AddressBook& address_book,
+                     const std::vector<monitor::Observation>& observations) {
+  for_each_in_time(observations.size(), [&](std::size_t index) {
+    const int process = static_cast<int>(index);
+    if (process == address_book.self || observations[index].state->contact != Contact::answered) return;
+    query_peer(address_book, process, bootstrap::Request::end, "");
+  });
+}
+
+}  // namespace ncclbench::watchdog

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "results/analysis/report_index.hpp"
+
+namespace ncclbench::analysis {
+
+/// The job's processes that may run on some of the same processors as one of them, that one included.
+struct Neighbors {
+  std::size_t processes = 0;
+  std::size_t cpus = 0;                  // that they have between them
+  std::size_t processes_on_machine = 0;  // whatever their binding
+  double process_s = 0;                  // of processor time
+
+  bool crowded() const { return processes > cpus; }
+};
+
+/// By process index, for the processes whose binding is known.
+std::map<int, Neighbors> neighbors_of_each(const ReportIndex& cluster);
+
+/// Whether the job has more processes than processors anywhere. Its times then say little of any one rank.
+bool is_oversubscribed(const ReportIndex& cluster);
+
+}  // namespace ncclbench::analysis

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+
+#include "results/analysis/locality.hpp"
+#include "results/analysis/report_index.hpp"
+
+namespace ncclbench::analysis {
+
+// Which RDMA ports are on the measured collective's path. Rules judge no others.
+
+const RdmaPort* find_port(const Host& host, const std::string& name);
+predict::PortList active_ports(const Host& host);
+
+/// That of the library which moves the job's data. The job's first process stands for a host.
+predict::RdmaChoice rdma_choice(const ReportIndex& cluster, const Host& host, const Process& process);
+predict::RdmaChoice rdma_choice(const ReportIndex& cluster, const Host& host);
+
+/// Whether data has to cross a network, or might in a job that a doctor prepares.
+bool network_matters(const ReportIndex& cluster);
+
+/// The GPUs that the job takes on the host. For a doctor that is alone, all of them.
+DeviceList gpus_in_use(const ReportIndex& cluster, const Host& host);
+
+/// Of the candidates, those that the job would do best to use: the nearest to each of its GPUs, or without
+/// a topology those that are like the fastest. That leaves out adapters for storage and management.
+predict::PortList fitting_ports(const ReportIndex& cluster, const Host& host,
+                                const predict::PortList& candidates);
+
+/// The fitting ones of the ports that the settings leave usable.
+predict::PortList due_rails(const ReportIndex& cluster, const Host& host);
+
+/// Sent and received.
+std::uint64_t bytes_on(const RdmaPort& port);
+
+/// The ports that NCCL's channels name, or else those that the job has open and that moved a real share.
+predict::PortList rails_used(const ReportIndex& cluster, const Host& host);
+
+/// The used ones or, where nothing has told which they are, the due ones.
+predict::PortList rails_of(const ReportIndex& cluster, const Host& host);
+
+/// Whether the host's data went over TCP, as far as sockets or NCCL's log tell.
+bool went_over_tcp(const ReportIndex& cluster, const Host& host);
+
+/// For a fault that keeps a host off RDMA: an error if the job failed, a warning if it has not started or
+/// went over TCP, and else a remark.
+Severity severity_of_rdma_fault(const ReportIndex& cluster, const Host& host);
+
+/// By name, on how many hosts a port is one of `rails_of`.
+std::map<std::string, std::size_t> hosts_per_rail(const ReportIndex& cluster);
+
+/// "mlx5_3 (0000:5e:00.0)".
+std::string describe_port(const RdmaPort& port);
+
+/// "symbol_error rose by 12, link_downed by 1".
+std::string describe_increase(const Counters& counters);
+
+/// Its slowdowns, its fault and its new errors.
+std::vector<std::string> defects_of(const GpuHealth& gpu);
+
+bool has_nvlink(const Process& process);
+
+/// The errors of a port that tell of its cable and not of the fabric.
+Counters link_errors(const RdmaPort& port);
+
+/// Whether those are more than a sound cable has.
+bool has_many_errors(const Counters& errors);
+
+/// Whether the job has one host, and turns off both P2P and shared memory: the usual way to test its NICs.
+bool is_nic_loopback_test(const Report& report);
+
+}  // namespace ncclbench::analysis

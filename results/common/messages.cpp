@@ -1,0 +1,42 @@
+#include "results/common/messages.hpp"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <cstdio>
+
+#include "results/common/text.hpp"
+#include "results/common/units.hpp"
+
+namespace ncclbench {
+namespace {
+
+std::atomic<bool> messages_are_comments = false;
+std::atomic<bool> verbose_messages = false;
+const Clock::time_point program_start = Clock::now();
+
+}  // namespace
+
+void print_messages_as_comments() { messages_are_comments = true; }
+
+void enable_verbose_messages() { verbose_messages = true; }
+
+void print_verbose(std::string_view text) {
+  if (verbose_messages)
+    print_message(fmt::format("[{:.2f} s] {}", Seconds(Clock::now() - program_start).count(), text));
+}
+
+std::string as_message(std::string_view text) {
+  if (!messages_are_comments) return std::string(text);
+  std::string comment;
+  for (const std::string& line : split(text, "\n")) comment += "# " + line + "\n";
+  return comment;
+}
+
+void print_message(std::string_view text) {
+  std::string lines;
+  for (const std::string& line : split(text, "\n")) lines += "ncclbench: " + printable(line) + "\n";
+  std::fputs(as_message(lines).c_str(), stderr);
+}
+
+}  // namespace ncclbench

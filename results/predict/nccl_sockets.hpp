@@ -1,0 +1,18 @@
+#pragma once
+
+// How NCCL picks network interfaces. tests/cluster/test_prediction.py holds this against the real library.
+
+#include <optional>
+
+#include "results/model/process.hpp"
+#include "results/predict/endpoint.hpp"
+
+namespace ncclbench::predict {
+
+/// Where the ranks first meet. Nothing where NCCL will fail for want of an interface.
+std::optional<Endpoint> nccl_bootstrap_endpoint(const Host& host, const Process& process);
+
+/// The candidates of the Socket transport.
+Endpoints nccl_socket_endpoints(const Host& host, const Process& process);
+
+}  // namespace ncclbench::predict

@@ -1,0 +1,17 @@
+#pragma once
+
+// How Open MPI picks network interfaces. tests/cluster/test_prediction.py holds this against the real
+// library.
+
+#include "results/model/process.hpp"
+#include "results/predict/endpoint.hpp"
+
+namespace ncclbench::predict {
+
+/// What the TCP transport spreads its traffic over. Nothing where the settings turn it off or make it fail.
+Endpoints open_mpi_tcp_endpoints(const Host& host, const Settings& settings);
+
+/// Whether the settings rule out every other way to another host.
+bool open_mpi_needs_tcp(const Host& host, const Settings& settings);
+
+}  // namespace ncclbench::predict

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include "results/model/report.hpp"
+#include "results/readers/nccl_log.hpp"
+
+namespace ncclbench::readers {
+
+/// What NCCL's own lines in a benchmark's log declare, process by process.
+class DeclaredUse {
+ public:
+  void add(const NcclLogLine& line);
+
+  /// Moves what is known of a run's processes into its report; where it lists none, of all processes. The
+  /// rest is kept, since the next run's ranks may speak before its first line.
+  void add_to_report(Report& report);
+
+ private:
+  struct Declared {
+    NcclLogSummary summary;
+    Settings settings;
+  };
+
+  std::map<std::pair<std::string, int>, Declared> by_process_;
+  std::string version_;  // from a line that names no process
+};
+
+}  // namespace ncclbench::readers

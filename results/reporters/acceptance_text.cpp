@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include "results/common/ranges.hpp"
+#include "results/common/statistics.hpp"
+#include "results/common/text.hpp"
+#include "results/common/units.hpp"
+#include "results/reporters/acceptance.hpp"
+#include "results/verdict/host_verdicts.hpp"
+
+namespace ncclbench::reporters {
+namespace {
+
+std::vector<std::string> hosts_judged(const Report& report, HostResult result) {
+  std::vector<std::string> hosts;
+  for (const HostVerdict& own : report.verdicts) {
+    if (own.verdict == result) hosts.push_back(own.host);
+  }
+  return hosts;
+}
+
+std::string labelled_list(std::string_view label, const std::vector<std::string>& lines) {
+  constexpr std::size_t most = 40;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(lines.size(), most); ++i)
+    text += fmt::format("{:<10} {}\n", i == 0 ? label : "", printable(lines[i]));
+  if (lines.size() > most)
+    text += fmt::format("{:<10} and {} more, which the report has\n", "", lines.size() - most);
+  return text;
+}
+
+}  // namespace
+
+std::string render_step(const std::string& step, std::span<const GroupTest> tests) {
+  std::vector<double> figures;
+  std::size_t failed = 0;
+  for (const GroupTest& test : tests) {
+    failed += test.failure.empty() ? 0U : 1U;
+    if (test.busbw_GBps > 0 && test.collective != tcp_stream) figures.push_back(*test.busbw_GBps);
+  }
+  std::string text = failed > 0 ? fmt::format("{} failed", failed) : figures.empty() ? "ok" : "";
+  if (!figures.empty()) {
+    text += fmt::format("{}{} GB/s", text.empty() ? "" : "; ", format_figure(median(figures)));
+    if (figures.size() > 1)
+      text += ", slowest " + format_figure(*std::min_element(figures.begin(), figures.end()));
+  }
+  return fmt::format("  {:<34} {}\n", step, text);
+}
+
+std::string summarize_verdicts(const Report& report) {
+  std::string text = fmt::format("{} of {} passed", hosts_judged(report, HostResult::pass).size(),
+                                 count_of(report.verdicts.size(), "host"));
+  for (const auto& [result, word] :
+       {std::pair(HostResult::fail, "failed"), {HostResult::unclear, "unclear"}}) {
+    const std::vector<std::string> hosts = hosts_judged(report, result);
+    if (!hosts.empty())
+      text += fmt::format(", {} {}", hosts.size() <= 3 ? format_hosts(hosts) : std::to_string(hosts.size()),
+                          word);
+  }
+  return text;
+}
+
+std::string render_verdicts(const Report& report) {
+  if (report.verdicts.empty()) return "";
+  std::string text;
+  for (const HostResult result : all_of<HostResult>()) {
+    const std::vector<std::string> hosts = hosts_judged(report, result);
+    if (!hosts.empty()) text += labelled_list(name(result), {format_hosts(hosts)});
+  }
+  const verdict::HostVerdicts host_verdicts((analysis::ReportIndex(report)));
+  std::vector<std::string> pairs;
+  for (const verdict::Link* link : host_verdicts.isolation.unexplained)
+    pairs.push_back(verdict::describe_link(*link));
+  // A few of them fit in their finding's evidence.
+  if (pairs.size() > 6) text += labelled_list("bad pairs", pairs);
+  const verdict::Criteria& criteria = host_verdicts.thresholds.criteria;
+  if (report.verdicts.size() < 3 && report.baseline.empty() && !criteria.min_busbw_GBps)
+    text += labelled_list("note", {"speed is not judged: that takes three hosts, --min-busbw or --baseline"});
+  return text;
+}
+
+std::string render_good_hosts(const Report& report) {
+  const analysis::ReportIndex cluster(report);
+  std::string text;
+  for (const std::string& name : hosts_judged(report, HostResult::pass)) {
+    const Host* host = cluster.host(name);
+    const std::size_t slots = cluster.processes_on(name).size();
+    text += printable(host != nullptr && !host->node.empty() ? host->node : name) +
+            (slots > 0 ? fmt::format(" slots={}\n", slots) : "\n");
+  }
+  return text;
+}
+
+}  // namespace ncclbench::reporters

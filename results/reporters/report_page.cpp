@@ -1,0 +1,142 @@
+#include "results/reporters/report_page.hpp"
+
+#include <fmt/format.h>
+
+#include "results/common/text.hpp"
+#include "results/common/units.hpp"
+#include "results/compare/configuration.hpp"
+#include "results/compare/differences.hpp"
+#include "results/diagnose/outcome.hpp"
+#include "results/reporters/acceptance.hpp"
+#include "results/reporters/page_parts.hpp"
+#include "results/reporters/traffic_text.hpp"
+#include "results/reporters/workload_parts.hpp"
+
+namespace ncclbench::reporters {
+namespace {
+
+std::string reports_verdict(const std::vector<compare::Configuration>& runs, const Findings& findings) {
+  const auto unsound = std::count_if(
+      runs.begin(), runs.end(), [](const compare::Configuration& run) { return run.status != Status::ok; });
+  const std::string alarm = has_severity(findings, Severity::error)     ? ", with an error"
+                            : has_severity(findings, Severity::warning) ? ", with a warning"
+                                                                        : "";
+  if (runs.size() > 1) {
+    return unsound == 0 ? fmt::format("all {} runs finished{}", runs.size(), alarm)
+                        : fmt::format("{} of {} runs failed or did not finish", unsound, runs.size());
+  }
+  const compare::Configuration& run = runs.front();
+  if (unsound > 0) return run.label + (run.status == Status::failed ? " failed" : " did not finish");
+  if (run.step_us)
+    return fmt::format("{}: {} of communication a step{}", run.label,
+                       format_duration(Microseconds(*run.step_us)), alarm);
+  std::string figures =
+      run.sustained_busbw_GBps > 0 ? format_figure(*run.sustained_busbw_GBps) + " GB/s sustained and " : "";
+  if (run.latency_us) {
+    figures += fmt::format("{} us at {}", format_figure(*run.latency_us),
+                           format_size(run.curves.front().points.front().bytes));
+  }
+  return fmt::format("{}: {}{}", run.label, figures.empty() ? "finished" : figures, alarm);
+}
+
+Section reports_overview(const std::vector<Report>& reports,
+                         const std::vector<compare::Configuration>& runs) {
+  Section section{
+      .table = {.header = {"", "status", "collective", "ranks", "peak GB/s", "sustained GB/s", "latency us"},
+                .text_columns = 3}};
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const Report& report = reports[i];
+    const std::string collective =
+        report.results.empty() ? value_of(report.options, "collective") : report.results.front().collective;
+    section.table.rows.push_back({{runs[i].label},
+                                  status_cell(runs[i].status),
+                                  {collective.empty() ? "-" : collective},
+                                  {report.rank_count ? std::to_string(*report.rank_count) : "-"},
+                                  figure_cell(runs[i].peak_busbw_GBps),
+                                  figure_cell(runs[i].sustained_busbw_GBps),
+                                  figure_cell(runs[i].latency_us)});
+    if (runs.size() == 1) section.paragraphs = report.notes;
+    if (runs.size() == 1 && report.workload && !describe_step(*report.workload).empty())
+      section.paragraphs.insert(section.paragraphs.begin(), "in a step, " + describe_step(*report.workload));
+    if (runs.size() == 1 && report.expected)
+      section.paragraphs.push_back("expected: " + describe_expectation(*report.expected));
+  }
+  add_step_column(section.table, runs);
+  return section;
+}
+
+Section rows_section(const Report& report, const std::string& label) {
+  Section section{.heading = "Every row of " + label,
+                  .table = {.header = {"case", "size", "time us", "alg GB/s", "bus GB/s", "wrong"}},
+                  .is_detail = true};
+  for (const Row& row : report.results) {
+    section.table.rows.push_back(
+        {{compare::series_name({row.collective, row.datatype, row.op, row.in_place}) +
+          (row.skipped.empty() ? "" : " (skipped: " + row.skipped + ")")},
+         {format_size(row.bytes)},
+         figure_cell(row.time_us),
+         figure_cell(row.algbw_GBps),
+         figure_cell(row.busbw_GBps),
+         {row.wrong ? std::to_string(*row.wrong) : "-", row.wrong > 0U ? Tone::bad : Tone::plain}});
+  }
+  return section;
+}
+
+Section setup_section(const Report& report, const std::string& label, bool is_detail) {
+  Section section{.heading = "Set-up of " + label,
+                  .table = {.header = {"", "value"}, .text_columns = 2},
+                  .is_detail = is_detail};
+  if (!report.started_at.empty()) section.table.rows.push_back({{"started"}, {report.started_at}});
+  std::string command;
+  for (const std::string& word : report.command) command += shell_word(word) + " ";
+  if (!command.empty()) section.table.rows.push_back({{"command"}, {command}});
+  for (const compare::Difference& fact : compare::setup_of({report}))
+    section.table.rows.push_back({{fact.key}, {fact.values.front().value_or("")}});
+  if (is_detail) section.paragraphs = report.notes;
+  return section;
+}
+
+}  // namespace
+
+std::string label_of(const std::vector<Report>& reports, std::size_t place) {
+  if (!reports[place].label.empty()) return reports[place].label;
+  return reports.size() == 1 ? "the run" : fmt::format("run {}", place + 1);
+}
+
+Page report_page(const std::vector<Report>& reports) {
+  if (reports.size() == 1 && !reports[0].verdicts.empty()) return acceptance_page(reports[0]);
+  Page page{.title = "ncclbench report"};
+  std::vector<compare::Configuration> runs;
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    runs.emplace_back(compare::describe_run(reports[i])).label = label_of(reports, i);
+    for (Finding& finding : diagnose::findings_with_outcome(reports[i])) {
+      if (reports.size() > 1) finding.summary = runs.back().label + ": " + finding.summary;
+      page.findings.push_back(std::move(finding));
+    }
+  }
+  page.verdict = reports_verdict(runs, page.findings);
+  page.tone = has_severity(page.findings, Severity::error)     ? Tone::bad
+              : has_severity(page.findings, Severity::warning) ? Tone::warning
+                                                               : Tone::good;
+  page.overview = reports_overview(reports, runs);
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    if (!reports[i].workload) continue;
+    for (Section& section : workload_sections(*reports[i].workload)) {
+      if (reports.size() > 1) section.heading += ", for " + runs[i].label;
+      page.sections.push_back(std::move(section));
+    }
+  }
+  for (const CurveGroup& group : group_curves(runs)) {
+    page.sections.push_back({.heading = compare::series_name(group.series),
+                             .charts = charts_of(group, runs),
+                             .is_detail = group.series.in_place});
+  }
+  page.sections.push_back(traffic_section(runs));
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    page.sections.push_back(rows_section(reports[i], runs[i].label));
+    page.sections.push_back(setup_section(reports[i], runs[i].label, reports.size() > 1));
+  }
+  return page;
+}
+
+}  // namespace ncclbench::reporters

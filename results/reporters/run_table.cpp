@@ -1,0 +1,150 @@
+#include "results/reporters/run_table.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "results/common/text.hpp"
+#include "results/common/units.hpp"
+#include "results/reporters/acceptance.hpp"
+#include "results/reporters/table_lines.hpp"
+#include "results/reporters/traffic_text.hpp"
+#include "results/reporters/workload_parts.hpp"
+
+namespace ncclbench::reporters {
+namespace {
+
+std::string backend_words(const Report& report) {
+  const Process* first = report.processes.empty() ? nullptr : &report.processes.front();
+  const std::string version = first != nullptr ? value_of(first->versions, report.backend) : "";
+  std::string words = report.uses_nccl() ? std::string(trim("NCCL " + version))
+                      : version.empty()  ? "MPI"
+                                         : version;
+  if (report.backend.empty()) words = "an unknown library";
+  if (report.buffers == "host") return words + " on host memory (no GPU takes part)";
+  return first != nullptr && !first->gpus.empty() ? words + " on " + first->gpus.front().name : words;
+}
+
+std::string series_title(const Row& row) {
+  std::vector<std::string> parts{row.collective.empty() ? "unnamed collective" : row.collective, row.datatype,
+                                 row.op};
+  if (row.root) parts.push_back(fmt::format("root {}", *row.root));
+  if (row.cycle > 0) parts.push_back(fmt::format("cycle {}", row.cycle + 1));
+  std::erase(parts, "");
+  return printable(fmt::format("{}", fmt::join(parts, ", ")));
+}
+
+std::string bandwidth_cell(std::optional<double> GBps) {
+  if (!GBps) return "-";
+  return fmt::format("{:.{}f}", *GBps, *GBps >= 1000 ? 0 : *GBps >= 10 ? 2 : *GBps >= 0.1 ? 3 : 4);
+}
+
+std::string placement_cells(const Row* row) {
+  if (row == nullptr || !row->time_us) return fmt::format("{:>11}{:>5}{:>8}{:>8}{:>6}", "-", "", "", "", "");
+  const double time = *row->time_us;
+  const double error = std::min(row->standard_error_percent.value_or(0), 99.0);
+  const std::string wrong = !row->wrong ? "-" : *row->wrong > 9999 ? "many" : std::to_string(*row->wrong);
+  return fmt::format("{:>11.{}f}{:>5}{:>8}{:>8}{:>6}", time,
+                     time >= 1e5   ? 0
+                     : time >= 100 ? 1
+                                   : 2,
+                     row->standard_error_percent ? fmt::format("{:.1f}", error) : "-",
+                     bandwidth_cell(row->algbw_GBps), bandwidth_cell(row->busbw_GBps), wrong);
+}
+
+std::string column_titles(bool groups) {
+  const std::string names =
+      fmt::format("{:>11}{:>5}{:>8}{:>8}{:>6}", "time", "+-", "algbw", "busbw", "wrong");
+  const std::string units = fmt::format("{:>11}{:>5}{:>8}{:>8}", "us", "%", "GB/s", "GB/s");
+  return fmt::format("{:22}{:-^36}  {:-^36}\n{:>9}{:>11}{}{}{}\n{:20}{:38}{}\n", "", " out of place ",
+                     " in place ", "size", "count", names, names, groups ? " grp" : "", "", units, units);
+}
+
+std::string headline(const Report& report) {
+  if (report.workload) {
+    const std::string step = describe_step(*report.workload);
+    return step.empty() ? "" : "a step     " + step + "\n";
+  }
+  const Summary& summary = report.summary;
+  const std::vector<const Row*> rows = headline_rows(report.results);
+  if (!summary.latency_us || rows.empty()) return "";
+  std::uint64_t smallest = ~std::uint64_t{0};
+  for (const Row* row : rows) smallest = row->bytes > 0 ? std::min(smallest, row->bytes) : smallest;
+
+  std::string text;
+  if (report.rank_count == 1) {
+    text = "bandwidth  none: one rank sends nothing over any link\n";
+  } else if (summary.sustained_busbw_GBps) {
+    text = fmt::format("bandwidth  {} GB/s sustained bus bandwidth (peak {})\n",
+                       format_figure(*summary.sustained_busbw_GBps),
+                       format_figure(summary.peak_busbw_GBps.value_or(0)));
+    if (report.expected)
+      text += fmt::format("expected   {}\n", printable(describe_expectation(*report.expected)));
+  }
+  return text +
+         fmt::format("latency    {} us at {}\n", format_figure(*summary.latency_us), format_size(smallest));
+}
+
+}  // namespace
+
+std::string render_heading(const Report& report) {
+  std::vector<std::string> nodes;
+  for (const Rank& rank : report.ranks) {
+    if (!rank.host.empty()) nodes.push_back(rank.host);
+  }
+  std::vector<std::string> parts;
+  if (report.rank_count) parts.push_back(count_of(static_cast<std::size_t>(*report.rank_count), "rank"));
+  if (!parts.empty() && !nodes.empty())
+    parts.back() += " on " + count_of(sorted_unique(nodes).size(), "host");
+  if (!report.timing.empty()) parts.push_back(report.timing + " timing");
+  if (!report.label.empty()) parts.push_back("label " + report.label);
+  const std::string tool(trim(fmt::format("{} {}", report.tool, report.tool_version)));
+  return fmt::format("{}: {}\n{}\n", printable(tool), printable(backend_words(report)),
+                     printable(fmt::format("{}", fmt::join(parts, ", "))));
+}
+
+RunTable::RunTable(const Report& report)
+    : shows_groups_(std::any_of(report.ranks.begin(), report.ranks.end(),
+                                [&](const Rank& rank) { return rank.group != report.ranks.front().group; })) {
+}
+
+std::string RunTable::add(std::span<const Row> rows) {
+  std::string text;
+  for (const TableLine& line : table_lines(rows)) {
+    const Row& row = line.either();
+    if (const std::string series = series_title(row); series != series_) {
+      series_ = series;
+      skipped_.clear();
+      text += fmt::format("\n{}\n{}", series, row.skipped.empty() ? column_titles(shows_groups_) : "");
+    }
+    if (!row.skipped.empty()) {
+      if (row.skipped != skipped_)
+        text += fmt::format("  skipped from {}: {}\n", format_size(row.bytes), printable(row.skipped));
+      skipped_ = row.skipped;
+      continue;
+    }
+    text += fmt::format("{:>9}{:>11}{}{}{}\n", format_size(row.bytes),
+                        row.count ? std::to_string(*row.count) : "-", placement_cells(line.out_of_place),
+                        placement_cells(line.in_place), shows_groups_ ? fmt::format("{:>4}", row.group) : "");
+  }
+  return text;
+}
+
+std::string render_closing(const Report& report, Color color) {
+  std::string text = render_verdicts(report) + headline(report) + render_traffic(report);
+  for (const std::string& note : report.notes) text += fmt::format("note       {}\n", printable(note));
+  if (!text.empty()) text = "\n" + text;
+  if (!report.findings.empty()) text += "\n" + render_findings(report.findings, color);
+  const bool warns = report.status == Status::ok && has_severity(report.findings, Severity::warning);
+  return text + fmt::format("\nstatus     {}{}{}\n", name(report.status), warns ? ", with warnings" : "",
+                            report.verdicts.empty() ? "" : ": " + printable(summarize_verdicts(report)));
+}
+
+std::string render_text(const Report& report, Color color) {
+  if (report.workload) {
+    const std::string heading = report.rank_count ? render_heading(report) : "Dry run: nothing is replayed\n";
+    return heading + render_workload(*report.workload, color) + render_closing(report, color);
+  }
+  return render_heading(report) + RunTable(report).add(report.results) + render_closing(report, color);
+}
+
+}  // namespace ncclbench::reporters

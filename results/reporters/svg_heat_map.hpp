@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "results/reporters/page.hpp"
+
+namespace ncclbench::reporters {
+
+/// Empty for a map with no cells. The colours come from the page's style sheet.
+std::string render_svg(const HeatMap& map);
+
+}  // namespace ncclbench::reporters

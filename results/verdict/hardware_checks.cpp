@@ -1,0 +1,174 @@
+#include "results/verdict/hardware_checks.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "results/analysis/rails.hpp"
+#include "results/analysis/usage.hpp"
+
+namespace ncclbench::verdict {
+namespace {
+
+/// A host's amount of something, and the part that sets it.
+struct Amount {
+  double value = 0;
+  std::string part;
+};
+
+struct HardwareSummary {
+  std::string name;
+  std::string_view unit;
+  std::optional<Amount> (*amount_on)(const analysis::ReportIndex&, const Host&);
+};
+
+std::optional<Amount> count_gpus(const analysis::ReportIndex& cluster, const Host& host) {
+  std::set<std::string> gpus;
+  for (const Process* process : cluster.processes_on(host.name)) {
+    for (const Gpu& gpu : process->gpus) gpus.insert(gpu.uuid);
+  }
+  return Amount{static_cast<double>(gpus.size())};
+}
+
+std::optional<Amount> count_nvlinks(const analysis::ReportIndex& cluster, const Host& host) {
+  std::map<std::string, int> by_gpu;
+  for (const Process* process : cluster.processes_on(host.name)) {
+    for (const GpuHealth& gpu : process->gpu_health) by_gpu[gpu.pci_address] = gpu.nvlinks.value_or(0);
+  }
+  if (by_gpu.empty()) return std::nullopt;
+  Amount total;
+  for (const auto& [address, links] : by_gpu) total.value += links;
+  return total;
+}
+
+/// The links that the job's data may take off the host, with their rates in Gbit/s where those are known.
+std::map<std::string, std::optional<double>> rail_rates(const analysis::ReportIndex& cluster,
+                                                        const Host& host) {
+  std::map<std::string, std::optional<double>> rails;
+  for (const RdmaPort* port : analysis::due_rails(cluster, host)) rails[port->name] = port->rate_Gbps;
+  // On a cluster with RDMA, a host that has lost it all has no rail, whatever Ethernet it has.
+  const auto has_rails = [&](const Host& any) {
+    return !any.rdma_ports.empty() && !analysis::due_rails(cluster, any).empty();
+  };
+  if (!rails.empty() || std::ranges::any_of(cluster.report.hosts, has_rails)) return rails;
+  for (const std::string& name : analysis::selected_interfaces(cluster, host)) {
+    const Interface* interface = find_interface(host, name);
+    if (interface == nullptr || !interface->running || interface->kind == InterfaceKind::loopback) continue;
+    rails[name] = interface->speed_Mbps ? std::optional(*interface->speed_Mbps / 1000.0) : std::nullopt;
+  }
+  return rails;
+}
+
+std::optional<Amount> count_rails(const analysis::ReportIndex& cluster, const Host& host) {
+  return Amount{static_cast<double>(rail_rates(cluster, host).size())};
+}
+
+std::optional<Amount> slowest_rail(const analysis::ReportIndex& cluster, const Host& host) {
+  std::optional<Amount> slowest;
+  for (const auto& [name, Gbps] : rail_rates(cluster, host)) {
+    if (Gbps && (!slowest || *Gbps < slowest->value))
+      slowest = {*Gbps, describe_adapter(cluster, host.name, name)};
+  }
+  return slowest;
+}
+
+const std::vector<HardwareSummary>& equipment() {
+  static const std::vector<HardwareSummary> all{
+      {"gpus", "GPUs", count_gpus},
+      {"nvlinks", "active NVLinks", count_nvlinks},
+      {"rails", "active rails", count_rails},
+      {"rate", "Gbit/s", slowest_rail},
+  };
+  return all;
+}
+
+/// The value that more than half of the hosts have.
+template <class Value>
+std::optional<Value> value_of_most(const std::vector<Value>& values) {
+  std::map<Value, std::size_t> votes;
+  for (const Value& value : values) {
+    if (2 * ++votes[value] > values.size()) return value;
+  }
+  return std::nullopt;
+}
+
+using Faults = std::map<std::string, std::vector<std::string>>;
+
+void compare_firmware(Faults& faults, const analysis::ReportIndex& cluster) {
+  std::map<std::string, std::vector<std::pair<const Host*, const RdmaPort*>>> by_board;
+  for (const Host& host : cluster.report.hosts) {
+    for (const RdmaPort* port : analysis::due_rails(cluster, host))
+      by_board[port->board].emplace_back(&host, port);
+  }
+  for (const auto& [board, rails] : by_board) {
+    std::vector<std::string> versions;
+    for (const auto& [host, port] : rails) versions.push_back(port->firmware);
+    const std::optional<std::string> usual = value_of_most(versions);
+    for (const auto& [host, port] : rails) {
+      if (!usual || port->firmware == *usual) continue;
+      faults[host->name].push_back(fmt::format("{} has firmware {}, where {} is usual",
+                                               analysis::describe_port(*port), port->firmware, *usual));
+    }
+  }
+}
+
+/// Errors from before the test are not held against a host.
+void add_new_errors(Faults& faults, const analysis::ReportIndex& cluster, const Host& host) {
+  for (const RdmaPort* port : analysis::due_rails(cluster, host)) {
+    if (const Counters errors = analysis::link_errors(*port); analysis::has_many_errors(errors))
+      faults[host.name].push_back(
+          fmt::format("on {}, {}", analysis::describe_port(*port), analysis::describe_increase(errors)));
+  }
+  std::set<std::string> seen;
+  for (const Process* process : cluster.processes_on(host.name)) {
+    for (const GpuHealth& gpu : process->gpu_health) {
+      if (!seen.insert(gpu.pci_address).second) continue;
+      for (const std::string& defect : analysis::defects_of(gpu))
+        faults[host.name].push_back(fmt::format("the GPU at {}: {}", gpu.pci_address, defect));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> expectable_hardware() {
+  std::vector<std::string> names;
+  for (const HardwareSummary& piece : equipment()) names.push_back(piece.name);
+  return names;
+}
+
+std::string describe_adapter(const analysis::ReportIndex& cluster, const std::string& host,
+                             const std::string& adapter) {
+  const Host* own = cluster.host(host);
+  if (own == nullptr) return adapter;
+  if (const RdmaPort* port = analysis::find_port(*own, adapter)) return analysis::describe_port(*port);
+  const PciDevice* nic = analysis::device_of_netdev(*own, adapter);
+  return nic != nullptr ? fmt::format("{} ({})", adapter, nic->address) : adapter;
+}
+
+std::map<std::string, std::vector<std::string>> hardware_faults(const analysis::ReportIndex& cluster,
+                                                                const Criteria& criteria) {
+  Faults faults;
+  for (const HardwareSummary& piece : equipment()) {
+    std::map<std::string, std::optional<Amount>> amounts;
+    std::vector<double> known;
+    for (const Host& host : cluster.report.hosts) {
+      if (const auto& amount = amounts[host.name] = piece.amount_on(cluster, host))
+        known.push_back(amount->value);
+    }
+    const bool expected = criteria.expected.contains(piece.name);
+    const std::optional<double> due = expected ? criteria.expected.at(piece.name) : value_of_most(known);
+    for (const auto& [host, amount] : amounts) {
+      if (!due || (amount ? amount->value >= *due : !expected)) continue;
+      faults[host].push_back(fmt::format("{} has {} {}, where {:g} {}",
+                                         amount && !amount->part.empty() ? amount->part : "it",
+                                         amount ? fmt::format("{:g}", amount->value) : "an unknown number of",
+                                         piece.unit, *due, expected ? "are expected" : "are usual"));
+    }
+  }
+  compare_firmware(faults, cluster);
+  for (const Host& host : cluster.report.hosts) add_new_errors(faults, cluster, host);
+  return faults;
+}
+
+}  // namespace ncclbench::verdict

@@ -1,0 +1,131 @@
+#include "results/verdict/host_verdicts.hpp"
+
+#include <fmt/format.h>
+
+#include "results/common/ranges.hpp"
+#include "results/common/text.hpp"
+#include "results/verdict/hardware_checks.hpp"
+
+namespace ncclbench::verdict {
+namespace {
+
+using Reasons = std::map<std::string, std::vector<std::string>>;  // by host
+
+void add_reason(Reasons& reasons, const std::string& host, std::string reason) {
+  constexpr std::size_t most = 8;
+  std::vector<std::string>& own = reasons[host];
+  if (own.size() < most && !has(own, reason)) own.push_back(std::move(reason));
+}
+
+/// As for pairs, the better of two slow tests in one cycle counts, and a failure always does.
+void judge_hosts_alone(Reasons& faults, const Report& report, const Thresholds& thresholds) {
+  std::set<std::tuple<std::string, int, std::string>> passed;
+  for (const GroupTest& test : report.groups) {
+    if (test.hosts.size() == 1 && thresholds.failure_reason(test).empty())
+      passed.emplace(test.hosts[0], test.cycle, test.collective);
+  }
+  for (const GroupTest& test : report.groups) {
+    if (test.hosts.size() != 1) continue;
+    const std::string& host = test.hosts[0];
+    if (test.failure.empty() && passed.contains({host, test.cycle, test.collective})) continue;
+    add_reason(faults, host,
+               (test.stage == AcceptStage::checks ? "" : "by itself: ") + thresholds.failure_reason(test));
+  }
+}
+
+std::string describe_bad_pairs(const analysis::ReportIndex& cluster, const std::string& host,
+                               const LinkList& links) {
+  LinkList bad;
+  std::copy_if(links.begin(), links.end(), std::back_inserter(bad),
+               [](const Link* link) { return !link->good(); });
+  std::sort(bad.begin(), bad.end(), [](const Link* a, const Link* b) { return a->share < b->share; });
+  const Link& typical = *bad[bad.size() / 2];
+  const GroupTest& test = *typical.worst;
+  const std::size_t side = test.hosts[0] == host ? 0 : 1;
+  const std::string adapter = side < test.adapters.size() && !test.adapters[side].empty()
+                                  ? describe_adapter(cluster, host, test.adapters[side])
+                                  : test.rail;
+  return fmt::format("{} of its {} are bad; with {}{}: {}", bad.size(), count_of(links.size(), "pair"),
+                     typical.other(host), adapter.empty() ? "" : " over " + adapter, typical.problem);
+}
+
+void doubt_links(Reasons& doubts, const FaultIsolation& isolation, const std::set<std::string>& proven) {
+  for (const Link* link : isolation.between_islands) {
+    for (const std::string& host : {link->a, link->b})
+      add_reason(doubts, host, "it is fine within its group of hosts, but the path to another group is not");
+  }
+  for (const Link* link : isolation.unexplained) {
+    const bool both_proven = proven.contains(link->a) && proven.contains(link->b);
+    for (const std::string& host : {link->a, link->b}) {
+      add_reason(
+          doubts, host,
+          describe_link(*link) + (both_proven ? "; both are fine with others" : "; either may be at fault"));
+    }
+  }
+}
+
+std::vector<std::string> all_hosts(const Report& report) {
+  std::vector<std::string> hosts;
+  std::set<std::string> seen;
+  const auto add = [&](const std::string& host) {
+    if (!host.empty() && seen.insert(host).second) hosts.push_back(host);
+  };
+  for (const Host& host : report.hosts) add(host.name);
+  for (const Process& process : report.processes) add(process.host);
+  for (const auto* tests : {&report.pairs, &report.groups}) {
+    for (const GroupTest& test : *tests) std::for_each(test.hosts.begin(), test.hosts.end(), add);
+  }
+  return hosts;
+}
+
+}  // namespace
+
+HostVerdicts::HostVerdicts(const analysis::ReportIndex& cluster)
+    : thresholds(cluster.report), links(links_of(cluster.report, thresholds)) {
+  const Report& report = cluster.report;
+  const bool has_inventory = !report.processes.empty();
+  Reasons faults = has_inventory ? hardware_faults(cluster, thresholds.criteria) : Reasons();
+  judge_hosts_alone(faults, report, thresholds);
+  std::set<std::string> failed;
+  for (const auto& [host, reasons] : faults) failed.insert(host);
+  isolation = isolate_faults(links, failed);
+  for (const auto& [host, own] : isolation.hosts)
+    add_reason(faults, host, describe_bad_pairs(cluster, host, own));
+
+  const std::vector<std::string> hosts = all_hosts(report);
+  const bool needs_pair = !links.empty() || (has_inventory && hosts.size() > 1);
+  std::set<std::string> proven;
+  for (const Link& link : links) {
+    if (link.good()) proven.insert({link.a, link.b});
+  }
+  Reasons doubts;
+  doubt_links(doubts, isolation, proven);
+  for (const GroupTest& test : report.groups) {
+    const std::string problem = thresholds.failure_reason(test);
+    if (problem.empty() && !needs_pair) proven.insert(test.hosts.begin(), test.hosts.end());
+    const auto is_faulty = [&](const std::string& host) { return faults.contains(host); };
+    if (problem.empty() || std::any_of(test.hosts.begin(), test.hosts.end(), is_faulty)) continue;
+    if (test.hosts.size() < 2) continue;
+    for (const std::string& host : test.hosts)
+      add_reason(doubts, host, fmt::format("{} together: {}", count_of(test.hosts.size(), "host"), problem));
+  }
+
+  for (const std::string& host : hosts) {
+    if (!proven.contains(host) && !doubts.contains(host))
+      add_reason(doubts, host,
+                 needs_pair ? "it was not measured with any sound host" : "it was not measured");
+    verdicts.push_back(faults.contains(host)   ? HostVerdict{host, HostResult::fail, faults[host]}
+                       : doubts.contains(host) ? HostVerdict{host, HostResult::unclear, doubts[host]}
+                                               : HostVerdict{host, HostResult::pass});
+  }
+}
+
+std::vector<std::string> HostVerdicts::hosts_with(HostResult result) const {
+  std::vector<std::string> hosts;
+  for (const HostVerdict& own : verdicts) {
+    if (own.verdict == result) hosts.push_back(own.host);
+  }
+  return hosts;
+}
+
+}  // namespace ncclbench::verdict

@@ -1,0 +1,56 @@
+#include "results/verdict/links.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+namespace ncclbench::verdict {
+namespace {
+
+bool outweighs(const Link& repeat, const Link& first) {
+  if (repeat.failed() || first.failed()) return !first.failed();
+  return std::pair(repeat.good(), repeat.worst->busbw_GBps) >
+         std::pair(first.good(), first.worst->busbw_GBps);
+}
+
+}  // namespace
+
+bool is_worse(const Link& one, const Link& other) {
+  // Of two slow tests, one that names a rail says more.
+  const auto merit = [](const Link& link) {
+    return std::tuple(link.good(), !link.failed(), !link.good() && link.worst->rail.empty(),
+                      link.share.value_or(1));
+  };
+  return merit(one) < merit(other);
+}
+
+std::vector<Link> links_of(const Report& report, const Thresholds& thresholds) {
+  using Text = std::string_view;
+  std::map<std::tuple<Text, Text, int, Text, Text>, Link> tests;
+  for (const GroupTest& test : report.pairs) {
+    if (test.hosts.size() != 2) continue;
+    const auto [a, b] = std::minmax(test.hosts[0], test.hosts[1]);
+    Link seen{a, b, &test, thresholds.failure_reason(test), thresholds.share_of_usual(test)};
+    Link& kept = tests[{a, b, test.cycle, test.collective, test.rail}];
+    seen.attempts = ++kept.attempts;
+    if (kept.worst == nullptr || outweighs(seen, kept)) kept = std::move(seen);
+  }
+
+  std::vector<Link> links;
+  for (auto& [key, test] : tests) {
+    if (links.empty() || links.back().a != test.a || links.back().b != test.b) {
+      links.push_back(std::move(test));
+    } else if (is_worse(test, links.back())) {
+      links.back() = std::move(test);
+    }
+  }
+  return links;
+}
+
+std::string describe_link(const Link& link) {
+  const std::string& rail = link.worst->rail;
+  return fmt::format("{} and {}{}: {}", link.a, link.b, rail.empty() ? "" : ", rail " + rail, link.problem);
+}
+
+}  // namespace ncclbench::verdict

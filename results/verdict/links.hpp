@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/verdict/thresholds.hpp"
+
+namespace ncclbench::verdict {
+
+/// All that the pair tests say of two hosts. It points into the report.
+struct Link {
+  std::string a;  // before `b` in order of name
+  std::string b;
+  const GroupTest* worst = nullptr;
+  std::string problem;          // empty where the link is good
+  std::optional<double> share;  // of the fleet's bandwidth, on its worst rail
+  int attempts = 0;             // at its worst test
+
+  bool good() const { return problem.empty(); }
+  bool failed() const { return !worst->failure.empty(); }
+  const std::string& other(const std::string& host) const { return host == a ? b : a; }
+};
+
+bool is_worse(const Link& one, const Link& other);
+
+/// A slow test is forgiven if its repeat in the same cycle is not: chance slows a test, but cannot speed it
+/// up. A failure is never forgiven.
+std::vector<Link> links_of(const Report& report, const Thresholds& thresholds);
+
+/// "n1 and n4: all_reduce reaches ...".
+std::string describe_link(const Link& link);
+
+}  // namespace ncclbench::verdict

@@ -1,0 +1,119 @@
+#include "results/verdict/thresholds.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "results/analysis/paths.hpp"
+#include "results/common/ranges.hpp"
+#include "results/common/statistics.hpp"
+#include "results/common/units.hpp"
+
+namespace ncclbench::verdict {
+namespace {
+
+using Kind = Thresholds::Kind;
+
+Kind kind_of(const GroupTest& test) {
+  return {test.hosts.size(), test.ranks, test.collective, test.rail, test.bytes};
+}
+
+Kind kind_at_any_size(const GroupTest& test) {
+  return {test.hosts.size(), test.ranks, test.collective, test.rail, std::nullopt};
+}
+
+/// The median host's upper quartile. The median of the pairs themselves would be a slow one as soon as three
+/// hosts in ten are, or the uplink between two switches.
+std::map<Kind, double> usual_figures(std::initializer_list<const std::vector<GroupTest>*> lists,
+                                     Kind (*kind)(const GroupTest&), std::size_t least_hosts) {
+  // Only slow tests are repeated, so each set of hosts counts once.
+  std::map<std::pair<Kind, std::vector<std::string>>, double> best;
+  for (const std::vector<GroupTest>* tests : lists) {
+    for (const GroupTest& test : *tests) {
+      if (!test.failure.empty() || !test.busbw_GBps) continue;
+      double& figure = best[{kind(test), sorted_unique(test.hosts)}];
+      figure = std::max(figure, *test.busbw_GBps);
+    }
+  }
+  std::map<Kind, std::map<std::string_view, std::vector<double>>> by_host;
+  for (const auto& [key, figure] : best) {
+    for (const std::string& host : key.second) by_host[key.first][host].push_back(figure);
+  }
+  std::map<Kind, double> usual;
+  for (auto& [key, hosts] : by_host) {
+    std::vector<double> quartiles;
+    for (auto& [host, figures] : hosts) {
+      std::sort(figures.begin(), figures.end());
+      quartiles.push_back(percentile(figures, 75));
+    }
+    if (quartiles.size() >= least_hosts) usual[key] = median(quartiles);
+  }
+  return usual;
+}
+
+}  // namespace
+
+Thresholds::Thresholds(const Report& report)
+    : criteria(criteria_from(report.options)),
+      usual_(usual_figures({&report.pairs, &report.groups}, kind_of, 3)),
+      baseline_(usual_figures({&report.baseline}, kind_at_any_size, 1)),
+      floored_hosts_(report.pairs.empty() && (report.hosts.size() < 2 || report.processes.empty()) ? 1 : 2) {
+  // All hosts together have no peer to be held against, only their own luckiest cycle.
+  if (!report.processes.empty())
+    std::erase_if(usual_, [](const auto& entry) { return std::get<0>(entry.first) > 2; });
+  // Copies within a host's memory differ by a third from one launch to the next.
+  if (report.buffers == "host") {
+    const auto within_a_host = [](const auto& entry) { return std::get<0>(entry.first) == 1; };
+    std::erase_if(usual_, within_a_host);
+    std::erase_if(baseline_, within_a_host);
+  }
+}
+
+std::optional<double> Thresholds::share_of_usual(const GroupTest& test) const {
+  const auto usual = usual_.find(kind_of(test));
+  if (usual == usual_.end() || usual->second <= 0 || !test.busbw_GBps) return std::nullopt;
+  const bool beyond_one_stream =
+      test.collective == tcp_stream && *test.busbw_GBps * 8 > analysis::probe_ceiling_Gbps;
+  return beyond_one_stream ? 1 : *test.busbw_GBps / usual->second;
+}
+
+std::optional<double> Thresholds::baseline_for(const GroupTest& test) const {
+  if (test.collective == tcp_stream) return std::nullopt;
+  for (const std::string& rail : {test.rail, std::string()}) {
+    // Between two ranks a broadcast and an all_reduce both stand for the link's rate.
+    const bool one_way = test.collective == "broadcast" && test.ranks == 2;
+    for (const std::string& collective : {test.collective, one_way ? "all_reduce" : test.collective}) {
+      const auto found = baseline_.find({test.hosts.size(), test.ranks, collective, rail, std::nullopt});
+      if (found != baseline_.end()) return found->second;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string Thresholds::failure_reason(const GroupTest& test) const {
+  if (!test.failure.empty()) return test.failure;
+  if (!test.busbw_GBps) return "there is no figure";
+  const double busbw = *test.busbw_GBps;
+  const auto reaches = [&](const std::string& against) {
+    return fmt::format("{} reaches {} GB/s, {}", test.collective, format_figure(busbw), against);
+  };
+  const auto short_of = [&](double share, std::string_view whose) {
+    return reaches(fmt::format("{:.0f}% of the {} {}", 100 * share, whose, format_figure(busbw / share)));
+  };
+  if (test.ranks == 1) return "";  // one rank has no bus bandwidth
+  if (busbw <= 0) return reaches("so nothing moved");
+
+  if (const auto share = share_of_usual(test); share && *share < 1 - criteria.tolerance)
+    return short_of(*share, "fleet's");
+  if (const auto due = baseline_for(test); due && busbw < (1 - criteria.tolerance) * *due)
+    return short_of(busbw / *due, "baseline's");
+  if (test.hosts.size() != floored_hosts_ || test.collective == tcp_stream) return "";
+  if (busbw < criteria.min_busbw_GBps)
+    return reaches(fmt::format("below the floor of {:g}", *criteria.min_busbw_GBps));
+  if (!criteria.max_latency_us || (test.latency_us && test.latency_us <= criteria.max_latency_us)) return "";
+  return test.latency_us ? fmt::format("the smallest size takes {} us, above the limit of {:g}",
+                                       format_figure(*test.latency_us), *criteria.max_latency_us)
+                         : "no small size was measured to hold against --max-latency";
+}
+
+}  // namespace ncclbench::verdict

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+
+#include "results/model/report.hpp"
+#include "results/verdict/criteria.hpp"
+
+namespace ncclbench::verdict {
+
+/// Holds one test against the floors, the baseline, and the tests like it in the rest of the fleet.
+class Thresholds {
+ public:
+  explicit Thresholds(const Report& report);
+
+  /// Why the test is not good enough, or an empty string.
+  std::string failure_reason(const GroupTest& test) const;
+
+  /// Its bandwidth as a share of the fleet's. Nothing where fewer than three hosts have such a test.
+  std::optional<double> share_of_usual(const GroupTest& test) const;
+
+  /// The baseline's bandwidth for the same collective on as many hosts and ranks.
+  std::optional<double> baseline_for(const GroupTest& test) const;
+
+  const Criteria criteria;
+
+  /// Hosts, ranks, collective, rail and size.
+  using Kind =
+      std::tuple<std::size_t, std::optional<int>, std::string, std::string, std::optional<std::uint64_t>>;
+
+ private:
+  std::map<Kind, double> usual_;
+  std::map<Kind, double> baseline_;
+  std::size_t floored_hosts_;  // the floors hold for groups of this many hosts
+};
+
+}  // namespace ncclbench::verdict
