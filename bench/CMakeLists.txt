@@ -1,25 +1,24 @@
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus 3 REQUIRED)
 
-add_library(ncclbench_features STATIC)
+add_library(ncclbench_commands STATIC)
 ncclbench_directories(directories)
-list(REMOVE_ITEM directories cli micro)
-ncclbench_sources(ncclbench_features ${directories})
-ncclbench_unoptimised(ncclbench_features)
-target_link_libraries(ncclbench_features PUBLIC ncclbench_harness PRIVATE tomlplusplus::tomlplusplus)
+list(REMOVE_ITEM directories . micro)
+ncclbench_sources(ncclbench_commands ${directories})
+# Parsing options and launching jobs need no speed, and optimising CLI11 alone takes longer than the harness.
+target_compile_options(ncclbench_commands PRIVATE -O0)
+target_link_libraries(ncclbench_commands PUBLIC ncclbench_harness PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
+# LD_LIBRARY_PATH must be able to choose NCCL and the verbs library, which conda's linker flags prevent.
+target_link_options(ncclbench_commands INTERFACE "LINKER:--enable-new-dtags")
+# The linker keeps the first copy of an inline function, so the optimised objects go before all others.
+target_sources(ncclbench_commands INTERFACE $<TARGET_OBJECTS:ncclbench_timed> $<TARGET_OBJECTS:ncclbench_parsing>
+  $<TARGET_OBJECTS:ncclbench_analysis>)
 
-add_library(ncclbench_commands OBJECT)
-ncclbench_sources(ncclbench_commands cli)
-ncclbench_unoptimised(ncclbench_commands)
-target_link_libraries(ncclbench_commands PUBLIC ncclbench_features PRIVATE CLI11::CLI11)
-target_link_options(ncclbench_commands INTERFACE
-  # The linker keeps the first copy of an inline function, which must not be one of those unoptimised ones.
-  "LINKER:--whole-archive,$<TARGET_FILE:ncclbench_results>,--no-whole-archive"
-  # LD_LIBRARY_PATH must be able to choose NCCL and the verbs library, which conda's linker flags prevent.
-  "LINKER:--enable-new-dtags")
+add_library(ncclbench_main OBJECT)
+ncclbench_sources(ncclbench_main .)
 
 add_executable(ncclbench)
-target_link_libraries(ncclbench PRIVATE ncclbench_commands ncclbench_harness ncclbench_cuda)
+target_link_libraries(ncclbench PRIVATE ncclbench_main ncclbench_commands ncclbench_harness ncclbench_cuda)
 
 # `train` looks for it beside the program.
 configure_file(${PROJECT_SOURCE_DIR}/docker/ncclbench-entry ${PROJECT_BINARY_DIR} COPYONLY)
@@ -37,5 +36,5 @@ find_package(benchmark QUIET)
 if(benchmark_FOUND)
   add_executable(ncclbench-micro)
   ncclbench_sources(ncclbench-micro micro)
-  target_link_libraries(ncclbench-micro PRIVATE ncclbench_features ncclbench_harness ncclbench_cuda benchmark::benchmark)
+  target_link_libraries(ncclbench-micro PRIVATE ncclbench_commands ncclbench_harness ncclbench_cuda benchmark::benchmark)
 endif()

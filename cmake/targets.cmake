@@ -1,13 +1,17 @@
 # Adds every .cpp file of the given directories to a target, with the project's warnings.
 #
-# Each directory is compiled as one translation unit. That parses the large library headers once a directory and
-# not once a file, which keeps a clean build and clang-tidy within minutes on two cores. The price: names in
-# unnamed namespaces must be unique within a directory. -DCMAKE_UNITY_BUILD=OFF compiles file by file.
+# A target is compiled as one translation unit. The library headers are then parsed, and their templates
+# instantiated, once for each target and not once for each file. The price: names in unnamed namespaces must be
+# unique within a directory. -DNCCLBENCH_UNITY_BY_DIRECTORY=ON makes a unit of each directory, which rebuilds
+# faster after a small change, and -DCMAKE_UNITY_BUILD=OFF compiles file by file.
 function(ncclbench_sources target)
   foreach(directory IN LISTS ARGN)
     file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
     target_sources(${target} PRIVATE ${sources})
-    string(MAKE_C_IDENTIFIER ${directory} group)
+    set(group all)
+    if(NCCLBENCH_UNITY_BY_DIRECTORY)
+      string(MAKE_C_IDENTIFIER ${directory} group)
+    endif()
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -40,24 +44,4 @@ function(ncclbench_directories result)
   list(TRANSFORM sources REPLACE "^\\./" "")
   list(REMOVE_DUPLICATES sources)
   set(${result} ${sources} PARENT_SCOPE)
-endfunction()
-
-# For code that only sets a run up and winds it down. Optimising that would take a third of the build.
-function(ncclbench_unoptimised target)
-  target_compile_options(${target} PRIVATE -O0)
-  ncclbench_precompile(${target} unoptimised)
-endfunction()
-
-# One precompiled header for each optimisation level, which the first target that asks for it builds.
-function(ncclbench_precompile target level)
-  if(NOT TARGET ncclbench_pch_${level})
-    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
-    add_library(ncclbench_pch_${level} OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
-    target_link_libraries(ncclbench_pch_${level} PRIVATE ncclbench_libraries)
-    target_precompile_headers(ncclbench_pch_${level} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
-    if(level STREQUAL "unoptimised")
-      target_compile_options(ncclbench_pch_${level} PRIVATE -O0)
-    endif()
-  endif()
-  target_precompile_headers(${target} REUSE_FROM ncclbench_pch_${level})
 endfunction()

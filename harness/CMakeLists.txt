@@ -10,24 +10,23 @@ find_path(VERBS_INCLUDE_DIR infiniband/verbs.h REQUIRED)
 # The timed path, which is optimised.
 add_library(ncclbench_timed OBJECT)
 ncclbench_sources(ncclbench_timed backend measure)
-ncclbench_precompile(ncclbench_timed optimised)
 target_link_libraries(ncclbench_timed PRIVATE ncclbench_results MPI::MPI_CXX)
 
-# Its objects come first, since the linker keeps the first copy of an inline function.
 add_library(ncclbench_harness STATIC $<TARGET_OBJECTS:ncclbench_timed>)
 ncclbench_directories(directories)
 list(FILTER directories EXCLUDE REGEX "^(backend|measure)")
 ncclbench_sources(ncclbench_harness ${directories})
-ncclbench_unoptimised(ncclbench_harness)
+# The rest only sets a run up and winds it down. Optimising it would take a quarter of the build.
+target_compile_options(ncclbench_harness PRIVATE -O0)
 target_include_directories(ncclbench_harness SYSTEM PRIVATE ${VERBS_INCLUDE_DIR})
-target_link_libraries(ncclbench_harness PUBLIC ncclbench_kernels ncclbench_results MPI::MPI_CXX ${CMAKE_DL_LIBS})
+target_link_libraries(ncclbench_harness PUBLIC ncclbench_kernels ncclbench_results MPI::MPI_CXX Threads::Threads
+  ${CMAKE_DL_LIBS})
 target_link_libraries(ncclbench_harness PRIVATE PkgConfig::HWLOC PkgConfig::MNL)
 
 # The calls of the CUDA runtime stand apart, so that the tests can link the same objects to their own runtime.
 # A program links ncclbench_cuda after ncclbench_harness.
 add_library(ncclbench_cuda_calls OBJECT)
 target_link_libraries(ncclbench_cuda_calls PRIVATE ncclbench_results)
-ncclbench_precompile(ncclbench_cuda_calls optimised)
 add_library(ncclbench_cuda STATIC $<TARGET_OBJECTS:ncclbench_cuda_calls>)
 target_link_libraries(ncclbench_cuda PUBLIC ncclbench_results)
 if(NCCLBENCH_HAS_CUDA)

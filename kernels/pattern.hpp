@@ -17,7 +17,8 @@ enum class Formula {
   average,    // the result of avg
 };
 
-/// The content of a buffer, as a function of the index. element.hpp evaluates it; docs/method.md explains it.
+/// The content of a buffer, as a function of the index. element.hpp evaluates it; docs/reference.md explains
+/// it.
 ///
 /// For a reduction, every rank derives the same random `base` from the index. Its input is a function of that
 /// base and of its turn, and the result is `multiplier * base + offset`, whatever the number of ranks.

@@ -1,4 +1,4 @@
-# All that a build and its tests need, without root. docs/installing.md has the commands.
+# All that a build and its tests need, without root. docs/install.md has the commands.
 name: ncclbench
 channels: [conda-forge]
 dependencies:

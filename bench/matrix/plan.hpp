@@ -12,7 +12,7 @@
 
 namespace ncclbench::matrix {
 
-/// Keys are only ever added, so every earlier version opens. See docs/matrix.md.
+/// Keys are only ever added, so every earlier version opens. See docs/comparing.md.
 inline constexpr int plan_version = 1;
 
 struct ContainerConfig {

@@ -1,7 +1,7 @@
 #include "bench/sagemaker/keepalive.hpp"
 
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 

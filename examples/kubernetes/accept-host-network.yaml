@@ -1,4 +1,4 @@
-# Passes or fails each node, on the nodes' own network. See docs/platforms.md.
+# Passes or fails each node, on the nodes' own network. See docs/deployment.md.
 apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 metadata:

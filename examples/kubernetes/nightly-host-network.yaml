@@ -1,4 +1,4 @@
-# One night's run, gated against the nights before, on the nodes' own network. See docs/platforms.md.
+# One night's run, gated against the nights before, on the nodes' own network. See docs/deployment.md.
 # The claim ncclbench-history must be ReadWriteMany.
 apiVersion: kubeflow.org/v2beta1
 kind: MPIJob

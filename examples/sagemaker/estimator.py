@@ -1,4 +1,4 @@
-"""Measures a group of SageMaker instances with a training job. See docs/platforms.md.
+"""Measures a group of SageMaker instances with a training job. See docs/deployment.md.
 
 pip install 'sagemaker<3'
 python estimator.py IMAGE ROLE

@@ -1,4 +1,4 @@
-"""A pipeline that goes on only where an acceptance test passes. See docs/platforms.md.
+"""A pipeline that goes on only where an acceptance test passes. See docs/deployment.md.
 
 pip install 'sagemaker<3'
 python pipeline.py IMAGE ROLE

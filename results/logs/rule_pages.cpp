@@ -54,7 +54,8 @@ std::string render_rule_page(const diagnose::Rule& rule) {
 std::string render_rule_manual() {
   std::string text =
       "# Findings\n\n"
-      "A live run, `doctor` and [`explain`](explain.md) share these findings. Each names its culprits, its\n"
+      "A live run, `doctor` and [`explain`](troubleshooting.md#another-programs-job-has-failed) share these "
+      "findings. Each names its culprits, its\n"
       "evidence and a fix. `ncclbench explain ID` prints one entry, and `ncclbench explain --list "
       "--markdown`\n"
       "writes this page from the rules.\n\n"

@@ -14,7 +14,7 @@ file(CONFIGURE OUTPUT cuda_kernels.cc @ONLY
      CONTENT "#include \"tests/cuda_runtime/cuda_language.hpp\"\n#line 1 \"@kernels@\"\n@text@")
 
 add_executable(ncclbench-emulated ${CMAKE_CURRENT_BINARY_DIR}/cuda_kernels.cc)
-target_link_libraries(ncclbench-emulated PRIVATE ncclbench_commands ncclbench_harness cudart-emulated)
+target_link_libraries(ncclbench-emulated PRIVATE ncclbench_main ncclbench_commands ncclbench_harness cudart-emulated)
 
 if(NCCLBENCH_HAS_CUDA)
   target_include_directories(cudart-emulated SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})

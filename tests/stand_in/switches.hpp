@@ -1,6 +1,6 @@
 #pragma once
 
-// The environment variables that steer the stand-in. docs/stand-in.md lists them.
+// The environment variables that steer the stand-in. docs/development.md lists them.
 
 #include <chrono>
 #include <cstddef>

@@ -8,7 +8,7 @@ ncclbench_sources(unit-tests ${directories})
 target_compile_options(unit-tests PRIVATE -O0 -Wno-conversion -Wno-sign-compare)
 target_compile_definitions(unit-tests PRIVATE NCCLBENCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit-tests PRIVATE
-  ncclbench_features ncclbench_harness ncclbench_cuda GTest::gmock GTest::gtest_main ${RAPIDCHECK_LIBRARY})
+  ncclbench_commands ncclbench_harness ncclbench_cuda GTest::gmock GTest::gtest_main ${RAPIDCHECK_LIBRARY})
 
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")

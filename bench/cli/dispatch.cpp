@@ -1,3 +1,5 @@
+#include "bench/cli/dispatch.hpp"
+
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -67,15 +69,14 @@ std::string list_commands() {
   return text;
 }
 
-}  // namespace ncclbench::cli
-
-int main(int argc, char** argv) {
-  using namespace ncclbench;
+int run_program(const std::vector<std::string>& words) {
   try {
-    return static_cast<int>(cli::dispatch({argv, argv + argc}));
+    return static_cast<int>(dispatch(words));
   } catch (const std::exception& error) {
     print_message(error.what());
     const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
     return static_cast<int>(bad_input ? ExitCode::bad_input : ExitCode::unfinished);
   }
 }
+
+}  // namespace ncclbench::cli
