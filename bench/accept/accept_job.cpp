@@ -42,7 +42,7 @@ void require_memory(const runtime::Context& context, const Process& self, std::u
                     static_cast<std::uint64_t>(context.placement().sharing_machine) / 4
               : self.gpus[0].memory_bytes.value_or(0) / 3;
   if (bytes > max_bytes) {
-    throw InputError(fmt::format("too little memory for a size of {}: each rank has room for {}. Lower -e",
+    throw InputError(fmt::format("too little memory for a size of {}: each rank can allocate {}. Lower -e",
                                  format_size(bytes), format_size(max_bytes)));
   }
 }

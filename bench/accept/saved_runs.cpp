@@ -103,7 +103,7 @@ Report acceptance_from(const std::vector<readers::Input>& inputs) {
     }
   }
   for (const std::string& host : known) report.hosts.push_back({.name = host, .node = host});
-  if (known.empty()) throw InputError("none of these runs names its hosts, so there is nobody to judge");
+  if (known.empty()) throw InputError("none of these runs names its hosts, so no host can be judged");
   return report;
 }
 
@@ -135,7 +135,8 @@ std::vector<GroupTest> baseline_from(const readers::Input& input) {
   std::vector<GroupTest> tests = std::move(saved.pairs);
   tests.insert(tests.end(), saved.groups.begin(), saved.groups.end());
   std::erase_if(tests, [](const GroupTest& test) { return !test.failure.empty() || !(test.busbw_GBps > 0); });
-  if (tests.empty()) throw InputError(input.path.string() + " has no sound figure, and so is no baseline");
+  if (tests.empty())
+    throw InputError(input.path.string() + " has no valid result, so it cannot be the baseline");
   return tests;
 }
 

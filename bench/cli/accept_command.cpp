@@ -47,15 +47,16 @@ void add_criteria(CLI::App& app, Settings& criteria) {
            flag, [&criteria, key](const std::string& value) { criteria[key] = value; }, help)
         ->type_name(type);
   };
-  add("--min-busbw", "min_busbw", "GB/s", "The least bus bandwidth of a pair, on each rail");
-  add("--max-latency", "max_latency", "us", "The longest time of a pair's smallest message");
+  add("--min-busbw", "min_busbw", "GB/s", "The minimum bus bandwidth of a pair, on each rail");
+  add("--max-latency", "max_latency", "us", "The maximum time of a pair's smallest message");
   add("--tolerance", "tolerance", "PERCENT", "How far below the fleet or the baseline a test may be (15)");
   add("--expect", "expect", "LIST", "What each host must have: gpus=8,nvlinks=144,rails=8,rate=400");
 }
 
 void add_file_options(CLI::App& app, AcceptFiles& files) {
   app.add_option("--junit", files.junit, "Write a test case for each host")->type_name("FILE");
-  app.add_option("--html", files.html, "Write the page, with a heat map of the pairs")->type_name("FILE");
+  app.add_option("--html", files.html, "Write an HTML report, with a heat map of the pairs")
+      ->type_name("FILE");
   app.add_option("--good-hosts", files.good_hosts, "Write a hostfile of those that passed")
       ->type_name("FILE");
 }
@@ -92,7 +93,9 @@ ExitCode accept_command(const Invocation& invocation) {
   accept::AcceptPlan plan;
   app.option_defaults()->group("Verdicts");
   add_criteria(app, criteria);
-  app.add_option("--baseline", baseline, "A saved report, or a folder of logs, to reach")->type_name("FILE");
+  app.add_option("--baseline", baseline,
+                 "A saved report, or a directory of logs, whose results must be reached")
+      ->type_name("FILE");
   app.option_defaults()->group("Tests");
   CLI::Option* from =
       app.add_option("--from", saved, "Judge saved runs or nccl-tests logs, and measure nothing")

@@ -24,11 +24,11 @@ struct CompareArguments {
 
 void add_compare_options(CLI::App& app, CompareArguments& arguments) {
   app.add_option("RUNS", arguments.inputs,
-                 "The baseline, then the others: each a file, a folder of launches, or -")
+                 "The baseline, then the others: each a file, a directory of launches, or -")
       ->type_name("")
       ->required();
   app.add_option("--threshold", arguments.options.compare.gate.threshold_percent,
-                 "The least increase in time that fails (default 5)")
+                 "The smallest increase in time that fails (default 5)")
       ->type_name("PERCENT");
   app.add_flag("--no-gate", arguments.no_gate, "Only report: exit 0 whatever the verdict");
   app.add_flag("--strict", arguments.strict, "Fail on an unclear verdict and on a new warning too");
@@ -37,12 +37,12 @@ void add_compare_options(CLI::App& app, CompareArguments& arguments) {
   arguments.output.add_options(app);
   CLI::Option* history =
       app.add_option("--history", arguments.history,
-                     "Take RUNS as tonight's launches: gate them against this history, and add them")
+                     "Take RUNS as tonight's launches: compare them with this history, and add them to it")
           ->type_name("DIR");
   app.add_option("--label", arguments.label, "Which history in DIR (default: the reports' label)")
       ->type_name("NAME")
       ->needs(history);
-  app.add_option("--rebaseline", arguments.options.rebaseline, "Make tonight the baseline")
+  app.add_option("--rebaseline", arguments.options.rebaseline, "Make tonight's launches the baseline")
       ->type_name("REASON")
       ->needs(history)
       ->check([](const std::string& reason) { return trim(reason).empty() ? "give a reason" : ""; });
@@ -87,7 +87,7 @@ bool compare_with_history(CompareArguments& arguments, compare::Comparison& comp
 
 compare::Comparison compare_inputs(const CompareArguments& arguments) {
   if (arguments.inputs.size() < 2)
-    throw InputError("give a baseline and at least one more file or folder, or --history");
+    throw InputError("give a baseline and at least one more file or directory, or --history");
   std::vector<readers::Input> inputs;
   std::vector<std::string> notes;
   for (const std::string& path : arguments.inputs) {

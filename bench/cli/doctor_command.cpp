@@ -74,7 +74,7 @@ ExitCode show_saved_machine(const std::string& file, const runtime::JobOptions& 
   if (!options.json_path.empty()) write_file(options.json_path, reporters::render_json(report));
   print(options.text(),
         fmt::format("{}: {}, {}\n{}", printable(host.name),
-                    count_of(static_cast<std::size_t>(host.cpu_count.value_or(0)), "processor"),
+                    count_of(static_cast<std::size_t>(host.cpu_count.value_or(0)), "CPU"),
                     count_of(host.numa_nodes.size(), "NUMA node"), reporters::render_gpu_to_nic(host)));
   return ExitCode::passed;
 }

@@ -44,8 +44,9 @@ ExitCode explain_command(const Invocation& invocation) {
   bool list = false;
   bool markdown = false;
   auto* logs =
-      app.add_option("LOG", inputs,
-                     "One job's files, gzipped or not, or folders; - for standard input. Or a finding's id")
+      app.add_option(
+             "LOG", inputs,
+             "One job's files, gzipped or not, or directories; - for standard input. Or a finding's id")
           ->type_name("");
   auto* json = app.add_option("--json", output.json_file,
                               "Write a report too; with -, the text goes to standard error")

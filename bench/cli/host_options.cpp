@@ -17,8 +17,9 @@ void HostArguments::add_options(CLI::App& app) {
       ->check(not_empty)
       ->type_name("LIST")
       ->excludes(hostfile);
-  add_number(app, "-p,--ssh-port", ssh_port, 1, 65535, "For the hosts that name none")->type_name("PORT");
-  add_number(app, "--np", ranks, 1, 1 << 24, "Ranks (default: one a slot)");
+  add_number(app, "-p,--ssh-port", ssh_port, 1, 65535, "For hosts that have no port in the list")
+      ->type_name("PORT");
+  add_number(app, "--np", ranks, 1, 1 << 24, "Ranks (default: one per slot)");
   app.add_option("--mpiexec", mpiexec, "The launcher (default: mpiexec on PATH)")->type_name("PATH");
 }
 

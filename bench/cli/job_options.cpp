@@ -41,8 +41,8 @@ void JobArguments::offer_requirements() {
 }
 
 void JobArguments::offer_trace(std::string& dir) {
-  app_.add_option("--trace", dir, "Write a trace a rank, for Perfetto and TensorBoard")
-      ->check([](const std::string& text) { return text.empty() ? "needs a folder" : ""; })
+  app_.add_option("--trace", dir, "Write one trace per rank, for Perfetto and TensorBoard")
+      ->check([](const std::string& text) { return text.empty() ? "needs a directory" : ""; })
       ->type_name("DIR");
 }
 
@@ -64,7 +64,7 @@ bool JobArguments::parse(const std::function<void()>& finish) {
         !device.empty() && device != "-1") {
       request.first_gpu = parse_number<int>(device);
       if (request.first_gpu.value_or(-1) < 0)
-        throw InputError("NCCL_TESTS_DEVICE=" + device + " is no GPU's number");
+        throw InputError("NCCL_TESTS_DEVICE=" + device + " is not a GPU index");
     }
     options.choice = backend::choose_backend(request, backend::has_nvidia_hardware());
     finish();

@@ -28,8 +28,8 @@ const std::vector<Command> commands{
     {"matrix", "Run several configurations and compare them", matrix_command},
     {"compare", "What is faster, what differs, is it a regression", compare_command},
     {"explain", "Name the cause in the log of any failed or slow job", explain_command},
-    {"report", "Show or convert a report or the output of a peer", report_command},
-    {"train", "The entry of a SageMaker training or Processing job", train_command},
+    {"report", "Show or convert a report or another benchmark's output", report_command},
+    {"train", "The entry point of a SageMaker training or Processing job", train_command},
 };
 
 ExitCode dispatch(const std::vector<std::string>& words) {

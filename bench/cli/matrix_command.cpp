@@ -37,9 +37,9 @@ void add_matrix_options(CLI::App& app, MatrixArguments& arguments) {
       ->excludes(plan);
   app.add_option("--out", arguments.dir, "For the reports, logs and comparison; a rerun resumes")
       ->type_name("DIR");
-  app.add_flag("--dry-run", arguments.dry_run, "Print the commands of one launch of each, and run none");
+  app.add_flag("--dry-run", arguments.dry_run, "Print the commands for each configuration, and run nothing");
   add_number(app, "--repeats", arguments.repeats, 1, 1000, "Launches of each configuration (3)");
-  add_number(app, "--time-limit", arguments.time_limit_s, 1, 1'000'000, "For one launch (1800)")
+  add_number(app, "--time-limit", arguments.time_limit_s, 1, 1'000'000, "The time limit of one launch (1800)")
       ->type_name("SECONDS");
   app.add_option("--json", arguments.json_file, "Write the comparison here too; - is standard output")
       ->type_name("FILE");
@@ -58,7 +58,7 @@ matrix::MatrixPlan plan_from(const MatrixArguments& arguments) {
   if (arguments.automatic && !arguments.hosts.names_hosts())
     throw InputError("--auto needs --hostfile or -H");
   if (arguments.dir.empty() && !arguments.dry_run)
-    throw InputError("--out must name a folder for the results");
+    throw InputError("--out must name a directory for the results");
   if (!arguments.json_file.empty()) require_writable(arguments.json_file);
 
   // Dead networks are tried too, and each would be waited for a minute.
@@ -133,7 +133,7 @@ ExitCode measure_matrix(matrix::Matrix& matrix, const MatrixArguments& arguments
   } catch (const os::Interrupted& stop) {
     print(arguments.screen(), "stopped\n");
     if (!matrix.runs().empty()) conclude_matrix(matrix::compare_matrix(matrix.runs()), arguments);
-    throw std::runtime_error(fmt::format("{}; the same command goes on from here", stop.what()));
+    throw std::runtime_error(fmt::format("{}; run the same command again to resume", stop.what()));
   }
   compare::Comparison comparison = matrix::compare_matrix(matrix.runs());
   if (winner) comparison.recommendation = recommend(matrix, *winner, arguments);

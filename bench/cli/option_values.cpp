@@ -20,7 +20,7 @@ std::optional<int> operand_from(std::string_view text, int base) {
 
 std::uint64_t size_from(std::string_view option, const std::string& text) {
   if (const std::optional<std::uint64_t> size = parse_size(text)) return *size;
-  throw InputError(fmt::format("{}: '{}' is no size; write it like 4096, 64K, 1.5M or 8G", option, text));
+  throw InputError(fmt::format("{}: '{}' is not a size; write it like 4096, 64K, 1.5M or 8G", option, text));
 }
 
 Seconds duration_from(std::string_view option, const std::string& text) {
@@ -30,7 +30,7 @@ Seconds duration_from(std::string_view option, const std::string& text) {
   const std::optional<double> number = parse_number<double>(text.substr(0, end));
   const auto unit = units.find(lower_case(trim(text.substr(end))));
   if (number && unit != units.end()) return Seconds(*number * unit->second);
-  throw InputError(fmt::format("{}: '{}' is no time; write it like 90s, 30m or 2h", option, text));
+  throw InputError(fmt::format("{}: '{}' is not a duration; write it like 90s, 30m or 2h", option, text));
 }
 
 std::optional<int> root_from(const std::string& text) {
@@ -43,7 +43,7 @@ std::optional<int> root_from(const std::string& text) {
 measure::Split split_from(const std::string& mask, const std::string& rule) {
   if (!mask.empty()) {
     if (const std::optional<int> bits = operand_from(lower_case(mask), 16)) return {'&', *bits};
-    throw InputError(fmt::format("NCCL_TESTS_SPLIT_MASK: '{}' is no hexadecimal number", mask));
+    throw InputError(fmt::format("NCCL_TESTS_SPLIT_MASK: '{}' is not a hexadecimal number", mask));
   }
   if (rule.empty()) return {};
   const std::string text = lower_case(trim(rule));

@@ -33,13 +33,13 @@ struct ReplayArguments {
 
 void ReplayArguments::add_options(CLI::App& app) {
   app.add_option("TRACE", plan.paths,
-                 "PyTorch traces or their folder, a Horovod timeline,\nor a list of tensor sizes")
+                 "PyTorch traces or their directory, a Horovod timeline,\nor a list of tensor sizes")
       ->required()
       ->type_name("");
   app.option_defaults()->take_last()->group("What to replay");
   app.add_flag("--dry-run", dry_run, "List the calls, and replay nothing; needs no mpiexec");
   app.add_option("--fusion", fusion, "Time the gradients in buffers of these sizes")->type_name("LIST");
-  app.add_option("--packing", packing, "Whose rule fills those: ddp or horovod (by the trace)")
+  app.add_option("--packing", packing, "How to fill those buffers: ddp or horovod (as in the trace)")
       ->check(CLI::IsMember({"ddp", "horovod"}).description(""))
       ->type_name("NAME");
   app.add_option("--strategy", strategies,
@@ -91,7 +91,7 @@ void list_workload(const replay::ReplayPlan& plan, const runtime::JobOptions& op
 }  // namespace
 
 ExitCode replay_command(const Invocation& invocation) {
-  CLI::App app("Replays the collectives of a training job's trace, and gives their time a step.");
+  CLI::App app("Replays the collectives of a training job's trace, and gives their time per step.");
   app.footer(replay_examples);
   ReplayArguments arguments;
   arguments.add_options(app);

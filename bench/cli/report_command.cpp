@@ -11,7 +11,7 @@ ExitCode report_command(const Invocation& invocation) {
   CLI::App app("Shows or converts ncclbench reports and the output of nccl-tests, rccl-tests, OSU and IMB.");
   std::vector<std::string> inputs;
   Output output;
-  app.add_option("FILE", inputs, "A file, gzipped or not; a folder of files; or - for standard input")
+  app.add_option("FILE", inputs, "A file, gzipped or not; a directory of files; or - for standard input")
       ->type_name("")
       ->required();
   output.add_options(app);
@@ -26,7 +26,7 @@ ExitCode report_command(const Invocation& invocation) {
   for (const std::string& path : inputs) {
     readers::Input input = readers::read_input(path);
     for (const std::string& reason : input.passed_over)
-      fmt::print(stderr, "ncclbench: passed over {}\n", printable(reason));
+      fmt::print(stderr, "ncclbench: skipped {}\n", printable(reason));
     for (readers::FileRuns& file : input.files) {
       for (std::size_t i = 0; i < file.reports.size(); ++i) {
         Report& report = reports.emplace_back(std::move(file.reports[i]));

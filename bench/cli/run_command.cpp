@@ -25,7 +25,7 @@ void record_floor(runtime::Context& context) {
   const std::string floor(trim(os::environment({"NCCL_TESTS_MIN_BW"})));
   context.check_on_all_ranks([&] {
     if (!floor.empty() && !parse_number<double>(floor))
-      throw InputError("NCCL_TESTS_MIN_BW: '" + floor + "' is no number of GB/s");
+      throw InputError("NCCL_TESTS_MIN_BW: '" + floor + "' is not a number of GB/s");
   });
   if (!floor.empty()) context.report().set_option("min_bw", floor);
 }

@@ -35,7 +35,7 @@ void require_support(const measure::SweepConfig& plan, const runtime::JobOptions
   const bool mpi = job.choice.backend_kind == backend::BackendKind::mpi;
   const bool graphs = method.graph_launches > 0;
   refuse_if(mpi && job.backend.ranks_per_process() > 1,
-            "-g/--ngpus and -t/--nthreads need NCCL: MPI has one rank a process");
+            "-g/--ngpus and -t/--nthreads need NCCL: MPI has one rank per process");
   refuse_if(mpi && plan.registration != backend::Registration::none,
             "-R/--local_register needs NCCL: MPI registers buffers by itself");
   refuse_if(mpi && plan.cta_policy, "-x/--cta_policy needs NCCL");
@@ -43,7 +43,8 @@ void require_support(const measure::SweepConfig& plan, const runtime::JobOptions
             "-G/--cudagraph needs NCCL on CUDA buffers");
   refuse_if(graphs && method.timing != measure::Timing::pipelined,
             "-G/--cudagraph needs pipelined timing: a graph cannot wait between calls");
-  refuse_if(graphs && method.time_each_iteration, "-I/--per_iter_timing cannot see into -G/--cudagraph");
+  refuse_if(graphs && method.time_each_iteration,
+            "-I/--per_iter_timing cannot time the calls inside -G/--cudagraph");
   refuse_if(method.skipped_iterations > 0 && !method.time_each_iteration, "-K/--per_iter_skip needs -I 1");
   refuse_if(method.skipped_iterations >= method.iterations.value_or(1),
             "-K/--per_iter_skip must be less than -n");
@@ -110,14 +111,14 @@ SweepArguments::SweepArguments(CLI::App& app, backend::BackendRequest& backend,
       ->type_name("LIST");
   app.add_option("-o,--op", ops_, "sum (default), prod, max, min, avg, mulsum, all")->type_name("LIST");
   app.add_option("-r,--root", root_, "The root's rank (0), or all")->type_name("RANK");
-  add_number(app, "-c,--check", plan_.method.checks, 0, 1'000'000, "Checked calls a row (1)");
+  add_number(app, "-c,--check", plan_.method.checks, 0, 1'000'000, "Checked calls per row (1)");
   add_number(app, "-N,--run_cycles", plan_.cycles, 0, INT_MAX, "Repeat the sweep (1; 0: until stopped)");
   add_sizes(app);
   add_timing(app);
 
   app.option_defaults()->group("GPUs");
-  add_number(app, "-g,--ngpus", backend.ranks_per_thread, 1, 128, "GPUs a thread (1)");
-  add_number(app, "-t,--nthreads", backend.threads, 1, 128, "Threads a process (1)");
+  add_number(app, "-g,--ngpus", backend.ranks_per_thread, 1, 128, "GPUs per thread (1)");
+  add_number(app, "-t,--nthreads", backend.threads, 1, 128, "Threads per process (1)");
   add_number(app, "-p,--parallel_init", parallel_init_, 0, 1, "1: each thread connects its own ranks");
   add_number(app, "-G,--cudagraph", plan_.method.graph_launches, 0, 1'000'000,
              "Capture the calls in a CUDA graph, and launch it N times");
@@ -155,7 +156,7 @@ void SweepArguments::add_timing(CLI::App& app) {
              link_ ? "Timed iterations (20)" : "Timed iterations (default: until the mean is steady)");
   add_number(app, "-w,--warmup_iters", method.warmups, 0, 100'000'000, "Untimed iterations first (1)");
   add_number(app, "-m,--agg_iters", method.aggregate, 1, 1'000'000,
-             "Calls an iteration, in one NCCL group (1)");
+             "Calls per iteration, in one NCCL group (1)");
   add_number(app, "-z,--blocking", blocking_, 0, 3,
              "After each call: 1 wait and barrier, 2 wait, 3 as isolated");
   add_number(app, "-a,--average", average_, 0, 3,

@@ -22,16 +22,16 @@ Examples:
 }  // namespace
 
 ExitCode train_command(const Invocation& invocation) {
-  CLI::App app("Plays one host's part in a SageMaker training or Processing job.");
+  CLI::App app("Runs one host's part of a SageMaker training or Processing job.");
   app.footer(train_examples);
   sagemaker::JobLayout layout;
-  app.add_option("--root", layout.root, "The job's folder (/opt/ml)")->type_name("DIR");
+  app.add_option("--root", layout.root, "The job's directory (/opt/ml)")->type_name("DIR");
   app.add_flag("--processing", layout.processing,
                "A Processing job: always write properties.json, and exit 0");
   app.allow_extras();  // the job judges them, so that a mistake reaches its failure file
   if (!parse_arguments(app, invocation)) return ExitCode::passed;
   refuse_under_launcher("train");
-  if (layout.root.empty()) throw InputError("--root needs a folder");
+  if (layout.root.empty()) throw InputError("--root needs a directory");
   layout.root = std::filesystem::absolute(layout.root);
   return sagemaker::run_training_job(layout, app.remaining(), options_of_command);
 }

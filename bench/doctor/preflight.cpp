@@ -79,7 +79,7 @@ class Trial {
     if (has_error(second) || std::ranges::any_of(second.findings, is_mended_by_pinning)) return report;
     line_ = pinned;
     for (Finding& finding : report.findings) finding.severity = std::max(finding.severity, Severity::warning);
-    report.notes.emplace_back("the line pins the ranks to the best network that reaches every host");
+    report.notes.emplace_back("the command pins the ranks to the best network that reaches every host");
     return report;
   }
 

@@ -21,12 +21,13 @@ MatrixDir::MatrixDir(const fs::path& path)
 void MatrixDir::open() {
   std::error_code error;
   fs::create_directories(path_ / "logs", error);
-  if (error) throw InputError(fmt::format("cannot make the folder {}: {}", path_.string(), error.message()));
+  if (error)
+    throw InputError(fmt::format("cannot create the directory {}: {}", path_.string(), error.message()));
   require_writable(path_ / "comparison.json");
   lock_ = os::UniqueFd(::open((path_ / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
   // Some network filesystems have no locks, which is no reason to stop.
   if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    throw InputError("another matrix is running into " + path_.string());
+    throw InputError("another matrix run is writing to " + path_.string());
 }
 
 fs::path MatrixDir::log(const RunConfig& config, int launch) const {

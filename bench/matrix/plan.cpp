@@ -39,7 +39,7 @@ void set_variables(Settings& variables, const PlanValue& table, const std::strin
   static const RE2 inert(R"([\w.,:/^=+@% -]*)");
   for (const PlanValue& entry : table.entries()) {
     if (!RE2::FullMatch(entry.key, identifier))
-      entry.fail(fmt::format("'{}' is no variable's name", entry.key));
+      entry.fail(fmt::format("'{}' is not a valid variable name", entry.key));
     const std::string name = prefix + entry.key;
     variables[name] = name.starts_with(launcher::mca_prefix)
                           ? entry.text_like(inert, "nothing that a shell would read")

@@ -43,7 +43,7 @@ compare::Comparison compare_matrix(std::vector<compare::RunSet> configurations) 
   }
   if (baseline.label != first)
     comparison.notes.push_back(
-        fmt::format("{} did not run well, so {} is the baseline", first, baseline.label));
+        fmt::format("{} did not run successfully, so {} is the baseline", first, baseline.label));
   return comparison;
 }
 
@@ -78,7 +78,7 @@ std::string reason_for_winner(const compare::RunSet& winner, const compare::RunS
   const std::string measured =
       fmt::format("{} sustains {} GB/s over {} {}", winner.label, format_figure(ours), winner.reports.size(),
                   winner.reports.size() == 1 ? "launch" : "launches");
-  if (!theirs) return measured + ", and the default does not run well";
+  if (!theirs) return measured + ", and the default does not run successfully";
   std::string reason =
       fmt::format("{}, {:.2f} times the default's {}", measured, ours / *theirs, format_figure(*theirs));
   const compare::Comparison pair = compare::compare({by_default, winner}, {.force = true});

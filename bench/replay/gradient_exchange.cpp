@@ -45,7 +45,7 @@ GradientExchange::GradientExchange(runtime::BenchmarkRunner& runner, measure::Co
       by_hosts ? 2 * offsets_.back() + tensor_alignment * static_cast<unsigned>(world.size())
                : offsets_.back();
   const std::string obstacle =
-      needed > max_bytes ? "a rank has room for only " + format_size(max_bytes) : lack(datatype_);
+      needed > max_bytes ? "a rank can allocate only " + format_size(max_bytes) : lack(datatype_);
   if (obstacle.empty()) buffer_bytes_ = needed;
   if (obstacle.empty() && by_hosts) connect_hosts(runner);
   for (Exchange& exchange : workload.exchanges) {

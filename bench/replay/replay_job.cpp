@@ -79,7 +79,7 @@ class Replay {
         largest[calls()[place].layout] = std::max(largest[calls()[place].layout], calls()[place].bytes);
     }
     if (!retyped_.empty())
-      runner_.note(fmt::format("the library lacks {}, so as many bytes of float stand for it",
+      runner_.note(fmt::format("the library lacks {}, so the same number of bytes of float is used instead",
                                fmt::join(retyped_, " and ")));
     context_.check_on_all_ranks([&] {
       if (replayed().empty())
@@ -134,7 +134,7 @@ class Replay {
       retyped_.erase(name(Datatype::float32));
     }
     std::string& skipped = assignment_.workload.sizes[place].skipped;
-    skipped = call.bytes > max_bytes ? "a rank has room for only " + format_size(max_bytes) : lack();
+    skipped = call.bytes > max_bytes ? "a rank can allocate only " + format_size(max_bytes) : lack();
     return skipped.empty();
   }
 

@@ -21,7 +21,7 @@ Json read_object(readers::TextSource& text) {
     return json;
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
-    text.fail(fmt::format("it is no JSON:{}", message.substr(message.find(']') + 1)));
+    text.fail(fmt::format("it is not JSON:{}", message.substr(message.find(']') + 1)));
   }
 }
 
@@ -68,10 +68,10 @@ Resources read_resources(readers::TextSource text) {
   // They go into ssh's configuration and onto mpiexec's line.
   static const RE2 plain(R"([[:alnum:]][\w.-]{0,252})");
   for (const std::string& host : resources.hosts) {
-    if (!RE2::FullMatch(host, plain)) text.fail(fmt::format("'{:.80}' is no host name", printable(host)));
+    if (!RE2::FullMatch(host, plain)) text.fail(fmt::format("'{:.80}' is not a host name", printable(host)));
   }
   if (!resources.interface.empty() && !RE2::FullMatch(resources.interface, plain))
-    text.fail(fmt::format("'{:.80}' is no interface name", printable(resources.interface)));
+    text.fail(fmt::format("'{:.80}' is not an interface name", printable(resources.interface)));
   if (sorted_unique(resources.hosts).size() != resources.hosts.size()) text.fail("a host is listed twice");
   if (!has(resources.hosts, resources.current_host))
     text.fail(fmt::format("current_host '{:.80}' is not among its hosts", resources.current_host));
@@ -90,7 +90,7 @@ Settings parse_hyperparameters(const Argv& assignments) {
   for (const std::string& word : assignments) {
     const std::size_t equals = word.find('=');
     if (equals == std::string::npos)
-      throw InputError(fmt::format("'{:.80}' is no hyperparameter: write NAME=VALUE", word));
+      throw InputError(fmt::format("'{:.80}' is not a hyperparameter: write NAME=VALUE", word));
     add_hyperparameter(settings, word.substr(0, equals), word.substr(equals + 1));
   }
   return settings;

@@ -23,12 +23,12 @@ Finding names_unresolved(const Argv& hosts, const std::string& why, Seconds wait
 Finding hosts_absent(const Argv& hosts, const std::string& witness, const std::string& why, Seconds waited) {
   return {.id = ids::net_unreachable,
           .severity = Severity::error,
-          .summary =
-              fmt::format("{} did not meet {} within {:g} s", format_hosts(hosts), witness, waited.count()),
+          .summary = fmt::format("{} did not connect with {} within {:g} s", format_hosts(hosts), witness,
+                                 waited.count()),
           .hosts = hosts,
           .evidence = {{Grade::observed, why}},
           .fix =
-              "in a VPC, let the job's security group admit all traffic from itself. If the host only "
+              "in a VPC, let the job's security group allow all traffic from itself. If the host only "
               "started late, raise the hyperparameter wait"};
 }
 
@@ -42,8 +42,8 @@ Finding host_silent(const std::string& host, const std::string& witness, Seconds
                     fmt::format("their connection had worked, and then had no answer for {:g} s",
                                 silence.count())}},
       .fix =
-          "see whether the job's security group or network ACL was changed. If not, an instance has "
-          "failed: start the job again, which takes other instances"};
+          "see whether the job's security group or network ACL was changed. If not, an instance has failed: "
+          "start the job again, which uses new instances"};
 }
 
 Finding host_gone(const std::string& host) {

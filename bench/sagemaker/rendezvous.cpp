@@ -83,12 +83,12 @@ class RendezvousServer {
   void admit(bootstrap::Stream stream, const std::string& address) {
     const auto lives_there = [&](const Awaited& host) { return has(host.found.addresses, address); };
     if (std::ranges::none_of(awaited_, lives_there))
-      return refuse(address, "no awaited host has that address");
+      return refuse(address, "no expected host has that address");
 
     // A worker answers only once it lets this host in.
     const bool sent = stream.send(bootstrap::Request::post, server_.identity().text(), time_for_answer);
     std::optional<SshIdentity> identity = sent ? receive_card(stream) : std::nullopt;
-    if (!identity) return refuse(address, "it gave no card");
+    if (!identity) return refuse(address, "it sent no ssh identity");
     const auto host = std::ranges::find(awaited_, identity->name, &Awaited::name);
     if (host == awaited_.end() || !lives_there(*host))
       return refuse(address, fmt::format("it is not {:.80}, as it says", identity->name));
@@ -100,7 +100,7 @@ class RendezvousServer {
   }
 
   void refuse(const std::string& address, const std::string& why) {
-    last_refusal_ = fmt::format("refused a call from {}: {}", address, why);
+    last_refusal_ = fmt::format("refused a connection from {}: {}", address, why);
     if (refused_.insert(address).second) fmt::print(stderr, "ncclbench: {}\n", last_refusal_);
   }
 
@@ -115,7 +115,7 @@ class RendezvousServer {
       why_nameless = host.found.failure;
     }
     if (!nameless.empty()) return names_unresolved(nameless, why_nameless, request_.wait);
-    const std::string why = fmt::format("no call came from {} to port {}{}{}", format_hosts(absent),
+    const std::string why = fmt::format("no connection came from {} to port {}{}{}", format_hosts(absent),
                                         meeting_port, refused_.empty() ? "" : "; ", last_refusal_);
     return hosts_absent(absent, resources_.current_host, why, request_.wait);
   }
@@ -155,9 +155,9 @@ KeepaliveConnection call_leader(const Resources& resources, const TrainingReques
       if (std::optional<SshIdentity> identity =
               dialed.stream ? swap_cards(*dialed.stream, server, leader, address) : std::nullopt)
         return {std::move(*dialed.stream), resources.current_host, std::move(*identity), request.silence};
-      failure =
-          fmt::format("port {} at {}: {}", meeting_port, address,
-                      dialed.stream ? "the call was not taken; that host's log says why" : dialed.failure);
+      failure = fmt::format(
+          "port {} at {}: {}", meeting_port, address,
+          dialed.stream ? "the connection was not accepted; that host's log says why" : dialed.failure);
     }
     if (Clock::now() < deadline) continue;
     throw JobError(found.addresses.empty()

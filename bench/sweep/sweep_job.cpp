@@ -32,7 +32,7 @@ void fit_to_memory(runtime::Context& context, runtime::BenchmarkRunner& runner, 
                                             sizes.smallest <= max_bytes)))
       return;
     throw InputError(
-        fmt::format("too little {} memory for a size of {}: each rank has room for {}. Lower -b and -e",
+        fmt::format("too little {} memory for a size of {}: each rank can allocate {}. Lower -b and -e",
                     gpus.empty() ? "host" : "GPU", format_size(sizes.largest), format_size(max_bytes)));
   });
   sizes.smallest = std::min(sizes.smallest, max_bytes);
@@ -110,7 +110,7 @@ measure::CommGroup& join_group(runtime::Context& context, runtime::BenchmarkRunn
                        context.backend().request.ranks_per_process();
     if (ranks > 1) require_an_algorithm(context.backend(), plan);
     if (plan.root.value_or(0) < ranks) return;
-    throw InputError(fmt::format("--root {} is no rank: they go from 0 to {}", *plan.root, ranks - 1));
+    throw InputError(fmt::format("--root {} is not a rank: ranks go from 0 to {}", *plan.root, ranks - 1));
   });
   context.report().set_rank_groups([&](int process) { return plan.split.group_of(process); });
 

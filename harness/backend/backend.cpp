@@ -41,7 +41,7 @@ void require_usable(const CudaInstallation& cuda) {
 
 void Backend::load_library(Process& self) {
   if (choice.backend_kind == BackendKind::mpi) {
-    if (!request.nccl_library.empty()) throw InputError("--nccl-lib makes no sense with --backend mpi");
+    if (!request.nccl_library.empty()) throw InputError("--nccl-lib cannot be used with --backend mpi");
     if (choice.memory == MemoryKind::cuda && mpi_lacks_cuda()) {
       throw InputError(mpi_version() +
                        " was built without CUDA support. Use a CUDA-aware MPI, or --backend nccl");

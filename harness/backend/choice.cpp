@@ -39,9 +39,8 @@ std::vector<int> choose_gpus(const BackendRequest& request, int local_index, int
   const int first = request.first_gpu.value_or(visible == wanted ? 0 : local_index * wanted);
   if (first + wanted > visible) {
     throw InputError(fmt::format(
-        "the ranks of this host need {} or more, and it shows {}. Start fewer processes a host, or check -g, "
-        "-t, "
-        "CUDA_VISIBLE_DEVICES and NCCL_TESTS_DEVICE",
+        "the ranks of this host need {} or more, and it shows {}. Start fewer processes per host, or check "
+        "-g, -t, CUDA_VISIBLE_DEVICES and NCCL_TESTS_DEVICE",
         count_of(static_cast<std::size_t>(first) + static_cast<std::size_t>(wanted), "GPU"), visible));
   }
   std::vector<int> gpus(static_cast<std::size_t>(wanted));

@@ -55,7 +55,7 @@ class MpiCommunicator final : public Communicator {
 
   std::string unsupported_reason(const CollectiveArgs& operation) const override {
     const std::uint64_t blocks = operation.collective == Collective::hypercube ? hypercube_half() : 1;
-    if (operation.count * blocks > INT_MAX) return "MPI takes at most 2^31 - 1 elements a message";
+    if (operation.count * blocks > INT_MAX) return "MPI takes at most 2^31 - 1 elements per message";
     if (!dataflow_of(operation.collective).reduces()) return "";
     if (mpi_op_of(operation.op) == MPI_OP_NULL)
       return fmt::format("MPI has no {} operation", name(operation.op));

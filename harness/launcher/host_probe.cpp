@@ -60,7 +60,7 @@ void run_script(SshProbeResult& login, const std::string& script, Seconds timeou
                                                {.limit = 2 * timeout + Seconds(2), .input = script});
   login.answers.merge(read_answers(result.out));
   if (login.answers.erase("end") > 0) return;
-  login.usage_error = result.timed_out ? "the login does not end: look for a prompt or a stale mount"
+  login.usage_error = result.timed_out ? "the ssh login does not finish: look for a prompt or a stale mount"
                                        : result.fatal_unless_progress();
   if (contains(result.err, "IDENTIFICATION HAS CHANGED"))
     login.usage_error = "REMOTE HOST IDENTIFICATION HAS CHANGED. Host key verification failed.";

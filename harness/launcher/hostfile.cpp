@@ -32,8 +32,8 @@ std::string plain_name(std::string_view what, const std::string& text) {
   static const RE2 name(R"(\w[\w.-]{0,252})");
   if (RE2::FullMatch(text, name) || (what == "host" && !contains(text, "%") && IpAddress::parse(text)))
     return text;
-  throw InputError(fmt::format("'{}' is no {} name{}", text.substr(0, 80), what,
-                               contains(text, "[") ? ". scontrol show hostnames spells a range out" : ""));
+  throw InputError(fmt::format("'{}' is not a valid {} name{}", text.substr(0, 80), what,
+                               contains(text, "[") ? ". scontrol show hostnames expands a range" : ""));
 }
 
 /// [user@]host[:slots], where an IPv6 address may stand in brackets.
@@ -85,7 +85,8 @@ std::vector<ListedHost> hosts_on_line(std::string line) {
     } else if (!hosts.empty() && parse_number<int>(word)) {
       set_attribute(hosts.back(), "slots", word);
     } else if (has(std::array{"slots", "cpu", "port"}, word.substr(0, word.find(':')))) {
-      throw InputError(fmt::format("'{}' is no host: write HOST slots=N port=N", word.substr(0, 80)));
+      throw InputError(
+          fmt::format("'{}' is not a valid host entry: write HOST slots=N port=N", word.substr(0, 80)));
     } else {
       hosts.push_back(host_from(word));
     }

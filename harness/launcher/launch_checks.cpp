@@ -23,7 +23,7 @@ class HostChecker {
       add(ids::net_name_resolution, login_.unresolved,
           "check the spelling of HOST, add it to /etc/hosts on every host, or list its address instead");
     } else if (contains(said, "IDENTIFICATION HAS CHANGED")) {
-      stop(fmt::format("if HOST was set up anew, forget its old key: ssh-keygen -R {}",
+      stop(fmt::format("if HOST was reinstalled, remove its old key: ssh-keygen -R {}",
                        port == "22" ? "HOST" : "'[HOST]:" + port + "'"));
     } else if (contains(said, "Host key verification failed")) {
       stop(fmt::format("ssh-keyscan -p {} HOST >> ~/.ssh/known_hosts", port));
@@ -35,7 +35,7 @@ class HostChecker {
     } else if (contains(said, "timed out") || contains(said, "No route") || contains(said, "unreachable")) {
       stop(fmt::format("check that HOST is up, and that no firewall drops TCP port {}", port));
     } else {
-      stop(fmt::format("this must end at once, with no prompt: ssh -p {} HOST true", port));
+      stop(fmt::format("this must finish immediately, with no prompt: ssh -p {} HOST true", port));
     }
   }
 
@@ -55,8 +55,8 @@ class HostChecker {
     const std::string daemon = login_.answer("daemon");
     const std::string beside = mpiexec.dir + "/" + mpiexec.daemon();
     const bool is_hydra = mpiexec.family == Mpiexec::Family::hydra;  // which calls it by its full path
-    const std::string not_on_path =
-        fmt::format("{}: command not found on a login's PATH ({})", mpiexec.daemon(), login_.answer("path"));
+    const std::string not_on_path = fmt::format("{}: command not found on the ssh login's PATH ({})",
+                                                mpiexec.daemon(), login_.answer("path"));
     if (daemon.empty() || (is_hydra && daemon != beside && !contains(mpiexec.dir, "/usr/bin"))) {
       add(ids::launch_daemon, fmt::format("{}, nor at {}", not_on_path, beside),
           fmt::format("install the same MPI ({}) on HOST, under {}", mpiexec.version, mpiexec.dir));
@@ -65,13 +65,13 @@ class HostChecker {
       const std::string other = login_.answer("daemon_on_path");
       if (!needs_.prefix_is_default) {
         mend(ids::launch_daemon,
-             other.empty() ? not_on_path : "a login's PATH leads to another MPI's " + other,
+             other.empty() ? not_on_path : "the ssh login's PATH finds another MPI's " + other,
              fmt::format("mpiexec --prefix {} ...", shell_word(line_.prefix)));
       }
     }
     for (const std::string& lack : login_.all("daemon_lacks"))
       add(ids::launch_library_missing, fmt::format("{}: {}", daemon, lack),
-          "install it on HOST, or add its folder to /etc/ld.so.conf");
+          "install it on HOST, or add its directory to /etc/ld.so.conf");
   }
 
   void check_program() {
@@ -79,12 +79,13 @@ class HostChecker {
     const std::string typed = needs_.command.front();
     if (found.empty()) {
       add(ids::launch_executable_missing,
-          fmt::format("{} is not there, nor on a login's PATH ({})", needs_.program, login_.answer("path")),
+          fmt::format("{} is not there, nor on the ssh login's PATH ({})", needs_.program,
+                      login_.answer("path")),
           copy_there(needs_.program));
     } else if (login_.answer("program_as_typed").empty() && !needs_.is_ncclbench) {
       mend(ids::launch_executable_missing,
-           fmt::format("{} is not found by a login, whose PATH is {}", typed, login_.answer("path")),
-           "name it in full: " + shell_word(found));
+           fmt::format("{} is not found by an ssh login, whose PATH is {}", typed, login_.answer("path")),
+           "give its absolute path: " + shell_word(found));
     }
     if (!login_.answer("lacks_script").empty()) {
       const bool with_dir = !login_.answer("lacks_folder").empty() && !needs_.script.starts_with('/');
@@ -99,7 +100,8 @@ class HostChecker {
     const Argv lacks = login_.all("program_still_lacks");
     for (const std::string& lack : lacks) {
       add(ids::launch_library_missing, fmt::format("{}: {}", program, lack),
-          "install it on HOST, or put its folder in LD_LIBRARY_PATH here, for the line to pass on");
+          "install it on HOST, or add its directory to LD_LIBRARY_PATH here, so that the mpiexec command "
+          "passes it on");
     }
     if (!lacks.empty() || line_.mpiexec.family == Mpiexec::Family::hydra) return;
     for (const std::string& lack : login_.all("program_lacks"))
@@ -115,7 +117,7 @@ class HostChecker {
     host.slots = gpus;
     line_.hostfile.path.clear();
     mend(ids::launch_slots, fmt::format("{} slots are listed for {} GPUs", *listed, gpus),
-         fmt::format("NCCL takes one rank a GPU: HOST slots={}", gpus));
+         fmt::format("NCCL needs one rank per GPU: HOST slots={}", gpus));
   }
 
  private:
@@ -182,8 +184,8 @@ void choose_variables(ResolvedLaunch& fitting, const SshProbeResults& logins) {
     return false;
   });
   if (lost.empty() || fitting.line.mpiexec.family == Mpiexec::Family::hydra) return;
-  fitting.notes.push_back(
-      fmt::format("{} would not reach the other hosts without the line's -x", fmt::join(lost, ", ")));
+  fitting.notes.push_back(fmt::format("{} would not reach the other hosts without -x in the mpiexec command",
+                                      fmt::join(lost, ", ")));
 }
 
 /// Ranks that spin on too few processors take seconds for a call. Containers may share a machine unseen.
@@ -225,7 +227,7 @@ ResolvedLaunch resolve_launch(const MpiexecCommand& line, const LaunchRequiremen
   if (line.ranks > slots && reached.size() == logins.size()) {
     fitting.problems.push_back(
         {{.kind = ids::launch_slots,
-          .text = fmt::format("{} ranks are wanted, and the hosts have {} slots", *line.ranks, slots)},
+          .text = fmt::format("{} ranks are requested, and the hosts have {} slots", *line.ranks, slots)},
          fmt::format("ask for --np {}, or list more slots", slots)});
   }
   return fitting;

@@ -28,7 +28,7 @@ Settings callers_settings() {
 MpiexecCommand initial_mpiexec_command(const std::string& mpiexec, Hostfile hostfile) {
   const std::string path = os::find_program(mpiexec);
   if (path.empty())
-    throw InputError(mpiexec + " is not installed here, or not on PATH. --mpiexec names another");
+    throw InputError(mpiexec + " is not installed here, or not on PATH. Use --mpiexec to give its path");
   const os::ChildResult version = os::run_child({path, "--version"}, {.limit = Seconds(120)});
   std::optional<Mpiexec> known = identify_mpiexec(version.out + version.err);
   if (!known) {

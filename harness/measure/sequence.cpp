@@ -79,7 +79,7 @@ void announce(monitor::Progress& progress, std::span<const ReplayOp> ops) {
 void play_sequence(CommGroup& world, std::span<const ReplayOp> ops) { sample_sequence(world, ops, 1, false); }
 
 SequenceTime time_sequence(CommGroup& world, std::span<const ReplayOp> ops, std::optional<int> iterations) {
-  const backend::ProfilerRange range(fmt::format("sequence of {} moves", ops.size()));
+  const backend::ProfilerRange range(fmt::format("sequence of {} operations", ops.size()));
   announce(world.progress, ops);
   // One by one, so that the watchdog sees progress while it is not known how long the whole takes.
   const Seconds pilot(sample_sequence(world, ops, 1, true).front());

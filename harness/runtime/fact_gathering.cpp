@@ -160,7 +160,7 @@ void probe_networks(const Context& context, netprobe::ProbeDepth depth) {
   if (context.address_book() == nullptr || facts.hosts.size() < 2) return;
   print_verbose(depth == netprobe::ProbeDepth::reach
                     ? "probing which networks connect the hosts"
-                    : "probing the reach and the rate of each network, since TCP may carry the data");
+                    : "probing the reachability and bandwidth of each network, since TCP may carry the data");
   context.progress().enter(Phase::probing);
   context.progress().allow(Seconds(5));  // a probe of a dead network has to time out
   context.report().set_paths(netprobe::run_network_probes(

@@ -102,7 +102,7 @@ void give_verdict(Side& other, const Side& baseline, const std::vector<Pairing>&
   Configuration& described = other.described;
   described.verdict = Verdict::unclear;
   if (!other.has_sound_run() || !baseline.has_sound_run()) {
-    described.reason = fmt::format("no run of {} ended well, so there is nothing to judge",
+    described.reason = fmt::format("no run of {} succeeded, so there is nothing to judge",
                                    (other.has_sound_run() ? baseline : other).runs.label);
     return;
   }

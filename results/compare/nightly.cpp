@@ -110,7 +110,7 @@ void name_first_bad_night(Comparison& comparison, const History& history) {
       evidence.push_back({Grade::declared, "nothing that is recorded changed that night"});
   }
   finding->evidence.insert(finding->evidence.begin(), evidence.begin(), evidence.end());
-  finding->fix += ". If the change is meant, accept it with --rebaseline REASON";
+  finding->fix += ". If the change is intended, accept it with --rebaseline REASON";
 }
 
 }  // namespace
@@ -123,7 +123,7 @@ Comparison without_baseline(const RunSet& tonight, const Gate& gate) {
   if (usable) comparison.best = tonight.label;
   comparison.configurations.front().verdict = usable ? Verdict::baseline : Verdict::unclear;
   comparison.configurations.front().reason =
-      usable ? "later nights are held against this one" : "a night with an error cannot be the baseline";
+      usable ? "later nights are compared with this one" : "a night with an error cannot be the baseline";
   return comparison;
 }
 

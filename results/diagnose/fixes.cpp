@@ -66,7 +66,7 @@ std::string launch_with(const Report& report,
     if (every_rank_has(report, variable, value)) in_force.push_back(variable);
   }
   if (!variables.empty() && in_force.size() == variables.size())
-    return fmt::format("every rank has the right {} already, so no setting cures this",
+    return fmt::format("every rank has the right {} already, so no setting fixes this",
                        fmt::join(in_force, " and "));
 
   const bool inherits = report.launcher == "srun" || report.launcher == "torchrun" ||
@@ -84,7 +84,7 @@ std::string launch_with(const Report& report,
       words += fmt::format("-x {} ", shell_word(fmt::format("{}={}", variable, value)));
     }
   }
-  if (inherits && report.launcher.empty()) return fmt::format("export {}# for every rank", words);
+  if (inherits && report.launcher.empty()) return fmt::format("export {}# forevery rank", words);
   return inherits ? fmt::format("{}{} ...", words, report.launcher) : fmt::format("mpiexec {}...", words);
 }
 

@@ -39,8 +39,8 @@ Finding incomplete_run(const Report& report) {
           .severity = Severity::error,
           .summary = "the run did not finish; " + how_far_it_got(report),
           .fix =
-              "look for a time limit or a killed rank in the job's log; `ncclbench doctor` checks for what "
-              "hangs"};
+              "look for a time limit or a killed rank in the job's log; `ncclbench doctor` checks for common "
+              "causes of a hang"};
 }
 
 /// Fills in `Report::verdicts`. A host that a run's early end is blamed on fails.

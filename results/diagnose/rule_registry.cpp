@@ -71,9 +71,9 @@ RuleResult result_of_rule(const Rule& rule, Finding finding) {
 
 Finding guessed_finding(const Rule& rule, const Event& hint) {
   Finding finding{.severity = Severity::error,
-                  .summary = fmt::format("no rule knows this error; a guess from its words: {}", rule.title),
-                  .fix = fmt::format("see whether ncclbench explain {} fits; ncclbench doctor under the same "
-                                     "launcher checks the set-up",
+                  .summary = fmt::format("no rule knows this error; a guess from its text: {}", rule.title),
+                  .fix = fmt::format("check whether ncclbench explain {} describes your case; ncclbench "
+                                     "doctor under the same launcher checks the set-up",
                                      rule.id)};
   add_culprit(finding, hint);
   return result_of_rule(rule, std::move(finding)).finding;

@@ -56,7 +56,7 @@ void read_job_dir(LogReader& reader, const fs::path& dir, std::vector<std::strin
       notes.push_back(fmt::format("passed over {}", reason.what()));
     }
   }
-  if (!any) throw InputError(dir.string() + ": this folder holds no log");
+  if (!any) throw InputError(dir.string() + ": this directory holds no log");
 }
 
 /// ncclbench saw more than it printed, so its own findings in a log come before those drawn from the text.

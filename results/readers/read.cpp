@@ -56,7 +56,7 @@ Input read_dir(const fs::path& dir, Detail detail) {
       input.passed_over.emplace_back(reason.what());
     }
   }
-  if (input.files.empty()) throw InputError(dir.string() + ": no file in this folder holds a run");
+  if (input.files.empty()) throw InputError(dir.string() + ": no file in this directory holds a run");
   return input;
 }
 

@@ -74,7 +74,7 @@ std::string render_verdicts(const Report& report) {
   if (pairs.size() > 6) text += labelled_list("bad pairs", pairs);
   const verdict::Criteria& criteria = host_verdicts.thresholds.criteria;
   if (report.verdicts.size() < 3 && report.baseline.empty() && !criteria.min_busbw_GBps)
-    text += labelled_list("note", {"speed is not judged: that takes three hosts, --min-busbw or --baseline"});
+    text += labelled_list("note", {"speed is not judged: that needs three hosts, --min-busbw or --baseline"});
   return text;
 }
 

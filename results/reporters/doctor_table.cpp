@@ -34,7 +34,7 @@ std::string interface_line(const Interface& interface, const Prediction& predict
 }
 
 std::string host_block(const analysis::ReportIndex& cluster, const Host& host, const Process& process) {
-  std::vector<std::string> facts{count_of(static_cast<std::size_t>(host.cpu_count.value_or(0)), "processor")};
+  std::vector<std::string> facts{count_of(static_cast<std::size_t>(host.cpu_count.value_or(0)), "CPU")};
   if (host.load_average) facts.push_back(fmt::format("load {:.1f}", *host.load_average));
   if (host.shm) facts.push_back("/dev/shm " + format_size(host.shm->size_bytes));
   if (const auto limit = process.memlock_bytes)

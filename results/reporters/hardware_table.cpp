@@ -108,7 +108,7 @@ std::string render_gpu_to_nic(const Host& host) {
 }
 
 std::string render_placement(const analysis::ReportIndex& cluster, const Host& host) {
-  std::vector<TextRow> ranks{{"rank", "processors", "NUMA", "GPU"}};
+  std::vector<TextRow> ranks{{"rank", "CPUs", "NUMA", "GPU"}};
   std::map<std::string, const GpuHealth*> health;
   for (const Process* process : cluster.processes_on(host.name)) {
     std::vector<int> nodes;

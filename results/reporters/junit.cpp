@@ -110,7 +110,7 @@ std::string render_junit(const std::vector<Report>& reports) {
     const bool hosts_say_it =
         finished && !std::all_of(report.verdicts.begin(), report.verdicts.end(), passes);
     if (diagnose::is_valid_run(report) && report.verdicts.empty())
-      suite.cases.push_back({.name = "the run finishes with right values"});
+      suite.cases.push_back({.name = "the run finishes with correct values"});
     for (const Finding& finding : findings) {
       if (finding.severity == Severity::error && !hosts_say_it)
         suite.cases.push_back(case_of(finding.id, finished ? Outcome::failure : Outcome::error, finding));

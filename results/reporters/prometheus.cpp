@@ -18,7 +18,7 @@ struct Gauge {
 };
 
 namespace gauges {
-constexpr Gauge ok{"ok", "1 if every launch finished with right values."};
+constexpr Gauge ok{"ok", "1 if every launch finished with correct values."};
 constexpr Gauge peak{"peak_bus_bandwidth_bytes_per_second", "The largest bus bandwidth.", 1e9};
 constexpr Gauge sustained{"sustained_bus_bandwidth_bytes_per_second",
                           "The median bus bandwidth of the three largest sizes.", 1e9};

@@ -28,7 +28,7 @@ std::string reports_verdict(const std::vector<compare::Configuration>& runs, con
   const compare::Configuration& run = runs.front();
   if (unsound > 0) return run.label + (run.status == Status::failed ? " failed" : " did not finish");
   if (run.step_us)
-    return fmt::format("{}: {} of communication a step{}", run.label,
+    return fmt::format("{}: {} of communication per step{}", run.label,
                        format_duration(Microseconds(*run.step_us)), alarm);
   std::string figures =
       run.sustained_busbw_GBps > 0 ? format_figure(*run.sustained_busbw_GBps) + " GB/s sustained and " : "";

@@ -57,7 +57,7 @@ std::string rdma_lines(const Report& report) {
   if (rails == 0) return "";
   return fmt::format(
       "{:<10} RDMA is counted by port, with other jobs' and storage traffic{}\n{}", "",
-      from_packets ? ", and here in packets that are taken as full" : "",
+      from_packets ? ", and here estimated from packet counts, assuming full packets" : "",
       trouble.empty() ? "" : "counters   " + printable(analysis::describe_increase(trouble)) + "\n");
 }
 
@@ -66,7 +66,7 @@ std::string rdma_lines(const Report& report) {
 std::string describe_expectation(const Expectation& expected) {
   const std::string reached = expected.percent
                                   ? fmt::format("of which {:.0f}% was reached", *expected.percent)
-                                  : "which takes larger sizes to reach";
+                                  : "which needs larger sizes to reach";
   return fmt::format("{}{} GB/s, {}: {}", expected.inferred ? "roughly " : "",
                      format_figure(expected.busbw_GBps), reached, expected.basis);
 }

@@ -16,7 +16,7 @@ std::optional<double> amount_from(const std::string& text, std::string_view opti
   if (text.empty()) return std::nullopt;
   const std::optional<double> number = parse_number<double>(trim(text));
   if (!number || !std::isfinite(*number) || *number < 0)
-    throw InputError(fmt::format("{}: '{}' is no number{}", option, text, unit));
+    throw InputError(fmt::format("{}: '{}' is not a number{}", option, text, unit));
   return number;
 }
 

@@ -113,7 +113,7 @@ HostVerdicts::HostVerdicts(const analysis::ReportIndex& cluster)
   for (const std::string& host : hosts) {
     if (!proven.contains(host) && !doubts.contains(host))
       add_reason(doubts, host,
-                 needs_pair ? "it was not measured with any sound host" : "it was not measured");
+                 needs_pair ? "it was not measured with any healthy host" : "it was not measured");
     verdicts.push_back(faults.contains(host)   ? HostVerdict{host, HostResult::fail, faults[host]}
                        : doubts.contains(host) ? HostVerdict{host, HostResult::unclear, doubts[host]}
                                                : HostVerdict{host, HostResult::pass});

@@ -92,7 +92,7 @@ std::optional<double> Thresholds::baseline_for(const GroupTest& test) const {
 
 std::string Thresholds::failure_reason(const GroupTest& test) const {
   if (!test.failure.empty()) return test.failure;
-  if (!test.busbw_GBps) return "there is no figure";
+  if (!test.busbw_GBps) return "there is no result";
   const double busbw = *test.busbw_GBps;
   const auto reaches = [&](const std::string& against) {
     return fmt::format("{} reaches {} GB/s, {}", test.collective, format_figure(busbw), against);
@@ -109,11 +109,11 @@ std::string Thresholds::failure_reason(const GroupTest& test) const {
     return short_of(busbw / *due, "baseline's");
   if (test.hosts.size() != floored_hosts_ || test.collective == tcp_stream) return "";
   if (busbw < criteria.min_busbw_GBps)
-    return reaches(fmt::format("below the floor of {:g}", *criteria.min_busbw_GBps));
+    return reaches(fmt::format("below the minimum of {:g}", *criteria.min_busbw_GBps));
   if (!criteria.max_latency_us || (test.latency_us && test.latency_us <= criteria.max_latency_us)) return "";
   return test.latency_us ? fmt::format("the smallest size takes {} us, above the limit of {:g}",
                                        format_figure(*test.latency_us), *criteria.max_latency_us)
-                         : "no small size was measured to hold against --max-latency";
+                         : "no small size was measured to compare with --max-latency";
 }
 
 }  // namespace ncclbench::verdict

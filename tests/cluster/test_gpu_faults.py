@@ -54,7 +54,7 @@ def test_the_stopped_stream_among_a_process_s_gpus(processes, flags, rank):
 def test_ranks_that_look_alike_are_not_blamed(switches):
     job = gpu_job(3, *ONE_SIZE, "-n", 5, "-T", 2, env=switches)
     assert_ended(job, "run.hang", hosts=[], ranks=[])
-    assert "cannot be told apart" in text_of(job.first)
+    assert "in the same state" in text_of(job.first)
 
 
 def test_a_rank_that_stops_on_the_host_is_told_from_those_that_wait_on_their_gpus():

@@ -39,7 +39,7 @@ def test_a_late_host_with_a_late_name_is_waited_for(tmp_path):
 def test_a_key_from_an_unlisted_address_is_refused(tmp_path):
     stranger = Instance(tmp_path / "n3").configure("n2", ["n1", "n2"], BRIEF)
     scenario = """
-        start n1; start n3; await 'refused a call from 10.0.1.3' n1/log
+        start n1; start n3; await 'refused a connection from 10.0.1.3' n1/log
         start n2; finish n1 n2; kill $n3; finish n3"""
     first, second = training_job(tmp_path, scenario, hosts=3)
 

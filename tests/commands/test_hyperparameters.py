@@ -66,7 +66,7 @@ def test_values_as_the_sdk_and_people_write_them(tmp_path):
         ("hyperparameters", "[]", "one JSON object"),
         ("resourceconfig", '{"current_host": "b", "hosts": ["a"]}', "'b' is not among its hosts"),
         ("resourceconfig", '{"current_host": "a", "hosts": ["a", "a"]}', "listed twice"),
-        ("resourceconfig", '{"current_host": "-o x", "hosts": ["-o x"]}', "'-o x' is no host name"),
+        ("resourceconfig", '{"current_host": "-o x", "hosts": ["-o x"]}', "'-o x' is not a host name"),
         ("resourceconfig", '{"current_host": "a", "hosts": "a"}', "hosts: "),
         ("resourceconfig", "", "resourceconfig.json"),
     ],

@@ -23,8 +23,9 @@ Findings check_failed_hosts(const analysis::ReportIndex& cluster) {
   const bool all = finding.hosts.size() == cluster.report.verdicts.size() && finding.hosts.size() > 1;
   finding.summary = format_hosts(finding.hosts) + (all ? " all failed" : " failed");
   finding.fix =
-      all ? "look for what they share: the settings, the switch, or a floor that is set too high"
-          : "mend or send back these hosts; --good-hosts FILE writes a hostfile of those that passed";
+      all ? "check what these hosts share (settings, switch), and whether the required bandwidth is set too "
+            "high"
+          : "repair or replace these hosts; --good-hosts FILE writes a hostfile of those that passed";
   return {finding};
 }
 
@@ -34,7 +35,7 @@ Findings check_unclear_hosts(const analysis::ReportIndex& cluster) {
   for (const GroupTest& test : cluster.report.groups) {
     if (!test.hosts.empty() || test.failure.empty()) continue;
     add_evidence(finding, Grade::observed, fmt::format("{} names no host: {}", test.file, test.failure));
-    if (finding.hosts.empty()) finding.summary = "a run failed on hosts that are not known";
+    if (finding.hosts.empty()) finding.summary = "a run failed, and its hosts are not known";
   }
   if (finding.evidence.empty()) return {};
   finding.fix = "test these hosts again, together with at least two that have passed";
@@ -44,25 +45,23 @@ Findings check_unclear_hosts(const analysis::ReportIndex& cluster) {
 }  // namespace
 
 Rule accept_failed() {
-  return {
-      .id = ids::accept_failed,
-      .title = "Hosts failed the acceptance test",
-      .explanation =
-          "A host fails where its set-up or equipment is at fault, where it fails by itself, or where all "
-          "of its pairs (at least two) or most of them (at least three) are slow or fail. The report's "
-          "`verdicts` have the reasons of each.",
-      .check = check_failed_hosts,
-      .consequences = {ids::net_slow_link}};
+  return {.id = ids::accept_failed,
+          .title = "Hosts failed the acceptance test",
+          .explanation =
+              "A host fails if its set-up or hardware is faulty, if it fails when tested alone, or if all of "
+              "its pairs (at least two) or most of them (at least three) are slow or fail. The report's "
+              "`verdicts` give the reasons for each host.",
+          .check = check_failed_hosts,
+          .consequences = {ids::net_slow_link}};
 }
 
 Rule accept_unclear() {
-  return {
-      .id = ids::accept_unclear,
-      .title = "Hosts could not be judged",
-      .explanation =
-          "These hosts were not measured with a sound partner, or took part in a bad test that no one host "
-          "explains. A missing measurement is never a pass.",
-      .check = check_unclear_hosts};
+  return {.id = ids::accept_unclear,
+          .title = "Hosts could not be judged",
+          .explanation =
+              "These hosts were not measured with a healthy partner, or took part in a failed test that no "
+              "single host explains. A missing measurement is never a pass.",
+          .check = check_unclear_hosts};
 }
 
 }  // namespace ncclbench::diagnose::rules

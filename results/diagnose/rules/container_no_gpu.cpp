@@ -8,7 +8,7 @@ Findings check_no_gpu(const analysis::ReportIndex& cluster) {
   const std::string summary = "no GPU can be used";
   const std::string fix =
       "docker run --gpus all ..., srun --gpus-per-node=N ..., or nvidia.com/gpu in a pod's limits. Outside a "
-      "container, see that nvidia-smi works" +
+      "container, check that nvidia-smi works" +
       std::string(cluster.report.is_from_logs() ? ""
                                                 : ". To measure host memory instead, pass --backend mpi");
   const analysis::Events& signs = cluster.events(ids::container_no_gpu);
@@ -34,7 +34,7 @@ Rule container_no_gpu() {
           .explanation =
               "CUDA finds no driver or no device. In a container that means that it was started without the "
               "GPUs; CUDA's own message for that is that the driver is insufficient. ncclbench does not fall "
-              "back to the processors, since their figures would pass for the GPUs'.",
+              "back to the CPUs, because their results could be mistaken for GPU results.",
           .check = check_no_gpu,
           .consequences = {ids::gpu_driver_mismatch, ids::launch_library_missing, ids::gpu_duplicate}};
 }

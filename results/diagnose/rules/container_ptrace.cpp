@@ -7,7 +7,7 @@ namespace {
 
 Findings check_ptrace(const analysis::ReportIndex& cluster) {
   return from_events(cluster, ids::container_ptrace, "single-copy transfers between ranks are denied",
-                     "docker run --cap-add SYS_PTRACE ..., or do without them: " +
+                     "docker run --cap-add SYS_PTRACE ..., or turn single-copy transfers off: " +
                          launch_with(cluster.report, {{"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
                                                       {"UCX_TLS", "^cma"}}));
 }
@@ -18,9 +18,9 @@ Rule container_ptrace() {
   return {.id = ids::container_ptrace,
           .title = "Ranks may not read each other's memory",
           .explanation =
-              "Open MPI and UCX copy large messages within a host through `process_vm_readv`, which "
-              "Docker's default seccomp profile, a user namespace or Yama can forbid. Open MPI then "
-              "prints `Read -1, expected N, errno = 1` for each message, and takes a slower way.",
+              "Open MPI and UCX copy large messages within a host through `process_vm_readv`, which Docker's "
+              "default seccomp profile, a user namespace or Yama can forbid. Open MPI then prints `Read -1, "
+              "expected N, errno = 1` for each message, and uses a slower method.",
           .check = check_ptrace};
 }
 

@@ -54,7 +54,7 @@ Findings check_shm(const analysis::ReportIndex& cluster) {
     }
   }
   if (finding.hosts.empty()) return {};
-  finding.summary = "there is too little room for shared memory" + on_hosts(finding.hosts);
+  finding.summary = "there is too little space for shared memory" + on_hosts(finding.hosts);
   return {finding};
 }
 
@@ -66,12 +66,12 @@ Findings check_logged_shm(const analysis::ReportIndex& cluster) {
   const bool names_no_place =
       analysis::mentioning(events, {"no space left"}).size() == events.size() &&
       analysis::mentioning(events, {"shm", "/tmp", "shared memory", "torch_"}).empty();
-  Findings findings = from_events(
-      cluster, events,
-      only_signals     ? "a rank died of a bus error, which usually means that /dev/shm is full"
-      : names_no_place ? "a file system is full (df -h tells whether /dev/shm, /tmp or the job's own)"
-                       : "there is too little room in /dev/shm or /tmp",
-      shm_fix);
+  Findings findings =
+      from_events(cluster, events,
+                  only_signals     ? "a rank died of a bus error, which usually means that /dev/shm is full"
+                  : names_no_place ? "a file system is full (df -h shows which one)"
+                                   : "there is too little space in /dev/shm or /tmp",
+                  shm_fix);
   if (!findings.empty() && analysis::lacks_cause(cluster.report)) findings.front().severity = Severity::error;
   return findings;
 }
@@ -83,7 +83,7 @@ Rule container_shm() {
           .title = "/dev/shm or /tmp is too small",
           .explanation =
               "Ranks on one host talk through files in /dev/shm, and Open MPI keeps its session files in "
-              "/tmp. With too little room Open MPI falls back to TCP with exit code 0, or a rank dies of "
+              "/tmp. With too little space Open MPI falls back to TCP with exit code 0, or a rank dies of "
               "SIGBUS, and NCCL fails as it connects. Docker's default is 64 MB.",
           .check = check_shm,
           .consequences = {ids::launch_pmi, ids::launch_daemon},

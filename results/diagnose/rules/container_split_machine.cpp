@@ -44,8 +44,8 @@ Rule container_split_machine() {
           .title = "Containers of one machine look like different hosts to NCCL",
           .explanation =
               "NCCL uses NVLink and shared memory only between processes that have the same host name and "
-              "the same /dev/shm. Others talk over the network, without a word. Ranks that have different "
-              "values of `NCCL_HOSTID` are meant to.",
+              "the same /dev/shm. Other processes use the network, with no warning. This is intended if the "
+              "ranks have different values of `NCCL_HOSTID`.",
           .check = check_split_machine,
           .consequences = {ids::gpu_p2p, ids::rdma_fallback_to_tcp, ids::perf_below_expected}};
 }

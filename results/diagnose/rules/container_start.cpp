@@ -8,8 +8,8 @@ Findings check_container_start(const analysis::ReportIndex& cluster) {
   return from_variants(
       cluster, ids::container_start,
       {{{"does not span"},
-        "the container network ends at its host",
-        "name an overlay or a routed bridge as the network, or take network = \"host\""},
+        "the container network does not reach other hosts",
+        "name an overlay or a routed bridge as the network, or set network = \"host\""},
        {{"docker: not found", "podman: not found", "command not found"},
         "the container engine is not installed",
         "install it, or name the other one: engine = \"docker\" or \"podman\""},
@@ -41,8 +41,8 @@ Rule container_start() {
   return {.id = ids::container_start,
           .title = "A container does not start",
           .explanation =
-              "`matrix` could not start or prepare one of its containers. The evidence has the engine's own "
-              "words.",
+              "`matrix` could not start or prepare one of its containers. The evidence has the engine's "
+              "error message.",
           .check = check_container_start};
 }
 

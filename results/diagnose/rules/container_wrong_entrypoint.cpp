@@ -15,10 +15,10 @@ Findings check_wrong_entrypoint(const analysis::ReportIndex& cluster) {
         "give the image an exec-form ENTRYPOINT that accepts train, or pip install sagemaker-training in it"},
        {{"format error"},
         "the entry point cannot be run on this machine",
-        "start a script with a #! line and save it with LF line ends; build an image for this processor "
-        "(docker build --platform linux/amd64)"},
+        "start a script with a #! line and save it with LF line ends; build an image for this CPU "
+        "architecture (docker build --platform linux/amd64)"},
        {{},
-        "the image's entry point does not take the command that it was given",
+        "the image's entry point does not accept the command that it was given",
         "docker inspect --format '{{.Config.Entrypoint}}' IMAGE shows it; docker run --entrypoint PROGRAM "
         "IMAGE ARGUMENTS..., or command: in a pod, replaces it"}});
 }
@@ -29,10 +29,9 @@ Rule container_wrong_entrypoint() {
   return {.id = ids::container_wrong_entrypoint,
           .title = "The container starts the wrong program",
           .explanation =
-              "The image's `ENTRYPOINT` does not suit the command that it is given. SageMaker runs "
-              "`docker run IMAGE train`, so an image needs an entry point that accepts `train`, or a "
-              "program of that name on its `PATH`. An image that has an entry point takes any command as "
-              "its arguments.",
+              "The image's `ENTRYPOINT` does not accept the command that it is given. SageMaker runs `docker "
+              "run IMAGE train`, so an image needs an entry point that accepts `train`, or a program of that "
+              "name on its `PATH`. An image that has an entry point takes any command as its arguments.",
           .check = check_wrong_entrypoint,
           .consequences = {ids::launch_executable_missing}};
 }

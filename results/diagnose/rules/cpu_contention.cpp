@@ -36,32 +36,32 @@ Finding describe_rival(const analysis::ReportIndex& cluster, Rival rival, Findin
   const std::string who = culprits_of(finding);
   switch (rival) {
     case Rival::outsider:
-      finding.summary = "programs outside the job took the processors of " + who;
+      finding.summary = "programs outside the job used the CPUs of " + who;
       finding.fix = fmt::format("find them{} (top -1), and stop them or reserve the host (srun --exclusive)",
                                 on_hosts(finding.hosts));
       break;
     case Rival::quota:
-      finding.summary = "a processor quota held back " + who;
+      finding.summary = "a CPU quota throttled " + who;
       finding.fix =
-          "allow two processors for each rank: docker run --cpus, a pod's limits.cpu, or srun "
-          "--cpus-per-task";
+          "allow two CPUs for each rank: docker run --cpus, a pod's limits.cpu, or srun --cpus-per-task";
       break;
     case Rival::binding:
-      finding.summary = who + " are bound to the same processors, while the machine has enough";
+      finding.summary = who + " are bound to the same CPUs, although the host has enough CPUs";
       finding.fix = cluster.report.launcher == "srun" ? "srun --cpus-per-task=2 --cpu-bind=cores ..."
                                                       : "mpiexec --bind-to none ...";
       break;
     case Rival::proxy_thread:
       finding.summary = fmt::format(
-          "the binding of {} leaves no processor for NCCL's proxy thread, which drives the network", who);
+          "the binding of {} leaves no CPU for NCCL's proxy thread, which drives the network", who);
       finding.fix = cluster.report.launcher == "srun" ? "srun --cpus-per-task=2 --cpu-bind=none ..."
                                                       : "mpiexec --bind-to none ...";
       break;
     default:
       finding.severity = Severity::info;
-      finding.summary =
-          fmt::format("there are more ranks than processors{}, so small messages time the scheduler",
-                      on_hosts(finding.hosts));
+      finding.summary = fmt::format(
+          "there are more ranks than CPUs{}, so the times of small messages mostly measure the kernel's "
+          "scheduler",
+          on_hosts(finding.hosts));
       finding.ranks.clear();
   }
   return finding;
@@ -80,10 +80,10 @@ Findings check_contention(const analysis::ReportIndex& cluster) {
     if (!finding.evidence.empty()) continue;
     const analysis::Neighbors& neighbors = found->second;
     std::string text = fmt::format("{} on {} ({})", count_of(neighbors.processes, "process"),
-                                   count_of(neighbors.cpus, "processor"), format_numbers(process.cpus));
+                                   count_of(neighbors.cpus, "CPU"), format_numbers(process.cpus));
     if (const auto& use = process.cpu_use; use && rival != Rival::own_ranks) {
       text += fmt::format(
-          "; process {} waited for {:.0f}% of the timed calls, and other programs used {:.1f} processors",
+          "; process {} waited for {:.0f}% of the timed calls, and other programs used {:.1f} CPUs",
           process.index, 100 * use->queued_s / use->timed_s,
           std::max(use->busy_s - neighbors.process_s, 0.0) / use->elapsed_s);
     }
@@ -97,17 +97,16 @@ Findings check_contention(const analysis::ReportIndex& cluster) {
 }  // namespace
 
 Rule cpu_contention() {
-  return {
-      .id = ids::cpu_contention,
-      .title = "The ranks had to wait for a processor",
-      .explanation =
-          "While it was timed, a rank was ready to run for over a fifth of the time with no processor "
-          "free. The finding tells apart programs outside the job, a cgroup's quota, and ranks that are "
-          "bound to the same processors while others idle. Under NCCL a rank that uses the network needs two "
-          "processors, one of them for the proxy thread. More ranks than the machine has processors is "
-          "taken to be deliberate, and only remarked on.",
-      .check = check_contention,
-      .consequences = {ids::run_straggler, ids::run_noisy}};
+  return {.id = ids::cpu_contention,
+          .title = "The ranks had to wait for a CPU",
+          .explanation =
+              "While it was timed, a rank was ready to run for over a fifth of the time with no CPU free. "
+              "The finding says which cause applies: programs outside the job, a cgroup's quota, or ranks "
+              "that are bound to the same CPUs while other CPUs are idle. Under NCCL a rank that uses the "
+              "network needs two CPUs, one of them for the proxy thread. Running more ranks than the host "
+              "has CPUs is assumed to be deliberate, and is reported only as information.",
+          .check = check_contention,
+          .consequences = {ids::run_straggler, ids::run_noisy}};
 }
 
 }  // namespace ncclbench::diagnose::rules

@@ -100,9 +100,8 @@ Rule env_mismatch() {
           .explanation =
               "A setting that must agree differs between ranks. `mpiexec` gives its own environment only to "
               "the ranks on its own host, unless `-x` passes a variable on. Settings that name a host's own "
-              "devices or files, and those for logging, may differ. It is an error where the run hung or "
-              "failed and the "
-              "setting is one from which NCCL works out its protocol, algorithm, channels or connections.",
+              "devices or files, and those for logging, may differ. It is an error if the run hung or failed "
+              "and NCCL uses the setting to choose its protocol, algorithm, channels or connections.",
           .check = check_env_mismatch,
           .consequences = {ids::run_hang, ids::run_error},
           .check_events = check_logged_env_mismatch};

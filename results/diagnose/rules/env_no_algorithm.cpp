@@ -33,7 +33,7 @@ Rule env_no_algorithm() {
   return {.id = ids::env_no_algorithm,
           .title = "NCCL_ALGO or NCCL_PROTO rules out every algorithm",
           .explanation =
-              "From 2.24 NCCL fails a call if these settings leave it nothing that the hardware and the "
+              "From 2.24 NCCL fails a call if these settings allow no algorithm that the hardware and the "
               "collective support. NVLS needs an NVSwitch, CollNet several hosts and SHARP, and Tree is only "
               "for all_reduce. Ring works everywhere.",
           .check = check_no_algorithm};

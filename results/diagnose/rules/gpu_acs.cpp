@@ -55,12 +55,12 @@ Findings check_acs(const analysis::ReportIndex& cluster) {
 
 Rule gpu_acs() {
   return {.id = ids::gpu_acs,
-          .title = "PCIe ACS sends peer traffic through the processor",
+          .title = "PCIe ACS sends peer traffic through the CPU",
           .explanation =
-              "A switch port above a GPU redirects the requests that are meant for its neighbours, so "
-              "GPUDirect and peer-to-peer transfers take a detour, or hang. It is judged where the GPU "
-              "shares that switch with a rail, or with a GPU that it has no NVLink to. Only root can read "
-              "the setting. Virtual machines need ACS.",
+              "A switch port above a GPU redirects the requests that are meant for other devices on that "
+              "switch, so GPUDirect and peer-to-peer transfers go through the CPU, or hang. This is checked "
+              "where the GPU shares that switch with a rail, or with a GPU that it has no NVLink to. Only "
+              "root can read the setting. Virtual machines need ACS.",
           .check = check_acs,
           .consequences = {ids::perf_below_expected}};
 }

@@ -25,7 +25,7 @@ Findings check_driver_mismatch(const analysis::ReportIndex& cluster) {
   const analysis::Events& stated = cluster.events(ids::gpu_driver_mismatch);
   return from_events(
       cluster, stated.empty() ? outdated_drivers(cluster) : stated,
-      "the NVIDIA driver does not suit this CUDA runtime",
+      "the NVIDIA driver is not compatible with this CUDA runtime",
       "upgrade the driver (and reboot if it has just been upgraded), or use a build for the "
       "CUDA version that nvidia-smi shows\nif nvidia-smi does not work there: docker run --gpus all ..."
       "\nfor 'no kernel image', rebuild for this GPU (TORCH_CUDA_ARCH_LIST, NVCC_GENCODE)");
@@ -33,8 +33,8 @@ Findings check_driver_mismatch(const analysis::ReportIndex& cluster) {
 
 Findings check_driver_libraries(const analysis::ReportIndex& cluster) {
   Finding finding{.fix =
-                      "the driver was upgraded under the running system: reboot, or reload its modules. In a "
-                      "container, remove the driver's libraries from the image"};
+                      "the driver was upgraded while the system was running: reboot, or reload its modules. "
+                      "In a container, remove the driver's libraries from the image"};
   for (const Process& process : cluster.report.processes) {
     if (!contains(lower_case(process.nvml_error), "mismatch")) continue;
     add_culprit_process(finding, cluster, process);
@@ -51,7 +51,7 @@ Findings check_driver_libraries(const analysis::ReportIndex& cluster) {
 
 Rule gpu_driver_mismatch() {
   return {.id = ids::gpu_driver_mismatch,
-          .title = "The driver does not suit the CUDA runtime",
+          .title = "The driver is not compatible with the CUDA runtime",
           .explanation =
               "The driver is older than the CUDA release that the program or NCCL was built with, or its "
               "kernel module and its libraries come from different releases.",

@@ -29,7 +29,7 @@ Findings check_duplicate_gpu(const analysis::ReportIndex& cluster) {
       add_culprit_process(sharers, cluster, *process);
       add_culprit_process(finding, cluster, *process);
     }
-    add_evidence(finding, Grade::observed, fmt::format("{} is taken by {}", gpu.first, culprits_of(sharers)));
+    add_evidence(finding, Grade::observed, fmt::format("{} is used by {}", gpu.first, culprits_of(sharers)));
   }
   if (finding.evidence.empty()) return {};
   finding.summary = culprits_of(finding) + " share GPUs";
@@ -44,7 +44,7 @@ Findings check_logged_duplicate_gpu(const analysis::ReportIndex& cluster) {
                          "where the ranks run"},
                         {{},
                          "several ranks use the same GPU",
-                         "start one process for each GPU, and have each take its own before its first "
+                         "start one process for each GPU, and have each select its own GPU before its first "
                          "collective: torch.cuda.set_device(local_rank), or cudaSetDevice"}});
 }
 
@@ -54,10 +54,10 @@ Rule gpu_duplicate() {
   return {.id = ids::gpu_duplicate,
           .title = "Several ranks have the same GPU",
           .explanation =
-              "NCCL refuses two ranks on one GPU. GPUs are told apart by UUID, since a launcher that binds "
-              "them shows each rank its own as device 0. Ranks that have different values of `NCCL_HOSTID` "
-              "count as different nodes, and may share one. So may ranks that set "
-              "`NCCL_MULTI_RANK_GPU_ENABLE=1`, from NCCL 2.30.",
+              "NCCL refuses two ranks on one GPU. GPUs are told apart by UUID, because a launcher that binds "
+              "GPUs shows each rank its own GPU as device 0. Ranks that have different values of "
+              "`NCCL_HOSTID` count as different nodes, and may share a GPU. From NCCL 2.30, ranks that set "
+              "`NCCL_MULTI_RANK_GPU_ENABLE=1` may also share one.",
           .check = check_duplicate_gpu,
           .consequences = {ids::run_hang, ids::run_error, ids::gpu_out_of_memory},
           .check_events = check_logged_duplicate_gpu};

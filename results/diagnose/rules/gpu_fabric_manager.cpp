@@ -6,12 +6,13 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 Findings check_fabric_manager(const analysis::ReportIndex& cluster) {
-  return from_events(cluster, ids::gpu_fabric_manager, "the NVSwitch fabric is not ready",
-                     "systemctl restart nvidia-fabricmanager, and see that its version is the driver's" +
-                         (analysis::mentioning(cluster.events(ids::gpu_fabric_manager), {"nvls"}).empty()
-                              ? ""
-                              : "\nuntil the GPUs can be reset: " +
-                                    launch_with(cluster.report, {{"NCCL_NVLS_ENABLE", "0"}})));
+  return from_events(
+      cluster, ids::gpu_fabric_manager, "the NVSwitch fabric is not ready",
+      "systemctl restart nvidia-fabricmanager, and check that its version matches the driver's" +
+          (analysis::mentioning(cluster.events(ids::gpu_fabric_manager), {"nvls"}).empty()
+               ? ""
+               : "\nuntil the GPUs can be reset: " +
+                     launch_with(cluster.report, {{"NCCL_NVLS_ENABLE", "0"}})));
 }
 
 }  // namespace
@@ -21,7 +22,7 @@ Rule gpu_fabric_manager() {
           .title = "The NVSwitch fabric is not ready",
           .explanation =
               "On a machine with NVSwitches CUDA does not start, with error 802, until Fabric Manager has "
-              "set the switches up. Its version must be the driver's.",
+              "set the switches up. Its version must match the driver's.",
           .check = check_fabric_manager,
           .consequences = {ids::gpu_p2p}};
 }

@@ -34,7 +34,8 @@ std::map<std::string, int> usual_nvlinks(const Report& report) {
 std::vector<std::string> defects_among_its_like(const GpuHealth& gpu, int due_nvlinks) {
   std::vector<std::string> defects = analysis::defects_of(gpu);
   if (gpu.nvlinks.value_or(due_nvlinks) < due_nvlinks)
-    defects.push_back(fmt::format("{} active NVLinks, where its like have {}", *gpu.nvlinks, due_nvlinks));
+    defects.push_back(
+        fmt::format("{} active NVLinks, while similar GPUs have {}", *gpu.nvlinks, due_nvlinks));
   return defects;
 }
 
@@ -43,8 +44,8 @@ Findings check_gpu_health(const analysis::ReportIndex& cluster) {
   std::map<std::string, int> usual = usual_nvlinks(cluster.report);
   Finding finding{.fix =
                       "nvidia-smi -q -d PERFORMANCE,ECC,ROW_REMAPPER; nvidia-smi nvlink -s; dmesg | grep -i "
-                      "xid. Check the cooling and the power supply after a slowdown, and the seating after a "
-                      "narrow link; else reset the GPU (nvidia-smi -r) or drain the host"};
+                      "xid. If the GPU is throttled, check its cooling and power supply. If its link is "
+                      "narrow, reseat it. Otherwise reset the GPU (nvidia-smi -r) or drain the host"};
   for (const Process& process : cluster.report.processes) {
     for (const GpuHealth& gpu : process.gpu_health) {
       const std::vector<std::string> defects = defects_among_its_like(gpu, usual[gpu.name]);
@@ -78,9 +79,9 @@ Rule gpu_hardware() {
   return {.id = ids::gpu_hardware,
           .title = "A GPU is faulty",
           .explanation =
-              "CUDA or the driver reports a fault of the device itself; or a GPU is slowed for heat or power "
-              "supply, has fewer NVLinks or PCIe lanes than it should, or had new uncorrectable errors. "
-              "Being idle or at its power cap is no fault.",
+              "CUDA or the driver reports a fault of the device itself; or a GPU is throttled because of "
+              "heat or its power supply, has fewer NVLinks or PCIe lanes than it should, or had new "
+              "uncorrectable errors. A GPU that is idle or at its power cap is not faulty.",
           .check = check_gpu_health,
           .consequences = {ids::gpu_p2p, ids::run_hang, ids::run_error, ids::run_straggler,
                            ids::perf_below_expected},

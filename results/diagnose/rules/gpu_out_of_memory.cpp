@@ -5,10 +5,10 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 Findings check_out_of_memory(const analysis::ReportIndex& cluster) {
-  return from_events(cluster, ids::gpu_out_of_memory, "a GPU ran out of memory",
-                     "nvidia-smi --query-compute-apps=gpu_bus_id,pid,used_memory --format=csv shows leftover "
-                     "processes, and ranks that also use GPU 0. "
-                     "Else lower the batch or message size, and leave NCCL about 1 GB");
+  return from_events(
+      cluster, ids::gpu_out_of_memory, "a GPU ran out of memory",
+      "nvidia-smi --query-compute-apps=gpu_bus_id,pid,used_memory --format=csv shows leftover processes, and "
+      "ranks that also use GPU 0. Otherwise lower the batch or message size, and leave NCCL about 1 GB");
 }
 
 }  // namespace
@@ -17,9 +17,9 @@ Rule gpu_out_of_memory() {
   return {.id = ids::gpu_out_of_memory,
           .title = "A GPU has no memory left",
           .explanation =
-              "An allocation on the GPU failed. NCCL allocates late, at a communicator's first use of "
-              "each algorithm, so it is often the one that finds the memory gone, and reports that as an "
-              "unhandled CUDA error. The other ranks then lose their peer or time out.",
+              "An allocation on the GPU failed. NCCL allocates late, at a communicator's first use of each "
+              "algorithm, so its allocation is often the one that fails, and it reports that as an unhandled "
+              "CUDA error. The other ranks then lose their peer or time out.",
           .check = check_out_of_memory};
 }
 

@@ -39,8 +39,8 @@ Findings check_p2p_stall(const analysis::ReportIndex& cluster, const Event& symp
     return {};
   Finding finding{.severity = Severity::error,
                   .summary =
-                      "the first transfer between the GPUs of one host never ended: probably peer-to-peer "
-                      "access is broken, or else a rank never made the call",
+                      "the first transfer between the GPUs of one host never finished: probably peer-to-peer "
+                      "access is broken (or a rank never made the call)",
                   .fix = p2p_fix(cluster.report)};
   for (const Host& host : cluster.report.hosts) finding.hosts.push_back(host.name);
   add_log_evidence(finding, *cluster.events(logged::connected).front());
@@ -74,7 +74,7 @@ Findings check_unused_nvlink(const analysis::ReportIndex& cluster) {
     const bool hidden = first.visible_gpus && *first.visible_gpus < std::ssize(linked);
     if (!declared && !(forecast && (turned_off || hidden))) continue;
     for (const Process* process : processes) add_culprit_process(finding, cluster, *process);
-    if (declared) add_evidence(finding, Grade::declared, "no channel of NCCL's goes via P2P on " + host.name);
+    if (declared) add_evidence(finding, Grade::declared, "no NCCL channel uses P2P on " + host.name);
     if (turned_off) {
       add_evidence(finding, Grade::predicted, "NCCL_P2P_DISABLE or NCCL_P2P_LEVEL turns it off");
       finding.fix = launch_with(report, {{"NCCL_P2P_DISABLE", "0"}, {"NCCL_P2P_LEVEL", "NVL"}});
@@ -109,11 +109,11 @@ Rule gpu_p2p() {
   return {.id = ids::gpu_p2p,
           .title = "GPUs of one host cannot reach each other's memory",
           .explanation =
-              "NCCL chose direct transfers between GPUs, and CUDA refused them or they never arrive. ACS "
-              "or the IOMMU may redirect them, consumer GPUs may lack them, and containers that do not "
-              "share their process and IPC namespaces cannot pass the handles. Or GPUs that have NVLink do "
-              "without it, because of a setting, or because Slurm's `--gpus-per-task` hides them from each "
-              "other.",
+              "NCCL chose direct transfers between GPUs, and CUDA refused them or they never arrive. ACS or "
+              "the IOMMU may redirect them, consumer GPUs may lack them, and containers that do not share "
+              "their process and IPC namespaces cannot pass the handles. The finding also covers GPUs that "
+              "have NVLink but do not use it, because of a setting, or because Slurm's `--gpus-per-task` "
+              "hides them from each other.",
           .check = check_unused_nvlink,
           .consequences = {ids::perf_below_expected, ids::run_hang, ids::run_error},
           .check_events = check_p2p,

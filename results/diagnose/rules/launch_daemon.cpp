@@ -7,11 +7,12 @@ namespace {
 
 Findings check_daemon(const analysis::ReportIndex& cluster) {
   const std::string doctor =
-      "ncclbench doctor --hostfile HOSTFILE tries ssh, the daemon and its call back on each host";
+      "ncclbench doctor --hostfile HOSTFILE tests ssh, the daemon and its connection back to mpiexec on each "
+      "host";
   if (!cluster.events(logged::silence).empty() && cluster.events(ids::launch_daemon).empty()) {
     return from_events(cluster, logged::silence,
-                       "the job printed nothing: either ssh to a host, or its daemon's call back to mpiexec, "
-                       "is being dropped",
+                       "the job printed nothing: the network drops either the ssh connection to a host, or "
+                       "its daemon's connection back to mpiexec",
                        doctor);
   }
   const Event* lead = analysis::leading_symptom(cluster.report);
@@ -27,23 +28,22 @@ Findings check_daemon(const analysis::ReportIndex& cluster) {
         "look for a reboot, an evicted pod or the OOM killer on that host: uptime; dmesg -T | tail\n" +
             doctor},
        {{"route a message", "unable to complete a tcp", "communication connection"},
-        "a daemon cannot be reached: it died, one host cannot log in to another, or a firewall blocks its "
-        "port",
+        "a daemon of the launcher cannot be reached, and the log does not show why",
         "mpiexec --mca plm_rsh_no_tree_spawn 1 --mca routed direct --mca oob_tcp_if_include INTERFACE ...\n" +
             doctor},
-       {{}, "the launcher's daemon did not start or did not call back", doctor}});
+       {{}, "the launcher's daemon did not start or did not connect back", doctor}});
 }
 
 }  // namespace
 
 Rule launch_daemon() {
   return {.id = ids::launch_daemon,
-          .title = "The launcher's daemon does not start or call back",
+          .title = "The launcher's daemon does not start or connect back",
           .explanation =
               "`mpiexec` starts a daemon on each host (`orted`, `prted` or `hydra_pmi_proxy`), which "
-              "calls it back on a random TCP port. The daemon may be missing from the remote `PATH`, or "
-              "its call may be blocked. Where ssh or that call is dropped, `mpiexec` prints nothing at "
-              "all. `ncclbench doctor --hostfile` tries each step on each host.",
+              "connects back to it on a random TCP port. The daemon may be missing from the remote `PATH`, "
+              "or its connection may be blocked. If the packets of ssh or of that connection are dropped, "
+              "`mpiexec` prints nothing at all. `ncclbench doctor --hostfile` tries each step on each host.",
           .check = check_daemon};
 }
 

@@ -14,7 +14,7 @@ Findings check_executable_missing(const analysis::ReportIndex& cluster) {
       cluster, ids::launch_executable_missing,
       {{{"change to the specified", "wdir"},
         "the working directory is missing",
-        "start from a folder that every host has, or name one: mpiexec --wdir /tmp ..."},
+        "start from a directory that every host has, or name one: mpiexec --wdir /tmp ..."},
        {{},
         (program.empty() ? "the program" : program) + " is missing or cannot be run",
         fmt::format("ssh {} command -v {}\nput it on every host or on a shared file system, make it "

@@ -10,7 +10,7 @@ Findings check_library_missing(const analysis::ReportIndex& cluster) {
       cluster, ids::launch_library_missing,
       analysis::detail_of(cluster.events(ids::launch_library_missing), "library", "a shared library") +
           " cannot be loaded",
-      "install it there, or pass its folder on: " +
+      "install it there, or pass its directory to the ranks: " +
           launch_with(cluster.report, {{"LD_LIBRARY_PATH", "/path/to/lib"}}) +
           (cluster.report.is_from_logs() ? "" : "\nFor NCCL, --nccl-lib /path/to/libnccl.so.2 works too"));
 }

@@ -32,7 +32,7 @@ Rule launch_not_one_job() {
           .explanation =
               "The launcher started several processes, but each one's MPI sees only itself, so every figure "
               "would be that of one rank. The program and the launcher come from different MPIs, or the "
-              "launcher offers no process interface that this MPI speaks.",
+              "launcher offers no process interface that this MPI supports.",
           .check = check_not_one_job};
 }
 

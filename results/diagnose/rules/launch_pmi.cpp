@@ -25,10 +25,12 @@ Findings check_init_under_srun(const analysis::ReportIndex& cluster, const Event
       !analysis::mentions(symptom, {"occurred in MPI_Init", "in PMPI_Init"}))
     return {};
   Finding finding{.severity = Severity::error,
-                  .summary = "MPI_Init failed under srun: most often the two share no process interface",
+                  .summary =
+                      "MPI_Init failed under srun: most often MPI and Slurm have no process interface (PMIx "
+                      "or PMI-2) in common",
                   .fix =
                       "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers); if mpiexec in the "
-                      "same allocation fails too, the cause is another"};
+                      "same allocation fails too, the cause is something else"};
   add_log_evidence(finding, symptom);
   return {finding};
 }
@@ -37,7 +39,7 @@ Findings check_init_under_srun(const analysis::ReportIndex& cluster, const Event
 
 Rule launch_pmi() {
   return {.id = ids::launch_pmi,
-          .title = "MPI and its launcher do not speak the same process interface",
+          .title = "MPI and its launcher have no process interface in common",
           .explanation =
               "A rank learns of the others from its launcher, through PMIx or PMI-2. `MPI_Init` fails "
               "where the MPI was built without the one that the launcher offers, where their PMIx "

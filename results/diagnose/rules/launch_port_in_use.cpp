@@ -8,8 +8,8 @@ namespace {
 
 Findings check_port_in_use(const analysis::ReportIndex& cluster) {
   const std::string port = analysis::detail_of(cluster.events(ids::launch_port_in_use), "port", "PORT");
-  return from_events(cluster, ids::launch_port_in_use, "the port on which the ranks meet is taken",
-                     fmt::format("ss -ltnp 'sport = :{}' names its owner; or take another: "
+  return from_events(cluster, ids::launch_port_in_use, "the rendezvous port is already in use",
+                     fmt::format("ss -ltnp 'sport = :{}' shows which process has it; or use another port: "
                                  "MASTER_PORT=29501, torchrun --master-port 29501 ...",
                                  port));
 }
@@ -18,10 +18,10 @@ Findings check_port_in_use(const analysis::ReportIndex& cluster) {
 
 Rule launch_port_in_use() {
   return {.id = ids::launch_port_in_use,
-          .title = "The rendezvous port is taken",
+          .title = "The rendezvous port is in use",
           .explanation =
-              "Rank 0 cannot listen on the port at which the others will call it. Another job on that "
-              "host has it, or what is left of an earlier one.",
+              "Rank 0 cannot listen on the port that the other ranks connect to. Another job on that host "
+              "uses the port, or a leftover process of an earlier job does.",
           .check = check_port_in_use};
 }
 

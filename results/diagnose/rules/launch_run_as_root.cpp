@@ -15,8 +15,8 @@ Rule launch_run_as_root() {
   return {.id = ids::launch_run_as_root,
           .title = "mpiexec refuses to run as root",
           .explanation =
-              "Open MPI refuses to start as root, which is the usual user in a container, unless it is "
-              "told that this is meant.",
+              "Open MPI refuses to start as root, which is the usual user in a container, unless "
+              "`--allow-run-as-root` is given.",
           .check = check_run_as_root};
 }
 

@@ -8,14 +8,15 @@ namespace {
 
 Findings check_ssh(const analysis::ReportIndex& cluster) {
   const std::string host = analysis::host_word(cluster.events(ids::launch_ssh));
-  const std::string test = fmt::format("\nthen ssh -o BatchMode=yes {} true must pass in silence", host);
+  const std::string test =
+      fmt::format("\nthen ssh -o BatchMode=yes {} true must succeed and print nothing", host);
   return from_variants(
       cluster, ids::launch_ssh,
       {{{"plm_rsh_agent", "plm_ssh_agent", "not found", "no such file"},
         "the launcher has no ssh client",
         "install openssh-client where the launcher runs"},
        {{"bad owner", "too open", "unprotected"},
-        "ssh rejects its own files, which others may read or write",
+        "ssh rejects its own files, because other users can read or write them",
         "chmod 700 ~/.ssh; chmod 600 ~/.ssh/config ~/.ssh/id_*" + test},
        {{"host key", "identification has changed", "authenticity"},
         "ssh does not trust the host key",
@@ -30,7 +31,7 @@ Findings check_ssh(const analysis::ReportIndex& cluster) {
         "start sshd there, or name its port: mpiexec --mca plm_rsh_args '-p PORT' ..." + test},
        {{"timed out", "no route", "unreachable", "no answer"},
         "ssh gets no answer",
-        "see that the host is up, and that its firewall or security group admits the ssh port" + test},
+        "check that the host is up, and that its firewall or security group allows the ssh port" + test},
        {{}, "the ssh login fails", fmt::format("ssh -v -o BatchMode=yes {} true shows why", host)}});
 }
 
@@ -41,9 +42,9 @@ Rule launch_ssh() {
           .title = "The launcher cannot log in to a host",
           .explanation =
               "`mpiexec`, `horovodrun` and `deepspeed` start their ranks through ssh, which must work "
-              "without any question. Open MPI's daemons also log in to each other, unless `--mca "
-              "plm_rsh_no_tree_spawn 1` is given. The box about daemons that follows is the same for "
-              "every cause: the line from ssh before it tells them apart.",
+              "without a prompt. Open MPI's daemons also log in to each other, unless `--mca "
+              "plm_rsh_no_tree_spawn 1` is given. Open MPI prints the same message about daemons forevery "
+              "cause. The line from ssh before that message shows the real cause.",
           .check = check_ssh,
           .consequences = {ids::launch_daemon}};
 }

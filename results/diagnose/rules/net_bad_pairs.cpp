@@ -30,7 +30,7 @@ Findings check_bad_pair(const analysis::ReportIndex& cluster) {
   Finding finding = finding_for_links(links);
   finding.summary = links.size() == 1
                         ? fmt::format("the pair of {} and {} is bad", links[0]->a, links[0]->b)
-                        : fmt::format("{} pairs are bad, and no one host explains them", links.size());
+                        : fmt::format("{} pairs are bad, and no single host explains them", links.size());
   finding.fix =
       "trace each pair's route (ibtracert, or traceroute) and check the switch ports that they share";
   if (host_verdicts.verdicts.size() == 2) {
@@ -79,7 +79,7 @@ Rule net_slow_uplink() {
           .title = "The path between two groups of hosts is slow",
           .explanation =
               "In an acceptance test the hosts fall into groups: pairs within a group are fine, and at least "
-              "three quarters of those that leave it are not. That is the mark of a slow or broken uplink "
+              "three quarters of the pairs between groups are not. That indicates a slow or broken uplink "
               "between switches, so no host fails.",
           .check = check_slow_uplink,
           .consequences = {ids::net_slow_link}};

@@ -76,8 +76,8 @@ Findings check_stall_at_packet_size(const analysis::ReportIndex& cluster, const 
   Finding finding{.severity = Severity::error,
                   .summary = "small messages pass and larger ones hang: probably full-size packets are lost",
                   .fix =
-                      "ncclbench doctor under the same launcher tells, and so does ping -M do -s 8972 HOST "
-                      "for an MTU of 9000"};
+                      "to confirm it, run ncclbench doctor under the same launcher, or ping -M do -s 8972 "
+                      "HOST for an MTU of 9000"};
   add_log_evidence(finding, *rows.front());
   add_log_evidence(finding, symptom);
   return {finding};
@@ -91,7 +91,7 @@ Rule net_mtu() {
           .explanation =
               "Small packets pass and full-size ones do not, because the hosts' MTU is larger than a switch "
               "or tunnel on the way carries. Connections open and small messages work, and the first large "
-              "one hangs in silence.",
+              "one hangs with no error message.",
           .check = check_mtu,
           .consequences = {ids::run_hang, ids::run_error, ids::nic_duplicate_address, ids::nic_virtual_bridge,
                            ids::net_packet_loss},

@@ -34,10 +34,10 @@ Rule net_name_resolution() {
   return {.id = ids::net_name_resolution,
           .title = "A host name does not resolve",
           .explanation =
-              "A launcher or a rank cannot turn a host's name into an address. Every host must resolve "
-              "every other, since daemons start each other and ranks call rank 0 by name. In Kubernetes a "
-              "pod's name resolves only once the pod is ready and its headless Service exists. A failure "
-              "that a later try overcomes is not reported.",
+              "A launcher or a rank cannot turn a host's name into an address. Every host must resolve every "
+              "other, since daemons start each other and ranks connect to rank 0 by name. In Kubernetes a "
+              "pod's name resolves only once the pod is ready and its headless Service exists. A failure is "
+              "not reported if a later attempt succeeds.",
           .check = check_name_resolution,
           .consequences = {ids::launch_ssh, ids::launch_daemon}};
 }

@@ -55,11 +55,12 @@ Findings check_packet_loss(const analysis::ReportIndex& cluster) {
   add_culprits_of_paths(finding, lossy, clean);
   for (const ProbeResult* path : lossy) {
     add_evidence(finding, Grade::observed,
-                 fmt::format("{} to {}: {} of {} segments were sent again", path->from, path->to,
+                 fmt::format("{} to {}: {} of {} segments were retransmitted", path->from, path->to,
                              path->retransmits, path->segments));
   }
   finding.summary = fmt::format(
-      "{}{} loses packets: {}% are sent again", fmt::join(finding.interfaces, ","), on_hosts(finding.hosts),
+      "{}{} loses packets: {}% are retransmitted", fmt::join(finding.interfaces, ","),
+      on_hosts(finding.hosts),
       format_figure(100.0 * static_cast<double>(total.retransmits) / static_cast<double>(total.segments)));
   finding.fix = fmt::format(
       "see where they are dropped{1}: ip -s link show {0}; ethtool -S {0} | grep -iE 'drop|err|disc'; then "
@@ -74,9 +75,9 @@ Rule net_packet_loss() {
   return {.id = ids::net_packet_loss,
           .title = "Packets are lost",
           .explanation =
-              "TCP had to send at least one segment in 200 again on a path that carries the data. Each loss "
-              "halves the sender's window, and one at the end of a message costs a time-out of 200 ms. "
-              "Retransmissions that the receiver reports as needless are not counted.",
+              "TCP had to retransmit at least one segment in 200 on a path that carries the data. Each loss "
+              "halves the sender's window, and one at the end of a message costs a timeout of 200 ms. "
+              "Retransmissions that the receiver reports as duplicates are not counted.",
           .check = check_packet_loss,
           .consequences = {ids::net_slow_link, ids::run_straggler, ids::run_noisy}};
 }

@@ -41,7 +41,7 @@ Findings check_slow_link(const analysis::ReportIndex& cluster) {
           fmt::format("{} to {}: {}", path->from, path->to, format_rate(analysis::best_rate(*path))));
     }
     finding.summary =
-        fmt::format("{}{} reaches {}, where the other paths reach {}", fmt::join(finding.interfaces, ","),
+        fmt::format("{}{} reaches {}, while the other paths reach {}", fmt::join(finding.interfaces, ","),
                     on_hosts(finding.hosts), format_rate(slowest), format_rate(usual.at(network)));
     finding.fix =
         fmt::format("check the cable, switch port and shaping{1}: ethtool {0}; tc qdisc show dev {0}",
@@ -57,9 +57,9 @@ Rule net_slow_link() {
           .title = "One host's link is slow",
           .explanation =
               "Probes to or from one host reach less than three quarters of what is usual on that network, "
-              "also when they are repeated. A ring runs at the speed of its slowest link. The host's paths "
-              "to other partners tell a slow host from a slow path between two. Rates above 8 Gbit/s are not "
-              "judged, since one TCP stream then measures the processor.",
+              "also when they are repeated. A ring runs at the speed of its slowest link. Probes to other "
+              "partners show whether the host is slow or only one path. Rates above 8 Gbit/s are not judged, "
+              "since one TCP stream is then limited by the CPU.",
           .check = check_slow_link,
           .consequences = {ids::run_straggler, ids::run_noisy, ids::net_packet_loss}};
 }

@@ -67,7 +67,7 @@ Finding describe_unreachable(const analysis::ReportIndex& cluster, Finding findi
       on_hosts(finding.hosts), finding.interfaces.empty() ? "up" : shell_word(finding.interfaces.front()));
   const NetworkChoice other = best_network(cluster);
   if (finding.severity == Severity::error && !other.empty() && !cluster.report.paths.empty()) {
-    finding.fix += "\nor go round it: " + pin_to(cluster, other);
+    finding.fix += "\nor work around it: " + pin_to(cluster, other);
   }
   return finding;
 }
@@ -110,17 +110,14 @@ Findings describe_failed_connections(const analysis::ReportIndex& cluster, const
   if (!address.empty()) finding.hosts = {target};
   add_log_evidence(finding, symptom);
   add_log_evidence_by_host(finding, failures);
-  finding.summary = analysis::mentioning(failures, {"refused"}).empty()
-                        ? target + " cannot be reached" +
-                              (symptom.host.empty() ? "" : " from " + symptom.host) +
-                              ": a firewall, a dead link, or the wrong interface"
-                        : target +
-                              " refuses the connection: a firewall rejects it, the address is wrong, or the "
-                              "rank there has ended or never started";
+  finding.summary =
+      analysis::mentioning(failures, {"refused"}).empty()
+          ? target + " cannot be reached" + (symptom.host.empty() ? "" : " from " + symptom.host) +
+                ": a firewall, a dead link, or the wrong interface"
+          : target + " refuses the connection: nothing listens on that port, or a firewall rejects it";
   finding.fix = fmt::format(
-      "ranks call each other on random ports, so admit all TCP between the hosts. To tell, run nc -l 45678 "
-      "there and nc -zv {} 45678 here, "
-      "or ncclbench doctor under the same launcher",
+      "ranks connect to each other on random ports, so allow all TCP between the hosts. To test that, run nc "
+      "-l 45678 there and nc -zv {} 45678 here, or ncclbench doctor under the same launcher",
       address.empty() ? "HOST" : shell_word(address));
   return {finding};
 }
@@ -172,7 +169,7 @@ Rule net_unreachable() {
               "Small packets do not get from one host to another on a network that the collective needs: a "
               "cable, a switch port, a route or a firewall. The finding names the fewest hosts that explain "
               "the failed probes. With only two hosts either may be at fault. A dead network that the job "
-              "does not use is only remarked on.",
+              "does not use is reported only as information.",
           .check = check_unreachable,
           .consequences = {ids::run_hang, ids::run_error, ids::nic_duplicate_address, ids::nic_virtual_bridge,
                            ids::nic_mismatch},

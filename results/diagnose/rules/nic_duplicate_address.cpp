@@ -31,7 +31,8 @@ Findings check_duplicate_address(const analysis::ReportIndex& cluster) {
                  fmt::format("the settings select {}{}", interface, on_hosts(hosts)));
   }
   finding.summary = fmt::format(
-      "{} has the same address on several hosts, so a rank that calls a peer there reaches its own host",
+      "{} has the same address on several hosts, so a rank that connects to a peer at that address reaches "
+      "its own host",
       holders.begin()->first);
   finding.fix = pin_to_best_network(cluster);
   return {finding};
@@ -45,7 +46,8 @@ Findings check_logged_duplicate_address(const analysis::ReportIndex& cluster) {
       signs.push_back(failure);
   }
   return from_events(
-      cluster, signs, "a rank called a peer at an address that several hosts have, and reached the wrong one",
+      cluster, signs,
+      "a rank connected to a peer at an address that several hosts have, and reached the wrong one",
       "ip -br address on two hosts shows the shared one, often docker0's or virbr0's; leave it out: " +
           pin_to_best_network(cluster));
 }
@@ -53,17 +55,17 @@ Findings check_logged_duplicate_address(const analysis::ReportIndex& cluster) {
 }  // namespace
 
 Rule nic_duplicate_address() {
-  return {
-      .id = ids::nic_duplicate_address,
-      .title = "Several hosts have the same address",
-      .explanation =
-          "A selected interface has one address on several hosts, as `docker0` has 172.17.0.1 and a BMC's "
-          "USB link 169.254.3.1. A rank that calls a peer there reaches its own host. Open MPI often passes "
-          "small messages and hangs on the first large one, for which it opens its other interfaces.",
-      .check = check_duplicate_address,
-      .consequences = {ids::run_hang, ids::run_error, ids::nic_virtual_bridge, ids::nic_mismatch},
-      .check_events = check_logged_duplicate_address,
-      .shown_by = logged::bootstrap};
+  return {.id = ids::nic_duplicate_address,
+          .title = "Several hosts have the same address",
+          .explanation =
+              "A selected interface has one address on several hosts, as `docker0` has 172.17.0.1 and a "
+              "BMC's USB link 169.254.3.1. A rank that connects to a peer at that address reaches its own "
+              "host. Open MPI often passes small messages and hangs on the first large one, for which it "
+              "opens its other interfaces.",
+          .check = check_duplicate_address,
+          .consequences = {ids::run_hang, ids::run_error, ids::nic_virtual_bridge, ids::nic_mismatch},
+          .check_events = check_logged_duplicate_address,
+          .shown_by = logged::bootstrap};
 }
 
 }  // namespace ncclbench::diagnose::rules

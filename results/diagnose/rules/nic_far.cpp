@@ -100,10 +100,10 @@ void blame_far_binding(Finding& finding, const analysis::ReportIndex& cluster, c
 Findings check_far(const analysis::ReportIndex& cluster) {
   const bool matters = analysis::network_matters(cluster);
   std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(cluster);
-  Finding adapters{.summary = "GPUs reach the network over a far adapter"};
+  Finding adapters{.summary = "GPUs reach the network over a distant NIC"};
   Finding binding{.severity = Severity::info, .summary = "the ranks are bound far from their NIC"};
   Finding threads{.severity = Severity::info,
-                  .summary = "ranks are bound to another socket than their GPU's",
+                  .summary = "ranks are bound to a different CPU socket from their GPU",
                   .fix =
                       "mpiexec --bind-to none ..., or srun --cpu-bind=none ...: NCCL then keeps its threads "
                       "near the GPU"};
@@ -134,12 +134,12 @@ Findings check_far(const analysis::ReportIndex& cluster) {
 
 Rule nic_far() {
   return {.id = ids::nic_far,
-          .title = "A rank crosses the processor to reach its NIC",
+          .title = "A rank is far from its NIC",
           .explanation =
-              "A GPU's data goes through the processor, or from one socket to the other, although an adapter "
-              "that is as fast is nearer. Without GPUs: all of a host's ranks are bound to another socket "
-              "than that of their NIC. Where there is no nearer NIC, or only a rank's own thread is far from "
-              "its GPU, it is a remark.",
+              "A GPU's data goes through the CPU, or from one CPU socket to the other, although an equally "
+              "fast NIC is nearer. Without GPUs: all of a host's ranks are bound to a different CPU socket "
+              "from their NIC. Where there is no nearer NIC, or only a rank's own thread is far from its "
+              "GPU, this is reported only as information.",
           .check = check_far,
           .consequences = {ids::rdma_gpudirect, ids::rdma_idle_rail, ids::perf_below_expected}};
 }

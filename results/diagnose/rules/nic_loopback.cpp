@@ -83,10 +83,10 @@ Findings check_logged_loopback(const analysis::ReportIndex& cluster) {
   Findings findings = from_events(
       cluster, signs,
       guessed
-          ? "Gloo cannot connect its ranks, most often because it took loopback or another wrong interface"
+          ? "Gloo cannot connect its ranks, most often because it chose loopback or another wrong interface"
           : "a rank looks for its peers on loopback",
-      "give MASTER_ADDR a real address, see that /etc/hosts does not map the "
-      "host's name to 127.x, and set GLOO_SOCKET_IFNAME as well as " +
+      "give MASTER_ADDR a real address, check that /etc/hosts does not map the host's name to 127.x, and set "
+      "GLOO_SOCKET_IFNAME as well as " +
           pin_to_best_network(cluster));
   for (Finding& finding : findings) finding.interfaces = {"lo"};
   return findings;
@@ -96,10 +96,10 @@ Findings check_logged_loopback(const analysis::ReportIndex& cluster) {
 
 Rule nic_loopback() {
   return {.id = ids::nic_loopback,
-          .title = "Hosts try to meet on loopback",
+          .title = "Hosts try to connect over loopback",
           .explanation =
-              "A job that spans hosts would use 127.0.0.1, so each host calls itself. The usual cause is "
-              "`NCCL_SOCKET_IFNAME=^docker0`: any `^` list replaces NCCL's own exclusions, and `lo` then "
+              "A job that spans hosts would use 127.0.0.1, so each host connects to itself. The usual cause "
+              "is `NCCL_SOCKET_IFNAME=^docker0`: any `^` list replaces NCCL's own exclusions, and `lo` then "
               "comes first. On one host loopback is fine.",
           .check = check_loopback,
           .consequences = {ids::run_hang, ids::run_error, ids::nic_mismatch, ids::nic_duplicate_address,

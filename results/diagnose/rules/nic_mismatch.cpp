@@ -27,7 +27,7 @@ Findings check_nccl_networks(const analysis::ReportIndex& cluster) {
     return {};
   finding.summary =
       fmt::format("NCCL chose another network{} than on the other hosts", on_hosts(finding.hosts));
-  finding.fix = fmt::format("mend RDMA where it is missing (ibv_devinfo), or use sockets everywhere: {}",
+  finding.fix = fmt::format("fix RDMA where it is missing (ibv_devinfo), or use sockets everywhere: {}",
                             launch_with(cluster.report, {{"NCCL_NET", "Socket"}}));
   return {finding};
 }
@@ -96,8 +96,9 @@ Findings check_logged_network_mismatch(const analysis::ReportIndex& cluster) {
   const bool never_met = cluster.events(logged::connected).empty();
   if (!never_met || !flag_outliers(finding, cluster, Grade::declared, "NCCL's bootstrap network", network_of))
     return {};
-  finding.summary = fmt::format("NCCL chose another network{} than on the other hosts, and they never met",
-                                on_hosts(finding.hosts));
+  finding.summary =
+      fmt::format("NCCL chose another network{} than on the other hosts, and the ranks never connected",
+                  on_hosts(finding.hosts));
   add_log_evidence_by_host(finding, cluster.events(logged::bootstrap));
   return {finding};
 }
@@ -108,9 +109,9 @@ Rule nic_mismatch() {
   return {.id = ids::nic_mismatch,
           .title = "The hosts choose different networks",
           .explanation =
-              "Each process chooses alone. One name may mean different networks on different hosts, and a "
-              "host whose RDMA is broken takes sockets while the others take InfiniBand. They then fail when "
-              "they connect.",
+              "Each process chooses its network independently. One name may mean different networks on "
+              "different hosts, and a host whose RDMA is broken uses sockets while the others use "
+              "InfiniBand. They then fail when they connect.",
           .check = check_network_mismatch,
           .consequences = {ids::run_hang, ids::run_error, ids::rdma_fallback_to_tcp},
           .check_events = check_logged_network_mismatch,

@@ -130,9 +130,9 @@ Rule nic_no_match() {
           .title = "An interface setting matches nothing",
           .explanation =
               "`NCCL_SOCKET_IFNAME` or `btl_tcp_if_include` leaves a host with no interface, and neither "
-              "library falls back. NCCL's list takes prefixes, with no patterns, blanks or quotes, and `^` "
+              "library falls back. NCCL's list takes prefixes, with no patterns, spaces or quotes, and `^` "
               "and `=` count only at its start. It never names an RDMA adapter. `NCCL_IB_HCA` and "
-              "`UCX_NET_DEVICES` do, and where they match nothing the job goes on over TCP.",
+              "`UCX_NET_DEVICES` do, and where they match nothing the job continues over TCP.",
           .check = check_interfaces_and_adapters,
           .consequences = {ids::run_hang, ids::run_error, ids::nic_mismatch, ids::launch_daemon,
                            ids::rdma_fallback_to_tcp, ids::nic_far},

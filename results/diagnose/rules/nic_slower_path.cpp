@@ -84,12 +84,12 @@ Findings check_slower_path(const analysis::ReportIndex& cluster) {
 
 Rule nic_slower_path() {
   return {.id = ids::nic_slower_path,
-          .title = "A faster network was there",
+          .title = "A faster network is available",
           .explanation =
               "The data went, wholly or in part, over a network on which the probes reach at most half of "
               "what they reach on another that every host has. Open MPI stripes large messages evenly over "
-              "all its interfaces, so the slowest sets the pace. Nominal speeds are not trusted, since "
-              "virtual NICs claim any.",
+              "all its interfaces, so the slowest one limits the rate. Nominal speeds are not trusted, "
+              "because virtual NICs report arbitrary speeds.",
           .check = check_slower_path,
           .consequences = {ids::run_noisy, ids::run_straggler}};
 }

@@ -28,7 +28,7 @@ Findings check_bridges_of_one_host(const analysis::ReportIndex& cluster) {
   const Host& host = report.hosts.front();
   Finding finding{.severity = Severity::error,
                   .summary = "containers on the network of " + host.node +
-                             " call each other through its container bridges",
+                             " connect to each other through its container bridges",
                   .hosts = {host.node},
                   .fix = "mpiexec --mca btl_tcp_if_include lo ..."};
   for (const std::string& name : first.predicted->mpi_tcp) {
@@ -162,7 +162,7 @@ Findings check_logged_virtual_bridge(const analysis::ReportIndex& cluster) {
     Findings findings = from_events(
         cluster, signs, "", pin_to_best_network(cluster) + "\nin a container, docker run --network host ...");
     findings.front().summary = fmt::format(
-        "a rank calls its peer at {}, an address of a container network that other hosts cannot reach",
+        "a rank connects to its peer at {}, an address of a container network that other hosts cannot reach",
         analysis::detail_of(signs, "address"));
     findings.front().hosts.clear();  // the caller is a bystander
     findings.front().ranks.clear();
@@ -197,20 +197,17 @@ Findings check_logged_virtual_bridge(const analysis::ReportIndex& cluster) {
 }  // namespace
 
 Rule nic_virtual_bridge() {
-  return {
-      .id = ids::nic_virtual_bridge,
-      .title = "A bridge, a bridge's port or a link-local interface is selected",
-      .explanation =
-          "A selected interface is a bridge for the host's own containers or guests, which other hosts "
-          "cannot reach. NCCL leaves out `docker*` but not Compose's `br-*` or `cni*`, and Open MPI leaves "
-          "out none. A bridge over a real NIC, or one through which a probe reached another host, is fine. "
-          "NCCL "
-          "also takes a port of a bridge, such as a running container's `veth*`, and any interface that has "
-          "only "
-          "a link-local address. Its first collective then hangs.",
-      .check = check_virtual_bridge,
-      .consequences = {ids::run_hang, ids::run_error, ids::nic_mismatch},
-      .check_events = check_logged_virtual_bridge};
+  return {.id = ids::nic_virtual_bridge,
+          .title = "A bridge, a bridge's port or a link-local interface is selected",
+          .explanation =
+              "A selected interface is a bridge for the host's own containers or guests, which other hosts "
+              "cannot reach. NCCL leaves out `docker*` but not Compose's `br-*` or `cni*`, and Open MPI "
+              "leaves out none. A bridge over a real NIC, or one through which a probe reached another host, "
+              "is fine. NCCL also selects a port of a bridge, such as a running container's `veth*`, and any "
+              "interface that has only a link-local address. Its first collective then hangs.",
+          .check = check_virtual_bridge,
+          .consequences = {ids::run_hang, ids::run_error, ids::nic_mismatch},
+          .check_events = check_logged_virtual_bridge};
 }
 
 }  // namespace ncclbench::diagnose::rules

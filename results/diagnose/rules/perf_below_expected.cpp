@@ -18,7 +18,7 @@ Findings check_against_floor(const analysis::ReportIndex& cluster) {
        .summary = fmt::format("the average bus bandwidth is {} GB/s, and NCCL_TESTS_MIN_BW asks for {}",
                               format_figure(average), *floor),
        .evidence = {{Grade::observed,
-                     "the average is over all sizes and both placements, and passes at 90% of the floor"}},
+                     "the average is over all sizes and both placements, and passes at 90% of that minimum"}},
        .fix = "see the other findings, or compare with a good run: ncclbench compare GOOD.json THIS.json"}};
 }
 
@@ -35,7 +35,8 @@ Findings check_against_hardware(const analysis::ReportIndex& cluster) {
                                   format_figure(report.summary.sustained_busbw_GBps.value_or(0)),
                                   *expected.percent, format_figure(expected.busbw_GBps)),
            .evidence = {{Grade::predicted, expected.basis}},
-           .fix = "ncclbench accept finds a slow host or rail, and ncclbench matrix --auto better settings"}};
+           .fix = "ncclbench accept finds a slow host or rail, and ncclbench matrix --auto looks for better "
+                  "settings"}};
 }
 
 Findings check_below_expected(const analysis::ReportIndex& cluster) {
@@ -52,7 +53,7 @@ Rule perf_below_expected() {
               "With `NCCL_TESTS_MIN_BW` set, the mean bus bandwidth over all rows must reach 90% of it, as "
               "in nccl-tests. Otherwise the sustained bandwidth must reach 70% of what the rails in use or "
               "the GPUs' published figure give for this collective, if the sizes were large enough to peak. "
-              "Where that reference is only inferred, less than 40% gets a remark.",
+              "Where that reference is only inferred, less than 40% is reported as information.",
           .check = check_below_expected};
 }
 

@@ -43,7 +43,7 @@ Findings check_degraded_link(const analysis::ReportIndex& cluster) {
       };
       const double due = std::max(usual[port->name + " " + port->board], usual[port->board]);
       if (port->rate_Gbps && *port->rate_Gbps < due) {
-        report(fmt::format("{:g} Gbit/s, where its like have {:g}", *port->rate_Gbps, due));
+        report(fmt::format("{:g} Gbit/s, while similar ports have {:g}", *port->rate_Gbps, due));
       } else if (port->link_layer == "InfiniBand" && port->lanes == 1) {
         report(fmt::format("one lane, at {:g} Gbit/s", port->rate_Gbps.value_or(0)));
       }
@@ -72,15 +72,15 @@ Findings check_degraded_link(const analysis::ReportIndex& cluster) {
 }  // namespace
 
 Rule rdma_degraded_link() {
-  return {.id = ids::rdma_degraded_link,
-          .title = "An RDMA link is slower than it should be, or has errors",
-          .explanation =
-              "A rail runs below the rate of its like on the same host or on the others, or on a single "
-              "InfiniBand lane; its PCIe link has trained below what both ends can do; or its error counters "
-              "rose during the run. Counts from before the run are not held against it. One slow rail slows "
-              "every ring.",
-          .check = check_degraded_link,
-          .consequences = {ids::rdma_idle_rail, ids::perf_below_expected, ids::run_straggler}};
+  return {
+      .id = ids::rdma_degraded_link,
+      .title = "An RDMA link is slower than it should be, or has errors",
+      .explanation =
+          "A rail runs below the rate of similar ports on the same host or on other hosts, or on a single "
+          "InfiniBand lane; its PCIe link has trained below what both ends can do; or its error counters "
+          "rose during the run. Errors from before the run are ignored. One slow rail slows every ring.",
+      .check = check_degraded_link,
+      .consequences = {ids::rdma_idle_rail, ids::perf_below_expected, ids::run_straggler}};
 }
 
 }  // namespace ncclbench::diagnose::rules

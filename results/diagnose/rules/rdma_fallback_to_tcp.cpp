@@ -76,7 +76,7 @@ std::optional<Evidence> bar_to_rdma(const Host& host, const predict::RdmaChoice&
   for (const RdmaPort* port : analysis::active_ports(host)) {
     if (!port->obstacle.empty()) return Evidence{Grade::observed, port->obstacle};
   }
-  return Evidence{Grade::predicted, choice.veto.empty() ? choice.variable + " admits no active port"
+  return Evidence{Grade::predicted, choice.veto.empty() ? choice.variable + " selects no active port"
                                                         : choice.veto + " turns RDMA off"};
 }
 
@@ -90,7 +90,7 @@ std::string fix_for_fallback(const analysis::ReportIndex& cluster, const std::st
   }
   if (contains(bars, "libibverbs"))
     fix += "apt-get install libibverbs1 ibverbs-providers, where the ranks run\n";
-  if (efa && cluster.report.uses_nccl()) fix += "put aws-ofi-nccl's lib folder on LD_LIBRARY_PATH\n";
+  if (efa && cluster.report.uses_nccl()) fix += "put aws-ofi-nccl's lib directory on LD_LIBRARY_PATH\n";
   return fix + launch_on_rdma(cluster);
 }
 
@@ -145,13 +145,13 @@ Rule rdma_fallback_to_tcp() {
   return {.id = ids::rdma_fallback_to_tcp,
           .title = "The hosts have RDMA, but the job uses TCP",
           .explanation =
-              "NCCL takes sockets, with no error, where it finds no usable adapter: the image lacks "
-              "libibverbs or its provider, the container lacks /dev/infiniband, `NCCL_IB_HCA` matches "
-              "nothing, or `NCCL_IB_DISABLE` is set. The job ends normally, several times slower. This is "
-              "a warning only with evidence that RDMA was there, such as an IPoIB interface or an "
-              "adapter that would not open. Open MPI does the same where its settings turn UCX off, as "
-              "Debian's do. In a run the evidence is an active port beside sockets that carried the data; "
-              "IPoIB is TCP. A RoCE port of 25 Gbit/s or less that no setting asks for gets only a remark.",
+              "NCCL uses sockets, with no error, if it finds no usable adapter: the image lacks libibverbs "
+              "or its provider, the container lacks /dev/infiniband, `NCCL_IB_HCA` matches nothing, or "
+              "`NCCL_IB_DISABLE` is set. The job ends normally, several times slower. This is a warning only "
+              "with evidence that RDMA was there, such as an IPoIB interface or an adapter that would not "
+              "open. Open MPI does the same where its settings turn UCX off, as Debian's do. In a run the "
+              "evidence is an active port beside sockets that carried the data; IPoIB is TCP. A RoCE port of "
+              "25 Gbit/s or less that no setting asks for is reported only as information.",
           .check = check_unused_ports,
           .consequences = {ids::nic_slower_path, ids::perf_below_expected},
           .check_events = check_fallback_to_tcp};

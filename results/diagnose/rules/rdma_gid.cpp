@@ -81,10 +81,10 @@ Rule rdma_gid() {
       .id = ids::rdma_gid,
       .title = "RoCE uses the wrong GID",
       .explanation =
-          "A RoCE port has several addresses, and only the RoCE v2 one with the host's IP address "
-          "crosses a router. Up to 2.20 NCCL takes index 0, which is link-local, unless "
-          "`NCCL_IB_GID_INDEX` is set. The right index can differ between hosts and in containers. A "
-          "wrong one fails as the queues connect, or runs out of retries on the first transfer.",
+          "A RoCE port has several addresses, and only the RoCE v2 one with the host's IP address crosses a "
+          "router. Up to 2.20 NCCL takes index 0, which is link-local, unless `NCCL_IB_GID_INDEX` is set. "
+          "The right index can differ between hosts and in containers. A wrong one fails when the queue "
+          "pairs connect, or runs out of retries on the first transfer.",
       .check = check_gid_tables,
       .consequences = {ids::rdma_fallback_to_tcp, ids::rdma_retry_exceeded, ids::run_hang, ids::run_error},
       .check_events = check_gid};

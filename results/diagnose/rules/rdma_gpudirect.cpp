@@ -63,14 +63,16 @@ Staging why_staged(const analysis::ReportIndex& cluster, const Host& host, const
                       : analysis::distance_between(*gpu, *analysis::device_of(host, *nearest.front()));
   // nic.far tells whether there is a nearer one.
   if (distance > analysis::Distance::several_switches && level.empty()) {
-    return {fmt::format("the GPU's adapter is at {}, and NCCL goes no further than PXB", name(distance)),
-            "measure whether it is faster across the processor: " + with_level("SYS"), Severity::info};
+    return {fmt::format("the GPU's adapter is at {}, and NCCL uses GPUDirect only up to PXB", name(distance)),
+            "measure whether it is faster with GPUDirect through the CPU: " + with_level("SYS"),
+            Severity::info};
   }
-  if (contains(process.gpus.front().name, "GeForce")) return {"a GeForce has none", "", Severity::info};
+  if (contains(process.gpus.front().name, "GeForce"))
+    return {"GeForce GPUs do not support it", "", Severity::info};
   if (host.peermem == false && host.dmabuf == false)
     return {"nvidia-peermem is not loaded, and this driver or kernel has no dma-buf",
             "modprobe nvidia-peermem"};
-  return {"", "modprobe nvidia-peermem, and see that NCCL_DMABUF_ENABLE is not 0; " +
+  return {"", "modprobe nvidia-peermem, and check that NCCL_DMABUF_ENABLE is not 0; " +
                   launch_with(cluster.report, {{"NCCL_DEBUG", "INFO"}, {"NCCL_DEBUG_SUBSYS", "GRAPH"}}) +
                   " shows NCCL's reason"};
 }
@@ -93,8 +95,7 @@ Findings check_staging(const analysis::ReportIndex& cluster) {
       if (staging.severity > finding.severity) continue;
       add_culprit_process(finding, cluster, *process);
       finding.fix = staging.fix;
-      if (declared)
-        add_evidence(finding, Grade::declared, "no channel of NCCL's says GDRDMA on " + host.name);
+      if (declared) add_evidence(finding, Grade::declared, "no NCCL channel uses GDRDMA on " + host.name);
       if (!staging.cause.empty()) add_evidence(finding, Grade::predicted, staging.cause);
     }
   }
@@ -110,10 +111,10 @@ Rule rdma_gpudirect() {
   return {.id = ids::rdma_gpudirect,
           .title = "GPUDirect RDMA is broken or off",
           .explanation =
-              "The adapter cannot read or write GPU memory directly. Where ACS or the IOMMU is in the "
-              "way, the first transfer ends with a protection error (status 4, vendor error 81). Where "
-              "neither `nvidia-peermem` nor dma-buf is there, NCCL copies through host memory without a "
-              "warning, at a fraction of the speed.",
+              "The adapter cannot read or write GPU memory directly. If ACS or the IOMMU blocks it, the "
+              "first transfer ends with a protection error (status 4, vendor error 81). Where neither "
+              "`nvidia-peermem` nor dma-buf is there, NCCL copies through host memory without a warning, at "
+              "a fraction of the speed.",
           .check = check_staging,
           .consequences = {ids::perf_below_expected, ids::run_hang, ids::run_error},
           .check_events = check_gpudirect};

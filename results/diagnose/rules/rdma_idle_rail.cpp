@@ -67,9 +67,9 @@ Findings check_idle_rail(const analysis::ReportIndex& cluster) {
 
 Rule rdma_idle_rail() {
   return {.id = ids::rdma_idle_rail,
-          .title = "A rail carries nothing while its siblings do",
+          .title = "One rail is idle while the others carry traffic",
           .explanation =
-              "A large all-reduce, all-gather or reduce-scatter spreads over every rail. A port is judged "
+              "A large all-reduce, all-gather or reduce-scatter spreads over every rail. A port is checked "
               "where it is the one nearest to a GPU of the job, where a setting names it, or where most "
               "other hosts use their port of that name. Adapters for storage and management may be idle.",
           .check = check_idle_rail,

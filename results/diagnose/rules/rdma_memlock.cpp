@@ -33,8 +33,8 @@ Findings check_memlock_limit(const analysis::ReportIndex& cluster) {
     add_culprit_process(finding, cluster, process);
   }
   if (finding.hosts.empty()) return {};
-  finding.summary = fmt::format("only {} may be locked{}, which is too little for RDMA", format_size(lowest),
-                                on_hosts(finding.hosts));
+  finding.summary = fmt::format("only {} of memory can be locked{}, which is too little for RDMA",
+                                format_size(lowest), on_hosts(finding.hosts));
   add_evidence(
       finding, Grade::observed,
       fmt::format("ulimit -l is {} for {}, without CAP_IPC_LOCK", lowest / KiB, culprits_of(finding)));
@@ -45,7 +45,7 @@ Findings check_memlock_limit(const analysis::ReportIndex& cluster) {
 
 Rule rdma_memlock() {
   return {.id = ids::rdma_memlock,
-          .title = "Too little memory may be locked",
+          .title = "The limit on locked memory is too low",
           .explanation =
               "RDMA pins its queues and buffers, and `ulimit -l` bounds how much. The limit that counts "
               "is the rank's own, which it inherits from sshd, slurmd or the container engine, and not "

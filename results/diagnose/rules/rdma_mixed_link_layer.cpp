@@ -47,7 +47,7 @@ Findings check_link_layers(const analysis::ReportIndex& cluster) {
   for (const Host& host : cluster.report.hosts) {
     for (const RdmaPort* port : analysis::rails_of(cluster, host))
       add_culprit_port(by_layer[port->link_layer], host, *port, Grade::predicted,
-                       "NCCL takes it, and it is " + port->link_layer);
+                       "NCCL selects it, and it is " + port->link_layer);
   }
   if (!by_layer.contains("InfiniBand") || !by_layer.contains("Ethernet")) return {};
   const bool mostly_roce = by_layer["Ethernet"].hosts.size() > by_layer["InfiniBand"].hosts.size();
@@ -67,9 +67,9 @@ Rule rdma_mixed_link_layer() {
   return {.id = ids::rdma_mixed_link_layer,
           .title = "InfiniBand and RoCE ports are mixed",
           .explanation =
-              "Without `NCCL_IB_HCA`, NCCL takes every active port, an Ethernet one for storage or "
-              "management too. A connection from an InfiniBand port to a RoCE port cannot work. Recent "
-              "releases say so; older ones run out of retries on the first transfer.",
+              "Without `NCCL_IB_HCA`, NCCL uses every active port, including Ethernet ports for storage or "
+              "management. A connection from an InfiniBand port to a RoCE port cannot work. Recent releases "
+              "say so; older ones run out of retries on the first transfer.",
           .check = check_link_layers,
           .consequences = {ids::rdma_gid, ids::rdma_retry_exceeded, ids::run_hang, ids::run_error},
           .check_events = check_mixed_link_layer};

@@ -12,8 +12,8 @@ namespace {
 
 std::string port_down_fix(const std::string& host) {
   return fmt::format(
-      "ssh {} ibstat: Polling or Disabled is the cable or the switch, and Initializing the subnet manager. "
-      "dmesg -T | grep -i 'link down' shows a flap",
+      "ssh {} ibstat: for Polling or Disabled, check the cable and the switch; for Initializing, check the "
+      "subnet manager. dmesg -T | grep -i 'link down' shows a flap",
       host);
 }
 
@@ -112,10 +112,10 @@ Rule rdma_port_down() {
           .title = "An RDMA port is down",
           .explanation =
               "An adapter's port is not active, or went down during the job: a cable, a transceiver, a "
-              "switch port, or no subnet manager. NCCL passes over such a port in silence, so that the "
-              "host takes another network than the rest. A spare port that is down does no harm: a port "
-              "counts where a setting names it, where most other hosts use their port of that name, or where "
-              "it is set up and the host has no other.",
+              "switch port, or no subnet manager. NCCL skips such a port with no warning, so the host uses a "
+              "different network from the rest. A spare port that is down does no harm: a port counts where "
+              "a setting names it, where most other hosts use their port of that name, or where it is set up "
+              "and the host has no other.",
           .check = check_port_states,
           .consequences = {ids::nic_mismatch, ids::rdma_fallback_to_tcp, ids::rdma_mixed_link_layer,
                            ids::rdma_gid, ids::run_hang, ids::run_error, ids::rdma_retry_exceeded,

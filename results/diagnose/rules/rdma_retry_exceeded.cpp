@@ -14,20 +14,19 @@ namespace {
 
 void word_unanswered(Finding& finding, const Report& report, const std::string& target, bool in_mid_run) {
   if (in_mid_run) {
-    finding.summary = fmt::format(
-        "RDMA{} got no answer in mid-run: a link flapped, the fabric is congested, or the peer died", target);
+    finding.summary =
+        fmt::format("RDMA{} got no answer in mid-run, after earlier transfers had worked", target);
     finding.fix =
         "on both ends: grep . /sys/class/infiniband/*/ports/*/counters/{link_downed,symbol_error}; dmesg -T "
-        "| tail\nto ride out congestion: " +
+        "| tail\n"
+        "to tolerate congestion: " +
         launch_with(report, {{"NCCL_IB_TIMEOUT", "22"}});
   } else {
-    finding.summary = fmt::format(
-        "RDMA{} got no answer: the adapters are on unconnected networks, the GID or MTU is wrong, or a link "
-        "is bad",
-        target);
+    finding.summary =
+        fmt::format("RDMA{} got no answer from the remote adapter, and the log does not show why", target);
     finding.fix =
-        "ib_write_bw -d ADAPTER -x GID_INDEX between the two hosts tells which, for each pair of adapters; "
-        "then name those that work in NCCL_IB_HCA";
+        "ib_write_bw -d ADAPTER -x GID_INDEX between the two hosts tests each pair of adapters and their "
+        "GID; then name those that work in NCCL_IB_HCA";
   }
 }
 
@@ -71,16 +70,17 @@ Findings check_retry_counters(const analysis::ReportIndex& cluster) {
 }  // namespace
 
 Rule rdma_retry_exceeded() {
-  return {.id = ids::rdma_retry_exceeded,
-          .title = "An RDMA transfer was never acknowledged",
-          .explanation =
-              "Completion status 12: the adapter sent a packet again and again and got no answer. On the "
-              "first transfer that is a matter of addressing; in mid-run it is a link that flapped, "
-              "congestion, or a peer that died. Entries with status 5 are only the flush that follows. "
-              "Where the log shows which it was, that finding is given instead.",
-          .check = check_retry_counters,
-          .consequences = {ids::run_hang, ids::run_error},
-          .check_symptom = check_retry_exceeded};
+  return {
+      .id = ids::rdma_retry_exceeded,
+      .title = "An RDMA transfer was never acknowledged",
+      .explanation =
+          "Completion status 12: the adapter sent a packet again and again and got no answer. On the first "
+          "transfer the cause is usually addressing (unconnected networks, or a wrong GID or MTU); in "
+          "mid-run it is a link that flapped, congestion, or a peer that died. Entries with status 5 are "
+          "only the flush that follows. Where the log shows which it was, that finding is given instead.",
+      .check = check_retry_counters,
+      .consequences = {ids::run_hang, ids::run_error},
+      .check_symptom = check_retry_exceeded};
 }
 
 }  // namespace ncclbench::diagnose::rules

@@ -19,7 +19,7 @@ Findings check_collective_mismatch(const analysis::ReportIndex& cluster) {
   const auto keys = flag_differing_settings(finding, cluster, &Process::options,
                                             [](const std::string& key) { return key != "timeout"; });
   if (keys.empty()) return {};
-  finding.summary = fmt::format("{} would make other calls than the rest: the options differ in {}",
+  finding.summary = fmt::format("{} would make different calls from the rest: the options differ in {}",
                                 culprits_of(finding), fmt::join(keys, ", "));
   if (has(keys, "split"))
     finding.fix += ", and NCCL_TESTS_SPLIT too: mpiexec only passes it to other hosts with -x";
@@ -87,8 +87,8 @@ Rule run_collective_mismatch() {
   return {.id = ids::run_collective_mismatch,
           .title = "The ranks do not make the same calls",
           .explanation =
-              "Ranks that differ in collective, size, type or count wait for each other for ever, or "
-              "exchange garbage. ncclbench compares their options before it measures anything.",
+              "Ranks that differ in collective, size, type or count wait for each other forever, or exchange "
+              "garbage. ncclbench compares their options before it measures anything.",
           .check = check_collective_mismatch,
           .consequences = {ids::run_hang, ids::run_error},
           .check_events = check_logged_calls};

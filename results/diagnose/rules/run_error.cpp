@@ -69,8 +69,8 @@ Rule run_error() {
   return {.id = ids::run_error,
           .title = "MPI, NCCL or CUDA returned an error",
           .explanation =
-              "A call failed, and no other rule knows why. The evidence has the library's own words, and the "
-              "first warnings in NCCL's log, which are more often the cause than its last.",
+              "A call failed, and no other rule knows why. The evidence has the library's error message, and "
+              "the first warnings in NCCL's log, which show the cause more often than the last ones.",
           .check = check_error,
           .consequences = {ids::run_hang},
           .check_symptom = check_bare_error};

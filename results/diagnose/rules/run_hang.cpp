@@ -108,10 +108,10 @@ Findings check_hang(const analysis::ReportIndex& cluster) {
                                   analysis::describe_state(*first.state));
   } else if (first.state->phase == Phase::mpi_init) {
     finding.fix =
-        "MPI_Init waits for every rank. One that printed no line above has not reached it: check its host, "
+        "MPI_Init waits forevery rank. One that printed no line above has not reached it: check its host, "
         "and any script that starts it";
   } else if (awake.size() > 1) {
-    finding.evidence.push_back({Grade::observed, "the ranks cannot be told apart, so no host is blamed"});
+    finding.evidence.push_back({Grade::observed, "all ranks are in the same state, so no host is blamed"});
     finding.fix =
         "ncclbench accept under the same launcher tests each host and each pair alone, and names the one "
         "that hangs";
@@ -149,7 +149,7 @@ Findings check_ras_hang(const analysis::ReportIndex& cluster) {
                   finding.hosts.empty() ? "its host" : finding.hosts.front(),
                   analysis::detail_of(silent.empty() ? behind : silent, "pid", "PID"));
   if (!silent.empty()) {
-    finding.summary = culprits_of(finding) + " stopped answering NCCL's RAS: it is stopped, gone or cut off";
+    finding.summary = culprits_of(finding) + " stopped answering NCCL's RAS";
   } else if (behind.front()->weight == Weight::fatal || analysis::lacks_cause(cluster.report)) {
     finding.summary =
         "the others wait for " + culprits_of(finding) + ", which has launched fewer collectives";
@@ -177,38 +177,36 @@ Findings check_logged_hang(const analysis::ReportIndex& cluster, const Event& sy
   if (!finding.ranks.empty()) {
     finding.summary = "the others wait for " + culprits_of(finding);
   } else if (in_benchmark) {
-    finding.summary = "the log stops in the middle of a benchmark: it hung, was killed, or is still running";
+    finding.summary = "the log stops in the middle of a benchmark, and does not show why";
   } else if (stuck) {
     finding.summary =
-        "the log ends before any work is done: a rank never arrived, or a firewall or the wrong interface "
-        "drops the connections";
+        "the log ends before any work is done, and does not show which rank or connection the job waits for";
   } else {
     finding.summary =
-        "the ranks waited until a timeout, for one that is slow, stuck or gone, or for a network that drops "
-        "their data (a firewall, the wrong interface or the MTU)";
+        "the ranks timed out while waiting for each other, and the log does not show which rank is late or "
+        "why";
   }
   finding.fix =
-      "ncclbench doctor under the same launcher tells whether it is the network. If not, the culprit is a "
-      "rank that printed no timeout: "
-      "py-spy dump --pid PID, or gdb -p PID -batch -ex bt, shows where it waits";
+      "run ncclbench doctor under the same launcher to check the network (firewall, interface, MTU). If the "
+      "network is healthy, look for a rank that printed no timeout: py-spy dump --pid PID, or gdb -p PID "
+      "-batch -ex bt, shows where it waits";
   return {finding};
 }
 
 }  // namespace
 
 Rule run_hang() {
-  return {
-      .id = ids::run_hang,
-      .title = "The run stopped making progress",
-      .explanation =
-          "For the whole timeout no rank completed a call and no payload moved, and no fault of the network "
-          "explains it. The finding names the ranks that do not answer, or else those that are behind. A "
-          "stopped process is told from a lost host by its kernel, which still accepts connections. On GPUs "
-          "NCCL is aborted: kernels that only wait for their peers then end, and a GPU that stays busy is "
-          "stuck. Where the ranks cannot be told apart, no host is blamed.",
-      .check = check_hang,
-      .check_events = check_ras_hang,
-      .check_symptom = check_logged_hang};
+  return {.id = ids::run_hang,
+          .title = "The run stopped making progress",
+          .explanation =
+              "For the whole timeout no rank completed a call and no payload moved, and no fault of the "
+              "network explains it. The finding names the ranks that do not answer, or else those that are "
+              "behind. If a process is only stopped, its host still accepts connections; a lost host does "
+              "not. On GPUs NCCL is aborted: kernels that only wait for their peers then end, and a GPU that "
+              "stays busy is stuck. Where the ranks cannot be told apart, no host is blamed.",
+          .check = check_hang,
+          .check_events = check_ras_hang,
+          .check_symptom = check_logged_hang};
 }
 
 }  // namespace ncclbench::diagnose::rules

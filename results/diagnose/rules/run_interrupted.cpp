@@ -35,7 +35,7 @@ Findings check_cancellation(const analysis::ReportIndex& /*cluster*/, const Even
                   .summary = "the job was ended from outside, and shows no fault before that",
                   .fix =
                       "if its last step came long before the end, it hung: see ncclbench explain run.hang. "
-                      "Else allow it more time"};
+                      "Otherwise allow it more time"};
   add_log_evidence(finding, symptom);
   return {finding};
 }

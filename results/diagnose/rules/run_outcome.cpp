@@ -20,22 +20,21 @@ Findings check_unknown_failure(const analysis::ReportIndex& /*cluster*/, const E
 }  // namespace
 
 Rule run_failed() {
-  return {
-      .id = ids::run_failed,
-      .title = "The run failed, and no rule names the cause",
-      .explanation =
-          "The benchmark or its launcher printed a failure, which the finding quotes. `ncclbench compare` "
-          "fails on such a run, and leaves its figures out. NCCL's own log (`NCCL_DEBUG=INFO`) usually "
-          "holds the cause.",
-      .check_symptom = check_unknown_failure};
+  return {.id = ids::run_failed,
+          .title = "The run failed, and no rule names the cause",
+          .explanation =
+              "The benchmark or its launcher printed a failure, which the finding quotes. `ncclbench "
+              "compare` fails on such a run, and ignores its results. NCCL's own log (`NCCL_DEBUG=INFO`) "
+              "usually holds the cause.",
+          .check_symptom = check_unknown_failure};
 }
 
 Rule run_incomplete() {
   return {.id = ids::run_incomplete,
-          .title = "The run has no end, and no rule names the cause",
+          .title = "The run did not finish, and no rule names the cause",
           .explanation =
               "The log or report stops before the sweep did: the job hung, was killed, or is still running. "
-              "`ncclbench compare` fails on such a run, and leaves its figures out."};
+              "`ncclbench compare` fails on such a run, and ignores its results."};
 }
 
 }  // namespace ncclbench::diagnose::rules

@@ -68,8 +68,8 @@ Findings check_logged_death(const analysis::ReportIndex& cluster, const Event& s
     }
     const bool killed =
         analysis::mentions(symptom, {"kill", "oom", "out of memory", "signal 9", ": -9", "code 137"});
-    finding.summary =
-        culprits_of(finding) + (killed ? " was killed, most often for want of host memory" : " died");
+    finding.summary = culprits_of(finding) +
+                      (killed ? " was killed, most often because the host ran out of memory" : " died");
     for (const Event* error : cluster.events(logged::error)) {
       if (symptom.kind == logged::abort && finding.evidence.size() < 3) add_log_evidence(finding, *error);
     }
@@ -78,7 +78,7 @@ Findings check_logged_death(const analysis::ReportIndex& cluster, const Event& s
     finding.summary =
         culprits_of(finding) +
         " stopped with an error of its own, which no rule knows; the others' errors follow from that";
-    finding.fix = "mend the error above: nothing points to the network";
+    finding.fix = "fix the error above: nothing points to the network";
   } else if (symptom.kind == logged::peer_lost ||
              (analysis::did_work(cluster.report) && analysis::mentions(symptom, {"refused"}))) {
     finding.hosts = lost_peers(cluster);
@@ -86,8 +86,8 @@ Findings check_logged_death(const analysis::ReportIndex& cluster, const Event& s
     for (const Event* error : cluster.events(logged::exception)) {
       if (finding.evidence.size() < 3) add_log_evidence(finding, *error);
     }
-    finding.summary = culprits_of(finding) + " went away first, and these are only its peers' errors";
-    finding.fix = "give that rank's log to ncclbench explain too. If it ends without a word: ";
+    finding.summary = culprits_of(finding) + " exited first, and this log has only its peers' errors";
+    finding.fix = "give that rank's log to ncclbench explain too. If it ends with no error message: ";
   } else {
     return {};
   }
@@ -100,8 +100,8 @@ Findings check_ras_deaths(const analysis::ReportIndex& cluster) {
   for (const Event* event : analysis::mentioning(cluster.events(logged::ras_missing), {"considered dead"}))
     add_culprit_by_address(finding, cluster, *event);
   if (finding.evidence.empty()) return {};
-  finding.summary = culprits_of(finding) +
-                    " is dead to NCCL's RAS: it has ended, or has been stopped or cut off for a minute";
+  finding.summary =
+      culprits_of(finding) + " is reported dead by NCCL's RAS: it has not answered for a minute";
   finding.fix = where_deaths_show(finding);
   return {finding};
 }

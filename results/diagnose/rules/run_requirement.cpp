@@ -75,9 +75,10 @@ Findings check_requirements(const analysis::ReportIndex& cluster) {
   if (!is_doctor && analysis::stage_of(report) != analysis::Stage::finished) return {};
   Findings findings;
   for (const std::string& feature : split(value_of(report.options, "require"), ",")) {
-    Finding finding{
-        .severity = Severity::error,
-        .fix = "the other findings say why; without any, ncclbench doctor shows what the hosts have"};
+    Finding finding{.severity = Severity::error,
+                    .fix =
+                        "see the other findings for the cause; if there are none, ncclbench doctor shows "
+                        "what the hosts have"};
     for (const Host& host : report.hosts) {
       if (!(is_doctor ? allows : has_used)(cluster, host, feature)) finding.hosts.push_back(host.name);
     }
@@ -105,10 +106,8 @@ Rule run_requirement() {
           .explanation =
               "`--require rdma`, `gpudirect`, `nvlink` or `nvls` fails a run unless counters or NCCL's log "
               "show that every host used it. For NVLS they can only show that it is available and that "
-              "`NCCL_ALGO` "
-              "allows it, since NCCL chooses for each call. A doctor, which moves no data, asks whether the "
-              "hardware and "
-              "the settings allow it.",
+              "`NCCL_ALGO` allows it, since NCCL chooses for each call. `ncclbench doctor` runs no "
+              "collectives, so it checks only whether the hardware and the settings allow it.",
           .check = check_requirements};
 }
 

@@ -75,12 +75,12 @@ Findings check_straggler(const analysis::ReportIndex& cluster) {
 
 Rule run_straggler() {
   return {.id = ids::run_straggler,
-          .title = "One rank holds the others up",
+          .title = "One rank delays the others",
           .explanation =
               "A collective ends when its last rank does, and the mean over ranks hides which that is. A "
-              "rank is named where it was off its processor, without waiting for one, for much more of the "
-              "timed calls than the others; or where its own time differs from the others' by half or more "
-              "at nearly every large size. `-a 3` reports the slowest rank's time.",
+              "rank is named where it was stopped or asleep for much more of the timed calls than the "
+              "others; or where its own time differs from the others' by half or more at nearly every large "
+              "size. `-a 3` reports the slowest rank's time.",
           .check = check_straggler,
           .consequences = {ids::run_noisy}};
 }

@@ -50,7 +50,7 @@ Findings check_logged_versions(const analysis::ReportIndex& cluster) {
   return from_variants(
       cluster, ids::version_mismatch,
       {{{"truncated", "unpack", "wrong type"},
-        "a message of the wrong shape arrived, the usual sign of different releases of NCCL or MPI,",
+        "a malformed message arrived, the usual sign of different releases of NCCL or MPI,",
         std::string(
             "compare mpiexec --version, and the line that NCCL_DEBUG=VERSION prints, between the hosts\n") +
             version_fix},

@@ -288,7 +288,7 @@ TEST_F(Hardware, GpuDirectThatIsOff) {
 
 TEST_F(Hardware, DegradedLinks) {
   rail().rate_Gbps = 200;
-  EXPECT_ONLY("warning rdma.degraded-link n2", "200 Gbit/s, where its like have 400");
+  EXPECT_ONLY("warning rdma.degraded-link n2", "200 Gbit/s, while similar ports have 400");
   rail().rate_Gbps = 400;
   rail().use->errors["symbol_error"] = 2;
   EXPECT_THAT(alarms(), IsEmpty());
