@@ -47,7 +47,7 @@ void require_memory(const runtime::Context& context, const Process& self, std::u
   }
 }
 
-/// What the doctor holds against hosts, and the pairs that its probes could not connect.
+/// The faults that the doctor found on hosts, and the pairs that its probes could not connect.
 std::vector<GroupTest> failed_checks(const Report& facts) {
   std::vector<GroupTest> tests;
   for (const Finding& finding : diagnose::diagnose(facts)) {

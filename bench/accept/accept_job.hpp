@@ -22,7 +22,7 @@ struct AcceptDisplay {
   std::function<void(const std::string& step, std::span<const GroupTest>)> tests;
 };
 
-/// The work of `ncclbench accept`. It enters tests in the report, from which the verdicts follow.
+/// The work of `ncclbench accept`. It records tests in the report, from which the verdicts follow.
 void run_acceptance(runtime::Context& context, const AcceptPlan& plan, const AcceptDisplay& display);
 
 }  // namespace ncclbench::accept

@@ -10,7 +10,7 @@ namespace ncclbench::accept {
 /// `heading` has the label, command, criteria and baseline. Throws InputError.
 Report judge_saved_runs(const std::vector<readers::Input>& inputs, const Report& heading);
 
-/// The sound tests in a file or folder, for `Report::baseline`. Throws InputError where there is none.
+/// The valid tests in a file or directory, for `Report::baseline`. Throws InputError where there is none.
 std::vector<GroupTest> baseline_from(const readers::Input& input);
 
 /// Throws InputError unless the report's baseline has a figure for one of these tests.

@@ -7,8 +7,8 @@
 namespace ncclbench::accept {
 namespace {
 
-/// The circle method: the last seat stays, and the others are paired across an axis that turns. With an odd
-/// number of hosts that seat is empty.
+/// The circle method: the last position stays, and the others are paired across an axis that turns. With an
+/// odd number of hosts that position is empty.
 PairRound tournament_round(const std::vector<std::string>& hosts, std::size_t turning, std::size_t axis) {
   PairRound round;
   if (turning < hosts.size()) round.push_back({hosts[axis], hosts.back()});
@@ -109,7 +109,8 @@ std::set<std::string> excluded_hosts(const std::vector<GroupTest>& pairs) {
   }
   std::set<std::string> hopeless;
   for (const auto& [host, partners] : failed_with) {
-    // To fail with a host that works with nobody says nothing, until it is clear that no pair works at all.
+    // A failure with a host that works with no partner is no evidence, until it is clear that no pair works
+    // at all.
     const auto sound =
         std::ranges::count_if(partners, [&](const auto& other) { return worked.contains(other); });
     if (!worked.contains(host) && (sound >= 2 || (worked.empty() && failed_tests[host] >= 4)))

@@ -28,7 +28,7 @@ enum class WorkerState {
   working,  // a heartbeat
   meeting,  // waits for every member's `text`
   ready,    // connected, and waits for its turn
-  done,     // for better or worse
+  done,     // whether it succeeded or failed
 };
 
 constexpr std::array<std::string_view, 4> names_of(WorkerState /*tag*/) {

@@ -14,7 +14,7 @@
 namespace ncclbench::cli {
 namespace {
 
-/// The rule that an argument names, unless a file has that name. Throws for what can only be a misspelt id.
+/// The rule that an argument names, unless a file has that name. Throws for what can only be a misspelled id.
 const diagnose::Rule* rule_asked_for(const std::string& argument) {
   std::error_code ignored;
   if (std::filesystem::exists(argument, ignored)) return nullptr;

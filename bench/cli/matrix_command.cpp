@@ -164,7 +164,7 @@ ExitCode matrix_command(const Invocation& invocation) {
   }
   matrix::Matrix matrix(plan, line, arguments.dir.empty() ? "." : arguments.dir,
                         [&](const std::string& progress) { print(arguments.screen(), progress); });
-  // Before any launch, so that a recipe which cannot be spelt as commands costs no time.
+  // Before any launch, so that a configuration which cannot be turned into commands costs no time.
   std::string commands;
   for (const matrix::RunConfig& config : plan.configs)
     commands += fmt::format("# {}\n{}\n", config.name, matrix.commands_of(config));

@@ -17,7 +17,7 @@ class SweepArguments {
   /// Under one of nccl-tests' names, `link` is its collective and the defaults are that program's.
   SweepArguments(CLI::App& app, backend::BackendRequest& backend, std::optional<Collective> link);
 
-  /// After parsing. Enters the plan in the report's options too. Throws InputError.
+  /// After parsing. Records the plan in the report's options too. Throws InputError.
   measure::SweepConfig plan(runtime::JobOptions& job) const;
 
  private:

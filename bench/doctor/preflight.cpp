@@ -21,7 +21,7 @@ bool is_mended_by_pinning(const Finding& finding) {
          (finding.id.starts_with("nic.") || finding.id == ids::net_unreachable || finding.id == ids::net_mtu);
 }
 
-/// The trial launches of a line that the logins found nothing against.
+/// The trial launches of an mpiexec command that passed the ssh checks.
 class Trial {
  public:
   Trial(const PreflightOptions& options, launcher::CheckedLaunch& checked)
@@ -64,8 +64,8 @@ class Trial {
                                        {.limit = time_to_start() + time_for_gpus_and_probes});
   }
 
-  /// Where the libraries would pick a bad network, pins the line to the best one, if a second trial bears it
-  /// out.
+  /// Where the libraries would pick a bad network, pins the line to the best one, if a second trial confirms
+  /// it.
   Report check_networks(const std::string& program) {
     Report report = run_doctor(line_, program);
     const analysis::ReportIndex cluster(report);

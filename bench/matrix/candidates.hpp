@@ -9,8 +9,8 @@ namespace ncclbench::matrix {
 
 // What `matrix --auto` tries, going by the report of an earlier launch.
 
-/// One recipe for each network that every host has an address of its own on. Dead ones too: their launch gets
-/// the diagnosis.
+/// One configuration for each network that every host has an address of its own on. Dead ones too: their
+/// launch gets the diagnosis.
 std::vector<RunConfig> network_configs(const Report& report);
 
 /// The base with each of the settings that are known to matter for its backend and transport.

@@ -16,7 +16,8 @@ namespace {
 /// A job prints its heading once it has started, and its watchdog covers it from before then.
 constexpr Seconds time_to_first_word{180};
 
-/// The line inside the first container, whose image has Open MPI and knows the others by their cards.
+/// The line inside the first container, whose image has Open MPI and knows the others by their ssh
+/// identities.
 launcher::MpiexecCommand line_in_containers(const launcher::MpiexecCommand& outside,
                                             const std::vector<WorkerContainer>& workers) {
   launcher::MpiexecCommand line{

@@ -11,27 +11,27 @@
 
 namespace ncclbench::matrix {
 
-/// Launches recipes on a plan's hosts, and keeps their reports.
+/// Launches configurations on a plan's hosts, and keeps their reports.
 class Matrix {
  public:
   using Tell = std::function<void(const std::string&)>;
 
-  /// `line` is what every recipe starts from. `tell` is given the progress, piece by piece.
+  /// `line` is what every configuration starts from. `tell` is given the progress, piece by piece.
   Matrix(MatrixPlan plan, launcher::MpiexecCommand line, const std::filesystem::path& dir, Tell tell);
 
   const MatrixPlan& plan() const { return plan_; }
 
-  /// The line of a recipe that needs no container, without this run's own flags.
+  /// The line of a configuration that needs no container, without this run's own flags.
   launcher::MpiexecCommand line_of(const RunConfig& config) const;
 
   /// All that one launch runs, a line a command.
   std::string commands_of(const RunConfig& config) const;
 
-  /// Makes the folder. Nothing is written before.
+  /// Makes the directory. Nothing is written before.
   void open();
 
-  /// Brings each recipe to this many launches, one of each in turn, so that a drift of the cluster falls on
-  /// all alike. One that has failed is not launched again. Throws Interrupted.
+  /// Brings each configuration to this many launches, one of each in turn, so that a drift of the cluster
+  /// affects all of them equally. One that has failed is not launched again. Throws Interrupted.
   void measure(const std::vector<RunConfig>& configs, int launches);
 
   /// In the order of their first launches.

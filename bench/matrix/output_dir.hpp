@@ -10,7 +10,7 @@
 
 namespace ncclbench::matrix {
 
-/// The output folder, which is also all the state that a rerun resumes from.
+/// The output directory, which is also all the state that a rerun resumes from.
 class MatrixDir {
  public:
   explicit MatrixDir(const std::filesystem::path& path);
@@ -21,7 +21,7 @@ class MatrixDir {
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path log(const RunConfig& config, int launch) const;
 
-  /// The same for every run into this folder from this host, and for no other.
+  /// The same for every run into this directory from this host, and for no other.
   std::string tag() const;
 
   /// The report of a launch that ended well under this `launch_id`. Any other report and log of that launch

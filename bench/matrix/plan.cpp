@@ -143,7 +143,7 @@ std::string RunConfig::file_name() const {
 
 MatrixPlan read_plan(const std::filesystem::path& path, const launcher::Hostfile& hosts) {
   const toml::table document = parse_toml(path);
-  // First, since a later version's keys would be called misspelt.
+  // First, since a later version's keys would be called misspelled.
   if (const toml::node* version = document.get("version")) {
     const PlanValue value("version", *version);
     if (value.number(1, INT_MAX) > plan_version)

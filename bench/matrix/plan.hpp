@@ -45,7 +45,7 @@ struct MatrixPlan {
   int repeats = 3;
   Seconds time_limit{1800};  // of one launch
   std::string mpiexec = "mpiexec";
-  Argv arguments;  // before each recipe's own
+  Argv arguments;  // before each configuration's own
   std::vector<RunConfig> configs;
 };
 

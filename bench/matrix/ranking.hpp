@@ -8,15 +8,15 @@
 
 namespace ncclbench::matrix {
 
-/// Holds each configuration against the first that ran well. Being slower is no fault here, and each
+/// Compares each configuration with the first that ran well. Being slower is no fault here, and each
 /// configuration's own warnings are kept.
 compare::Comparison compare_matrix(std::vector<compare::RunSet> configurations);
 
-/// The median of the launches' sustained bandwidths. Nothing unless every launch was sound.
+/// The median of the launches' sustained bandwidths. Nothing unless every launch was valid.
 std::optional<double> sustained_of(const compare::RunSet& runs);
 
 /// Whether the challenger was measured to be faster at the largest sizes: by a tenth, or a fifth with under
-/// three launches, and in each of its launches against each of the holder's. Any sound configuration beats
+/// three launches, and in each of its launches against each of the holder's. Any valid configuration beats
 /// one that failed.
 bool is_faster(const compare::RunSet& challenger, const compare::RunSet& holder);
 

@@ -37,7 +37,7 @@ std::optional<RunConfig> search_settings(Matrix& matrix) {
   all.insert(all.end(), tunings.begin(), tunings.end());
   matrix.measure(all, matrix.plan().repeats);
 
-  // A tuning has to beat its own base, or it would be recommended for its network's merit.
+  // A tuning has to beat its own base, or it would be recommended only because its network is faster.
   const auto finalists = [&] {
     std::vector<RunConfig> challengers = networks;
     challengers.push_back(winning_recipe(matrix, base, tunings));

@@ -1,5 +1,5 @@
-// Holds a device's kernels against their host twins, for every type and formula. It is here and not among the
-// unit tests because this program goes to the machines that have a GPU.
+// Compares a device's kernels with the CPU reference, for every type and formula. It is here and not among
+// the unit tests because this program goes to the machines that have a GPU.
 
 #include <fmt/format.h>
 

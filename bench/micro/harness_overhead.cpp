@@ -1,5 +1,5 @@
 // The harness against a bare loop of MPI_Allreduce. Launches differ far more than the two do, so they take
-// turns within one launch. The watchdog and the observer exist only during the harness's turns.
+// turns within one launch. The watchdog and the rank monitor exist only during the harness's turns.
 
 #include <mpi.h>
 

@@ -10,7 +10,7 @@ namespace ncclbench::replay {
 /// The gradients lie in the input buffer of `world`, and are packed into its output buffer.
 class GradientExchange {
  public:
-  /// Connects the groups that the workload's exchanges need, and enters why any of them is skipped.
+  /// Connects the groups that the workload's exchanges need, and records why any of them is skipped.
   GradientExchange(runtime::BenchmarkRunner& runner, measure::CommGroup& world,
                    std::vector<traces::Tensor> gradients, Workload& workload, std::uint64_t max_bytes);
 

@@ -9,8 +9,8 @@
 
 namespace ncclbench::sagemaker {
 
-// What the hosts see of each other outside the ranks. The ids are the catalogue's, and the fixes are those
-// that SageMaker leaves to its users.
+// What the hosts see of each other outside the ranks. The ids are those of the rule registry, and the fixes
+// are those that SageMaker leaves to its users.
 
 /// Ends a job with a diagnosis.
 class JobError : public std::runtime_error {

@@ -20,7 +20,7 @@ class KeepaliveConnection {
   /// A loss shows in `listen`.
   void tell(const std::string& message);
 
-  /// Nothing where the peer has said nothing in this time. Throws Trouble where it is lost.
+  /// Nothing where the peer has said nothing in this time. Throws JobError where it is lost.
   std::optional<std::string> listen(Seconds timeout);
 
   /// Waits until the peer has hung up or is lost, so that the last message is not lost with this container.

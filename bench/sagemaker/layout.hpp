@@ -16,7 +16,7 @@ struct JobLayout {
   ProbeResult output() const { return root / (processing ? "processing/output" : "output/data"); }
   ProbeResult report() const { return output() / "report.json"; }
   ProbeResult page() const { return output() / "report.html"; }
-  /// The ranks' own report, on whichever host speaks.
+  /// The ranks' own report, on whichever host writes it.
   ProbeResult progress() const { return output() / "report-so-far.json"; }
   ProbeResult properties() const { return output() / "properties.json"; }
   ProbeResult failure() const { return root / (processing ? "output/message" : "output/failure"); }

@@ -31,7 +31,7 @@ std::optional<SshIdentity> receive_card(bootstrap::Stream& stream) {
   return frame ? SshIdentity::parse(frame->payload) : std::nullopt;
 }
 
-/// A worker's side. Returns the first host's card, where that has taken this host's.
+/// A worker's side. Returns the first host's ssh identity, if that host has accepted this one's.
 std::optional<SshIdentity> swap_cards(bootstrap::Stream& stream, const SshServer& server,
                                       const std::string& leader, const std::string& address) {
   std::optional<SshIdentity> identity = receive_card(stream);
@@ -62,7 +62,7 @@ class RendezvousServer {
           throw JobError(job_stopped(*signal, worker.peer().name));
       }
       if (Clock::now() > deadline) throw JobError(absence());
-      // Each time anew, since a name may come late or change while its host starts.
+      // Resolved again each time, since a name may come late or change while its host starts.
       os::in_parallel(awaited_.size(), names_at_once, [&](std::size_t i) {
         awaited_[i].found = launcher::resolve_name(awaited_[i].name, time_for_name);
       });

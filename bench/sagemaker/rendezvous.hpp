@@ -8,10 +8,12 @@
 
 namespace ncclbench::sagemaker {
 
-// Each host calls the first, and they swap cards. A card is taken only from an address of the listed host
-// that it names. Both functions throw Trouble at the end of `TrainingRequest::wait`, and Interrupted.
+// Each host connects to the first, and they exchange ssh identities. An identity is accepted only from an
+// address of the listed host that it names. Both functions throw JobError at the end of
+// `TrainingRequest::wait`, and Interrupted.
 
-/// On the first host. Those who came stay in `workers` where others do not, to be told why the job ends.
+/// On the first host. Hosts that connected stay in `workers` even if others never do, so that they can be
+/// told why the job ends.
 void receive_workers(const Resources& resources, const TrainingRequest& request, const SshServer& server,
                      std::vector<KeepaliveConnection>& workers);
 

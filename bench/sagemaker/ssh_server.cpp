@@ -48,7 +48,7 @@ SshServer::SshServer(std::filesystem::path dir, const std::string& host) : dir_(
 
 SshIdentity SshServer::await_card() {
   const auto has_ended = [this] { return sshd_.wait_for(Seconds(0)) == std::future_status::ready; };
-  // The receiver of a card enters the address that it sees.
+  // The receiver of an identity records the address that it sees.
   const os::ChildResult answer =
       os::run_child(entry({"card", "unknown"}), {.limit = time_for_entry, .unwanted = has_ended});
   if (const std::optional<SshIdentity> identity = SshIdentity::parse(answer.out)) return *identity;

@@ -17,7 +17,7 @@ struct SshIdentity {
   std::string address;
   std::string port_and_keys;
 
-  /// Nothing for text that is not exactly one card.
+  /// Nothing for text that is not exactly one identity.
   static std::optional<SshIdentity> parse(const std::string& text);
   std::string text() const;
 };
@@ -25,7 +25,7 @@ struct SshIdentity {
 /// An sshd with new keys that lets in nobody yet. It is ncclbench-entry's `worker`.
 class SshServer {
  public:
-  /// The keys are kept in the folder. Throws where sshd does not start.
+  /// The keys are kept in the directory. Throws where sshd does not start.
   SshServer(std::filesystem::path dir, const std::string& host);
   SshServer(const SshServer&) = delete;
   ~SshServer() { unwanted_ = true; }

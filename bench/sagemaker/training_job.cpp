@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 constexpr auto time_to_part = std::chrono::seconds(5);
 constexpr auto time_for_last_word = std::chrono::seconds(30);  // of the 120 s between SIGTERM and SIGKILL
 
-/// A folder for this user alone, which goes with the job.
+/// A directory for this user alone, which goes with the job.
 class PrivateDir {
  public:
   PrivateDir() {
@@ -41,7 +41,7 @@ class PrivateDir {
   fs::path path;
 };
 
-/// A channel is always a folder, and of a folder `replay` reads only the traces: not a list of tensors.
+/// A channel is always a directory, and of a directory `replay` reads only the traces: not a list of tensors.
 fs::path workload_in(const fs::path& channel) {
   if (!fs::is_directory(channel)) throw InputError("replay needs its input in " + channel.string());
   const std::vector<fs::path> files(fs::directory_iterator(channel), fs::directory_iterator{});
@@ -117,7 +117,7 @@ class TrainingJob {
     throw os::Interrupted(os::caught_signal());
   }
 
-  /// A rank on this host writes a report only where it has had to speak for rank 0.
+  /// A rank on this host writes a report only where it has had to report in place of rank 0.
   bool pass_on_report(KeepaliveConnection& leader) const {
     const std::string text = read_file(layout_.progress()).value_or("");
     const std::optional<Report> report = launcher::captured_report(text);

@@ -61,7 +61,7 @@ void require_an_algorithm(const backend::Backend& backend, const measure::SweepC
                                name(plan.collectives.front())));
 }
 
-/// Enters in the report what the communicator is given.
+/// Records in the report what the communicator is given.
 backend::NcclOptions configure_nccl(runtime::Context& context, const measure::SweepConfig& plan) {
   if (context.backend().choice.backend_kind != backend::BackendKind::nccl) return {};
   const backend::NcclLibrary& nccl = context.backend().nccl();

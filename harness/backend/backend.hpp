@@ -11,7 +11,9 @@
 
 namespace ncclbench::backend {
 
-/// The libraries and GPUs that this process measures with.
+/// The libraries and GPUs that this process measures with: NCCL or MPI, on CUDA or host memory. A process
+/// opens one backend when the job starts. The measuring code gets each rank's `Device` from it, and so does
+/// not depend on which kind of memory is in use.
 class Backend {
  public:
   Backend(BackendRequest asked, BackendChoice chosen) : request(std::move(asked)), choice(chosen) {}

@@ -43,7 +43,7 @@ class SetupError : public InputError {
 bool has_nvidia_hardware();
 
 /// NCCL on CUDA memory wherever there is NVIDIA hardware, so that a broken driver is an error and never a
-/// quiet run on the processors.
+/// quiet run on the CPUs.
 BackendChoice choose_backend(const BackendRequest& request, bool nvidia_hardware);
 
 /// The GPUs of the process that is the `local_index`th on its host. Throws InputError where too few are

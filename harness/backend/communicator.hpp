@@ -27,7 +27,9 @@ struct BufferPair {
 
 enum class Registration { none, local, symmetric };
 
-/// Who moves the data, for the ranks that one thread drives.
+/// Runs collectives for the ranks that one thread drives. There is one implementation for NCCL and one for
+/// MPI, so the code that times and checks a collective is the same for both. A call may only queue the
+/// operation on the ranks' devices, so the caller must wait before it reads a result.
 class Communicator {
  public:
   virtual ~Communicator() = default;
@@ -59,7 +61,7 @@ class Communicator {
   /// Whether everything queued on the thread's devices is done. Throws the library's asynchronous errors.
   virtual bool idle() = 0;
 
-  /// Polls, since cudaStreamSynchronize would wait for ever on a kernel whose network has failed.
+  /// Polls, since cudaStreamSynchronize would wait forever on a kernel whose network has failed.
   void wait() {
     while (!idle()) std::this_thread::yield();  // NCCL's proxy thread may share this core
   }

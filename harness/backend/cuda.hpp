@@ -26,7 +26,7 @@ Gpu describe_gpu(int index);
 std::uint64_t free_gpu_memory(int index);
 std::unique_ptr<Device> make_cuda_device(int index);
 
-// NVTX, which does nothing unless Nsight or its like is attached.
+// NVTX, which does nothing unless Nsight or a similar profiler is attached.
 void begin_profiler_range(const std::string& title);
 void end_profiler_range();
 

@@ -10,7 +10,9 @@ namespace ncclbench::backend {
 
 using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
-/// Where one rank's buffers live. Work is queued in order; on the host it is done at once.
+/// The memory and the work queue of one rank: a GPU with its CUDA stream, or host memory. It allocates, fills
+/// and checks buffers, and records events for timing. On a GPU the work is queued and runs in order; on the
+/// host it is done at once.
 class Device {
  public:
   virtual ~Device() = default;
@@ -34,7 +36,7 @@ class Device {
   /// What the checks since the last call have found. Waits for them.
   virtual kernels::Mismatches take_mismatches() = 0;
 
-  /// Marks are points in time on the queue. `time_between` needs an idle device.
+  /// An event is a point in time on the queue. `time_between` needs an idle device.
   virtual void reserve_events(std::size_t count) = 0;
   virtual void record_event(std::size_t index) = 0;
   virtual Seconds time_between(std::size_t first, std::size_t second) = 0;

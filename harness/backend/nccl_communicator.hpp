@@ -20,7 +20,7 @@ struct NcclOptions {
 /// `cta_policy` is its -x, and `only_sendrecv` says that no other collective will run.
 NcclConfig nccl_tests_config(const NcclLibrary& nccl, std::optional<int> cta_policy, bool only_sendrecv);
 
-/// Gives each rank its `comm`, in one NCCL group. Returns when the whole communicator has met.
+/// Gives each rank its `comm`, in one NCCL group. Returns when all ranks of the communicator have connected.
 void connect_nccl_ranks(const NcclLibrary& nccl, const NcclId& id, NcclConfig config,
                         std::span<NcclRank> ranks);
 

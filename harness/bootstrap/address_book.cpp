@@ -30,8 +30,8 @@ ConnectResult AddressBook::call(int process, Seconds timeout) const {
     const bool near = std::any_of(own_subnets.begin(), own_subnets.end(),
                                   [&](const std::string& subnet) { return in_subnet(address, subnet); });
     if (!near && !has(peer.routable, address)) continue;
-    // A router is only troubled when no shared subnet answers. The second try outruns TCP's own, after a
-    // loss.
+    // Routed addresses are tried only when no shared subnet answers. After a lost packet, the second attempt
+    // is faster than TCP's own retry.
     const Seconds delay(near ? 0 : 0.1);
     attempts.push_back({address, delay, small_segments});
     attempts.push_back({address, delay + Seconds(0.4), small_segments});

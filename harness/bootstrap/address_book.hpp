@@ -19,7 +19,8 @@ struct PeerAddress {
 
 PeerAddress peer_address_of(const std::vector<Interface>& interfaces, std::string stack, std::uint16_t port);
 
-/// How to call any process of the job, without MPI and on whichever network works. Any thread may use it.
+/// How to connect to any process of the job, without MPI and on whichever network works. Any thread may use
+/// it.
 struct AddressBook {
   Credentials credentials;
   int self = 0;

@@ -4,7 +4,7 @@
 
 namespace ncclbench::bootstrap {
 
-// The first member of a range heads it, and the rest is cut into ranges for its children. Neighbouring
+// The first member of a range heads it, and the rest is cut into ranges for its children. Neighboring
 // processes, which share a host, so stay together.
 BootstrapGroup::BootstrapGroup(BootstrapTransport& control, std::vector<int> processes, int self)
     : transport_(&control),

@@ -6,8 +6,8 @@
 
 namespace ncclbench::bootstrap {
 
-/// Untimed messages between a job's processes, in order between any two. One thread uses it.
-/// Neither call gives up: a peer that never answers is the watchdog's business.
+/// Untimed messages between a job's processes, in order between any two. One thread uses it. Neither call
+/// gives up: a peer that never answers is left to the watchdog.
 class BootstrapTransport {
  public:
   virtual ~BootstrapTransport() = default;
@@ -15,8 +15,9 @@ class BootstrapTransport {
   virtual std::string receive(int from) = 0;
 };
 
-/// Some of a job's processes, as one of them sees it. Exchanges run over a tree, so that no process talks to
-/// more than `fan_out + 1` others.
+/// A group of the job's processes, as one member sees it. The members use it to exchange facts and results
+/// outside the timed calls, and every member must take part in each exchange. Exchanges run over a tree, so
+/// that no process talks to more than `fan_out + 1` others.
 class BootstrapGroup {
  public:
   static constexpr std::size_t fan_out = 16;

@@ -15,7 +15,7 @@ using Rendezvous = std::function<std::vector<std::string>(const std::string& own
 /// The job's own sockets, which carry `BootstrapTransport`, the probes and the watchdogs' questions.
 class BootstrapNetwork {
  public:
-  /// Every process must call it. False on all of them if any cannot reach its neighbours, as behind a
+  /// Every process must call it. False on all of them if any cannot reach its neighbors, as behind a
   /// firewall.
   bool open(const Rendezvous& rendezvous, int self, RequestHandlers handlers);
 

@@ -39,7 +39,7 @@ int start_connecting(Line& line, const Attempt& attempt, std::uint16_t port) {
              : errno;
 }
 
-/// Moves a line on after `poll` has woken for it. Returns 0 or an errno.
+/// Advances a connection attempt after `poll` has woken for it. Returns 0 or an errno.
 int advance(Line& line, const std::string& banner) {
   if (!line.connected) {
     int error = 0;

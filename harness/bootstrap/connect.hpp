@@ -9,7 +9,7 @@
 
 namespace ncclbench::bootstrap {
 
-/// One way to call a process.
+/// One address at which to try a process.
 struct Attempt {
   std::string address;
   Seconds delay{0};
@@ -27,7 +27,8 @@ struct Handshake {
   std::string auth_token;  // sent in return
 };
 
-/// Makes the attempts side by side, and keeps the first connection on which the right process greets.
+/// Makes the attempts side by side, and keeps the first connection on which the right process sends its
+/// banner.
 ConnectResult connect_first(std::span<const Attempt> attempts, std::uint16_t port, const Handshake& handshake,
                             Seconds timeout);
 

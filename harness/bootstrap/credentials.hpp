@@ -14,8 +14,8 @@ inline std::string random_hex(std::size_t digits) {
   return text.substr(0, digits);
 }
 
-/// How a job's processes know each other. The called process greets first, so the token is only ever sent to
-/// the process that was meant, even where an address leads somewhere else.
+/// How a job's processes authenticate each other. The listening process sends its banner first, so the token
+/// is only ever sent to the process that was meant, even where an address leads somewhere else.
 struct Credentials {
   std::string job;    // public
   std::string token;  // secret: shared through the launcher, and never written anywhere

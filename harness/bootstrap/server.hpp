@@ -25,7 +25,8 @@ struct RequestHandlers {
   std::function<void(int process)> on_hang_up;
 };
 
-/// Listens for the job's other processes. A stranger costs it a slot in a short list, and nothing more.
+/// Listens for the job's other processes. A connection that has not authenticated only takes a slot in a
+/// short list.
 class Server {
  public:
   explicit Server(bool loopback_only) : listener_(0, loopback_only) {}
@@ -33,7 +34,7 @@ class Server {
 
   std::uint16_t port() const { return listener_.port(); }
 
-  /// Until this is called, callers wait in the kernel's queue.
+  /// Until this is called, connections wait in the kernel's queue.
   void start(Credentials credentials, int self, RequestHandlers handlers);
 
  private:

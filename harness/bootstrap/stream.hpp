@@ -18,8 +18,8 @@ enum class Request : std::uint8_t {
   sink,         // a bandwidth probe
   probe,        // probe these paths for me
   state,        // what are you doing?
-  investigate,  // something is wrong, and you are the first in line to speak
-  end,          // the diagnosis is out: stop
+  investigate,  // something is wrong, and you are the lowest rank that can report it
+  end,          // the diagnosis has been reported: stop
   streams,      // which of your CUDA streams have work?
   abort,        // abort NCCL: which of them still have work?
 };

@@ -6,7 +6,7 @@
 
 namespace ncclbench::inventory {
 
-/// Loads NVML and enters what it says of the process's GPUs, or of all. Without the library, nothing.
+/// Loads NVML and records what it says of the process's GPUs, or of all. Without the library, nothing.
 void query_nvml(Process& process, bool of_all_gpus);
 
 /// The same GPUs again, with the errors that have come since.

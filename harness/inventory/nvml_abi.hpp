@@ -1,7 +1,7 @@
 #pragma once
 
 // The few calls of NVML that are used. They are declared here, since nvml.h is not part of every CUDA
-// installation. The tests hold them against that header where it is installed.
+// installation. The tests check them against that header where it is installed.
 
 #include <array>
 

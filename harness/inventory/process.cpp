@@ -14,7 +14,7 @@ namespace ncclbench::inventory {
 namespace {
 
 std::vector<int> cpus_of_process() {
-  std::vector<cpu_set_t> mask(8);  // one set holds 1024 processors, and kernels are built for up to 8192
+  std::vector<cpu_set_t> mask(8);  // one set holds 1024 CPUs, and kernels are built for up to 8192
   const std::size_t bytes = mask.size() * sizeof(cpu_set_t);
   std::vector<int> cpus;
   if (::sched_getaffinity(::getpid(), bytes, mask.data()) != 0) return cpus;

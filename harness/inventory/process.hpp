@@ -4,8 +4,8 @@
 
 namespace ncclbench::inventory {
 
-/// This process's id, processors, memlock limit, NVIDIA driver and settings.
-/// Call it before `NcclLogCapture` changes the environment.
+/// This process's id, CPUs, memlock limit, NVIDIA driver and settings. Call it before `NcclLogCapture`
+/// changes the environment.
 Process describe_process();
 
 }  // namespace ncclbench::inventory

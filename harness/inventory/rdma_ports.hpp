@@ -15,10 +15,10 @@ std::filesystem::path port_dir(const std::filesystem::path& sys, const RdmaPort&
 /// ACTIVE, DOWN, INIT or ARMED.
 std::string port_state(const std::filesystem::path& dir);
 
-/// Opens each port through libibverbs, which is loaded now, and enters its MTU or its obstacle.
+/// Opens each port through libibverbs, which is loaded now, and records its MTU, or why it cannot be opened.
 void try_verbs(std::vector<RdmaPort>& ports);
 
-/// Enters `peermem` and `dmabuf`, where the host has ports and NVIDIA's driver.
+/// Records `peermem` and `dmabuf`, where the host has ports and NVIDIA's driver.
 void look_for_gpudirect(Host& host, const std::filesystem::path& root = "/");
 
 }  // namespace ncclbench::inventory

@@ -53,7 +53,7 @@ std::optional<int> package_of(hwloc_topology_t topology, hwloc_const_cpuset_t cp
   return std::nullopt;
 }
 
-/// The first node with all these processors. Later ones are the memory of a GPU, or the like.
+/// The first node with all these CPUs. Later ones are the memory of a GPU, or the like.
 std::optional<int> numa_node_of(hwloc_topology_t topology, hwloc_const_cpuset_t cpus) {
   for (hwloc_obj_t node = nullptr;
        (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node)) != nullptr;) {

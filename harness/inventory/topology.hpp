@@ -6,13 +6,13 @@
 
 namespace ncclbench::inventory {
 
-/// Enters this machine's NUMA nodes, GPUs and NICs.
+/// Records this machine's NUMA nodes, GPUs and NICs.
 void discover_topology(Host& host);
 
 /// The same from a file that lstopo wrote. Throws InputError.
 Host read_topology(const std::filesystem::path& file);
 
-/// Enters a device's `links` and `acs`, from its `bridges`. Only root can read the latter.
+/// Records a device's `links` and `acs`, from its `bridges`. Only root can read the latter.
 void read_pcie(PciDevice& device, const std::filesystem::path& sys = "/sys");
 
 }  // namespace ncclbench::inventory

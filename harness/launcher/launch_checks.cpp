@@ -9,7 +9,8 @@
 namespace ncclbench::launcher {
 namespace {
 
-/// One check a method. Each adds obstacles for a host, and changes the line where that mends them.
+/// One check a method. Each records a host's launch problems, and changes the mpiexec command where that
+/// works around them.
 class HostChecker {
  public:
   HostChecker(ResolvedLaunch& fitting, const LaunchRequirements& needs, const SshProbeResult& login)
@@ -143,7 +144,7 @@ class HostChecker {
 
 using SshProbeResults = std::vector<const SshProbeResult*>;
 
-/// A daemon tries the launcher's addresses in turn, and waits minutes on one that swallows its packets.
+/// A daemon tries the launcher's addresses in turn, and waits minutes on one that drops its packets.
 void choose_way_back(MpiexecCommand& line, const LaunchRequirements& needs, const SshProbeResults& logins) {
   const auto missed_by_any = [&](const std::string& address) {
     return std::ranges::any_of(
@@ -188,7 +189,7 @@ void choose_variables(ResolvedLaunch& fitting, const SshProbeResults& logins) {
                                       fmt::join(lost, ", ")));
 }
 
-/// Ranks that spin on too few processors take seconds for a call. Containers may share a machine unseen.
+/// Ranks that spin on too few CPUs take seconds for a call. Containers may share a machine unseen.
 void yield_where_crowded(ResolvedLaunch& fitting, const std::vector<SshProbeResult>& logins) {
   std::map<std::string, int> ranks_on;
   for (std::size_t i = 0; i < logins.size(); ++i) {

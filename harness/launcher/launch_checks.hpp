@@ -13,10 +13,10 @@ namespace ncclbench::launcher {
 struct LaunchProblem {
   Event event;
   std::string fix;             // "HOST" stands for the hosts that share it
-  bool worked_around = false;  // the launch line goes round it
+  bool worked_around = false;  // the mpiexec command works around it
 };
 
-/// A launch line that is being fitted to what the logins found.
+/// An mpiexec command that is being adapted to what the ssh checks found.
 struct ResolvedLaunch {
   MpiexecCommand line;
   Argv command;
@@ -27,7 +27,8 @@ struct ResolvedLaunch {
 ResolvedLaunch resolve_launch(const MpiexecCommand& line, const LaunchRequirements& needs,
                               const std::vector<SshProbeResult>& logins);
 
-/// The hosts as the logins saw them, with the findings of all rules. What the line mends is a warning.
+/// The hosts as the logins saw them, with the findings of all rules. A problem that the mpiexec command works
+/// around is only a warning.
 Report judge_launch(const ResolvedLaunch& fitting, const std::vector<SshProbeResult>& logins);
 
 }  // namespace ncclbench::launcher

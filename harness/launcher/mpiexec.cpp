@@ -63,7 +63,7 @@ std::string own_message(const os::ChildResult& result) {
 Report report_of_failed_launch(const os::ChildResult& result) {
   Report report = report_without_ranks();
   report.findings = logs::explain_failed_launch(result.err + "\n" + result.out);
-  // Where no rule knows the cause, the exit and the last words say more than the first error.
+  // Where no rule knows the cause, the exit code and the last lines say more than the first error.
   std::erase_if(report.findings, [](const Finding& finding) { return finding.id == ids::run_failed; });
   if (has_severity(report.findings, Severity::error)) return report;
 

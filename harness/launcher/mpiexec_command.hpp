@@ -43,7 +43,7 @@ struct MpiexecCommand {
   /// Replaces variables, and drops an MCA parameter that Open MPI refuses beside a new one.
   void set(const Settings& changes);
 
-  /// Whether the hosts cannot be spelt on a command line, and no file has them in Open MPI's form.
+  /// Whether the hosts cannot be spelled on a command line, and no file has them in Open MPI's form.
   bool needs_hostfile() const;
 
   Argv command(const Argv& program) const;

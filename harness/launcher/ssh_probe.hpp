@@ -18,7 +18,7 @@ struct LaunchRequirements {
   std::string ncclbench;           // this program's path
   Settings inherited;              // variables whose values stay out of reports and commands, such as PATH
   Argv addresses;                  // the launching host's, each with its prefix length
-  int port = 0;                    // on which it listens for the call back
+  int port = 0;                    // on which it listens for the daemons to connect back
   bool prefix_is_default = false;  // this mpiexec tells the other hosts where it is installed
 };
 
@@ -26,7 +26,7 @@ struct LaunchRequirements {
 struct SshProbeResult {
   ListedHost host;
   bool is_local = false;
-  std::string unresolved;   // why its name leads nowhere
+  std::string unresolved;   // why its name does not resolve
   std::string usage_error;  // what ssh said instead of letting the script run
   std::multimap<std::string, std::string> answers;
 

@@ -6,9 +6,9 @@
 
 namespace ncclbench::measure {
 
-/// Tells the watchdog how far one lane has got. Queueing a call on a GPU takes microseconds however long the
-/// call runs, so the count that matters is that of the calls which the GPU has finished. The host learns it
-/// from checkpoints in the stream. On the host a call is finished when it returns, and there are none.
+/// Tells the watchdog how far one thread has got. Queueing a call on a GPU takes microseconds however long
+/// the call runs, so the count that matters is that of the calls which the GPU has finished. The host learns
+/// it from checkpoints in the stream. On the host a call is finished when it returns, and there are none.
 class CallCounter {
  public:
   CallCounter(CommGroup& group, ThreadContext& thread);
@@ -31,7 +31,7 @@ class CallCounter {
 
   void add_checkpoint();
 
-  /// Returns once the lane's devices are idle.
+  /// Returns once the thread's devices are idle.
   void wait();
 
  private:

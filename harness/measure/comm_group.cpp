@@ -160,7 +160,7 @@ void CommGroup::on_each_thread(const std::function<void(ThreadContext&, std::siz
       threads_[index].local_ranks[0].device->activate();
       work(threads_[index], index);
     } catch (const std::exception& error) {
-      progress.fail(error.what());  // at once, since the other lanes may now never return
+      progress.fail(error.what());  // at once, since the other threads may now never return
       throw;
     }
   };

@@ -30,7 +30,9 @@ struct ThreadContext {
   std::vector<backend::BufferPair> operands(const backend::CollectiveArgs& operation, int misalignment) const;
 };
 
-/// Ranks that take part in the same collectives. The processes outside it are never involved.
+/// The ranks that take part in the same collectives, as one process sees them. It owns this process's ranks
+/// in the group, with their devices, buffers and communicators, and runs work on all of their threads at
+/// once. Processes outside the group are never involved.
 class CommGroup {
  public:
   CommGroup(bootstrap::BootstrapGroup local_ranks, int number, const backend::Backend& backend,
@@ -69,7 +71,7 @@ class CommGroup {
   /// A seed that no earlier check has had. It is the same on every process of the group.
   std::uint32_t next_seed() { return ++seed_; }
 
-  /// Runs the work for all lanes at once, each on its own thread.
+  /// Runs the work for all thread contexts at once, each on its own thread.
   void on_each_thread(const std::function<void(ThreadContext&, std::size_t index)>& work);
 
   const bootstrap::BootstrapGroup bootstrap_group;

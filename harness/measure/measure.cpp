@@ -35,7 +35,7 @@ void append(std::vector<Value>& to, const std::vector<Value>& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
 
-/// For the mean this only adds: each reading has been divided by the number of lanes.
+/// For the mean this only adds: each reading has been divided by the number of threads.
 double combine(Average average, double first, double next) {
   switch (average) {
     case Average::mean: return first + next;
@@ -135,7 +135,7 @@ std::uint64_t time_call(Row& row, CommGroup& group, const backend::CollectiveArg
   };
   Samples samples_so_far = run({.warmup_iters = method.warmups, .may_connect = true}, single);
   Seconds pilot = slowest(samples_so_far);
-  if (!method.iterations && pilot >= slow_call) {  // one slow call may be a hiccup
+  if (!method.iterations && pilot >= slow_call) {  // one slow call may be an outlier
     row.calls.reset();
     samples_so_far = run({}, single);
     pilot = slowest(samples_so_far);

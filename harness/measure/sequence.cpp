@@ -67,7 +67,7 @@ std::vector<double> sample_sequence(CommGroup& world, std::span<const ReplayOp> 
                     });
 }
 
-/// A hang is put down to the largest call.
+/// A hang is attributed to the largest call.
 void announce(monitor::Progress& progress, std::span<const ReplayOp> ops) {
   const ReplayOp& largest = *std::ranges::max_element(
       ops, {}, [](const ReplayOp& op) { return std::pair(op.call.has_value(), op.bytes); });

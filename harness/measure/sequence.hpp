@@ -20,10 +20,10 @@ struct SequenceTime {
   std::optional<double> standard_error_percent;
 };
 
-/// Makes the moves once, untimed. `world` holds all ranks of the job, and one a process.
+/// Runs the operations once, untimed. `world` holds all ranks of the job, and one a process.
 void play_sequence(CommGroup& world, std::span<const ReplayOp> ops);
 
-/// Times the moves as a whole, back to back, so many times or else until the mean is steady.
+/// Times the operations as a whole, back to back, so many times or else until the mean is steady.
 SequenceTime time_sequence(CommGroup& world, std::span<const ReplayOp> ops, std::optional<int> iterations);
 
 }  // namespace ncclbench::measure

@@ -44,7 +44,8 @@ struct TimingOptions {
 };
 
 /// The mean unless -a says otherwise. But the root of an isolated call returns as soon as its data is in a
-/// socket's buffer, and a mean with its time would beat the wire, so there the slowest rank counts.
+/// socket's buffer, and a mean with its time would show more bandwidth than the link has, so there the
+/// slowest rank counts.
 Average average_for(const TimingOptions& method, Collective collective);
 
 /// One row to be measured.

@@ -101,7 +101,8 @@ void TimedLoop::issue(int iterations, bool with_events, int checkpoint_interval)
   if (with_events) record_event(iterations);
 }
 
-// As in nccl-tests, each call of a batch moves on through the buffers, so that caches do not flatter it.
+// As in nccl-tests, each call of a batch moves on through the buffers, so that caches do not make it look
+// faster.
 void TimedLoop::start_iteration() {
   const int aggregate = method_.aggregate;
   if (aggregate > 1) communicator_.group_start();

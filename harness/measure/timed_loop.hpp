@@ -23,7 +23,9 @@ struct ThreadSamples {
   double issuing = 0;                     // the samples' sum, without the final wait
 };
 
-/// Holds the timed loop of a row. It allocates before the loop and reads its marks after it.
+/// Times the calls of one test case on one thread. This is the only code inside the measured interval, so it
+/// does as little there as it can: it allocates before the loop, and reads the recorded events after it. The
+/// caller decides how many calls to time, and combines the ranks' samples.
 class TimedLoop {
  public:
   TimedLoop(CommGroup& group, ThreadContext& thread, const backend::CollectiveArgs& operation,

@@ -11,7 +11,7 @@ namespace ncclbench::monitor {
 struct ThreadTimes {
   Seconds wall{0};
   Seconds running{0};
-  Seconds queued{0};  // ready to run, with no processor free
+  Seconds queued{0};  // ready to run, with no CPU free
 
   ThreadTimes operator-(const ThreadTimes& earlier) const {
     return {wall - earlier.wall, running - earlier.running, queued - earlier.queued};
@@ -20,7 +20,7 @@ struct ThreadTimes {
 
 ThreadTimes thread_times();
 
-/// Measures how the given processors are used from its construction on.
+/// Measures how the given CPUs are used from its construction on.
 class CpuMeter {
  public:
   explicit CpuMeter(std::vector<int> cpus);

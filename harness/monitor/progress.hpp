@@ -10,7 +10,9 @@
 
 namespace ncclbench::monitor {
 
-/// What the measuring threads publish, and the watchdog reads.
+/// How far this process has got. The measuring threads publish the current phase, the row and the number of
+/// calls here. The watchdog's thread reads them to tell a slow run from a hung one, and to say where the
+/// process stopped.
 class Progress {
  public:
   /// Stored to from the timed loop, which is why it has a cache line to itself.

@@ -135,7 +135,7 @@ bool RankMonitor::overdue(double share) {
   return timeout_.count() > 0 && idle().of_process > share * timeout_;
 }
 
-/// A line that a finished row has outlived is not the cause, unless it tells of the hardware.
+/// A line from before the last finished row is not the cause, unless it reports a hardware fault.
 std::vector<Event> RankMonitor::stated_faults(const Observation& seen) {
   std::vector<Event> faults;
   const auto add = [&](std::string_view line, bool recent) {

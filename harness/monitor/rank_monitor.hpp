@@ -33,10 +33,12 @@ Observation unpack_observation(const std::string& bytes);
 std::vector<Observation> exchange_observations(const bootstrap::BootstrapGroup& bootstrap_group,
                                                Observation own);
 
-/// Enters each process's observation, and from it the ranks' traffic.
+/// Records each process's observation, and from it the ranks' traffic.
 void record_observations(Report& report, const std::vector<Observation>& by_process);
 
-/// Watches one process. Any thread may use it.
+/// Collects what one process can observe of itself: its progress, its TCP and RDMA traffic, its CPU use and
+/// NCCL's log. The watchdog asks it whether the process has stalled, and its observations go into the report.
+/// Any thread may use it.
 class RankMonitor {
  public:
   /// A timeout of 0 never stalls.
@@ -46,7 +48,7 @@ class RankMonitor {
   /// `forward_to`.
   void capture_nccl_log(const Settings& settings, std::FILE* forward_to);
 
-  /// Traffic counts from the first, and the processors' use from the second.
+  /// Traffic counts from the first, and the CPUs' use from the second.
   void watch_sockets();
   void watch_cpus(const std::vector<int>& cpus);
 

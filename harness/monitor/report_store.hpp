@@ -56,7 +56,7 @@ class ReportStore {
 
   enum class Verdict { provisional, last };
 
-  /// False where another process has had the last word on this run already.
+  /// False where another process has already written the final report of this run.
   bool save_verdict(const Report& report, Verdict verdict = Verdict::last);
 
   /// For when the processes have not yet agreed on the run's id.

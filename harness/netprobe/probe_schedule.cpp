@@ -132,7 +132,7 @@ std::vector<ProbeRound> confirming_slots(const Report& report) {
   }
   const std::set<End> suspect_senders = senders;
   const std::set<End> suspect_receivers = receivers;
-  // Partners that are above suspicion come first.
+  // Partners that are known to be healthy come first.
   for (const bool any_partner : {false, true}) {
     for (std::size_t index = 0; index < report.paths.size(); ++index) {
       const ProbeResult& path = report.paths[index];

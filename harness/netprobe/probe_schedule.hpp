@@ -12,7 +12,7 @@ namespace ncclbench::netprobe {
 /// One path to each of the other host's interfaces.
 std::vector<Target> targets_between(const analysis::ReportIndex& cluster, const Host& from, const Host& to);
 
-/// The paths from one host: to every other in a small job, and in a large one to its neighbours in the list
+/// The paths from one host: to every other in a small job, and in a large one to its neighbors in the list
 /// and to any host that its sockets are stuck on.
 std::vector<Target> reach_targets(const analysis::ReportIndex& cluster, const Host& from);
 

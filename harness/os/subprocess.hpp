@@ -40,8 +40,9 @@ class Interrupted : public std::runtime_error {
   explicit Interrupted(const std::string& signal) : std::runtime_error("stopped by " + signal) {}
 };
 
-/// Runs a command to its end, without a shell or a terminal, so that nothing can prompt. One that overstays
-/// is asked to stop, and then killed with its process group. Throws Interrupted, once the child has ended.
+/// Runs a command to its end, without a shell or a terminal, so that nothing can prompt. One that exceeds its
+/// time limit is asked to stop, and then killed with its process group. Throws Interrupted, once the child
+/// has ended.
 ChildResult run_child(const Argv& command, const ChildOptions& options);
 
 /// The wait status of a child once it has ended, or nothing where `gives_up` said so first.

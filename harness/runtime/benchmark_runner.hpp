@@ -9,7 +9,7 @@ namespace ncclbench::runtime {
 /// traces. A sweep and a replay both go through it. Every process of the job must make every call.
 class BenchmarkRunner {
  public:
-  /// Where `trace_folder` is not empty, it is made, and `finish` writes to it.
+  /// Where `trace_dir` is not empty, it is made, and `finish` writes to it.
   BenchmarkRunner(Context& context, std::string trace_dir);
 
   /// The report as it was before anything was measured.
@@ -23,10 +23,10 @@ class BenchmarkRunner {
   measure::CommGroup& connect(const std::function<int(const Process&)>& id_of,
                               backend::NcclOptions options = {});
 
-  /// The groups are ready, and what the processors do from now on counts.
+  /// The groups are ready, and what the CPUs do from now on counts.
   void begin();
 
-  /// Enters the rows of every group in the report, and returns them.
+  /// Records the rows of every group in the report, and returns them.
   std::vector<Row> measure(measure::CommGroup& group, const measure::TestCase& call,
                            const measure::TimingOptions& method);
 

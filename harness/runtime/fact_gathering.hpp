@@ -20,7 +20,7 @@ void gather_facts(const Context& context, const JobOptions& options, Settings ve
 /// Throws StartupError where those facts show that the run cannot work.
 void run_startup_checks(const Context& context, const JobOptions& options);
 
-/// Records each process's traffic, NCCL's log, the processors' use and the GPUs' health.
+/// Records each process's traffic, NCCL's log, the CPUs' use and the GPUs' health.
 void gather_observations(const Context& context);
 
 void probe_networks(const Context& context, netprobe::ProbeDepth depth);

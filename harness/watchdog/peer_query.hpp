@@ -9,7 +9,8 @@ namespace ncclbench::watchdog {
 
 // The questions that one watchdog puts to the others. Each uses short connections, a few at a time.
 
-/// Hands the matter to the first earlier process that answers. False if none does: this one must then speak.
+/// Delegates the report to the lowest-ranked earlier process that answers. False if none does: this one must
+/// then report.
 bool delegate_to_lowest_rank(const bootstrap::AddressBook& address_book, Ending cause);
 
 /// Every other process's observation. For one that gives none, the state says why.
@@ -31,7 +32,7 @@ std::vector<StreamState> stream_states(const std::vector<bool>& busy_before,
 /// unknown.
 std::string pack_busy_streams(const std::vector<bool>& busy);
 
-/// An event for each of a few hosts that this process cannot call.
+/// An event for each of a few hosts that this process cannot connect to.
 std::vector<Event> find_unreachable_hosts(const bootstrap::AddressBook& address_book, const Report& report);
 
 /// Tells the processes that answered to end.

@@ -243,7 +243,8 @@ void Watchdog::report_locally(Report report) {
     const Process& process = report.processes[own];
     print_message(
         fmt::format("process {} on {}: {}", own, process.host, analysis::describe_state(*process.state)));
-    // The others need a moment to say theirs, and the first process to write the report if it can.
+    // The others need a moment to print their own states, and the first process to write the report if it
+    // can.
     if (self_ > 0 || report.ending == Ending::stall)
       std::this_thread::sleep_for(Seconds(1 + std::min<int>(self_, 8) * 0.3));
     if (self_ > 0 && partial_address_book_ != nullptr)

@@ -34,7 +34,7 @@ class Watchdog {
   /// comes.
   void answer_others(bootstrap::RequestHandlers& handlers, const bootstrap::AddressBook& address_book);
 
-  /// Until these are called, each process can only speak of itself.
+  /// Until these are called, each process can only report its own state.
   void use(const bootstrap::AddressBook& address_book) { address_book_ = &address_book; }
   void use_in_part(const bootstrap::AddressBook& address_book) {
     partial_address_book_ = &address_book;

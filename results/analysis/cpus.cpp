@@ -6,7 +6,7 @@
 namespace ncclbench::analysis {
 
 std::map<int, Neighbors> neighbors_of_each(const ReportIndex& cluster) {
-  // Containers on one machine share its processors. Processes are grouped by binding, of which there are few.
+  // Containers on one machine share its CPUs. Processes are grouped by binding, of which there are few.
   std::map<std::string, std::map<std::vector<int>, std::vector<const Process*>>> by_machine;
   for (const Process& process : cluster.report.processes) {
     const Host* host = cluster.host(process.host);

@@ -7,12 +7,12 @@
 
 namespace ncclbench::analysis {
 
-/// The job's processes that may run on some of the same processors as one of them, that one included.
+/// The job's processes that may run on some of the same CPUs as one of them, that one included.
 struct Neighbors {
   std::size_t processes = 0;
   std::size_t cpus = 0;                  // that they have between them
   std::size_t processes_on_machine = 0;  // whatever their binding
-  double process_s = 0;                  // of processor time
+  double process_s = 0;                  // of CPU time
 
   bool crowded() const { return processes > cpus; }
 };
@@ -20,7 +20,7 @@ struct Neighbors {
 /// By process index, for the processes whose binding is known.
 std::map<int, Neighbors> neighbors_of_each(const ReportIndex& cluster);
 
-/// Whether the job has more processes than processors anywhere. Its times then say little of any one rank.
+/// Whether the job has more processes than CPUs anywhere. If so, the times say little about any one rank.
 bool is_oversubscribed(const ReportIndex& cluster);
 
 }  // namespace ncclbench::analysis

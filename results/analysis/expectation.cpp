@@ -17,7 +17,7 @@ namespace {
 struct Layout {
   double ranks = 0;
   double hosts = 0;
-  double per_host = 0;  // on the fullest
+  double per_host = 0;  // on the host that has the most
   const GpuReference* gpus = nullptr;
   bool nvlink_seen = false;
 };
@@ -150,7 +150,7 @@ std::optional<Expectation> between_hosts(const Report& report, const Layout& lay
   // A ring crosses each host's links once. In an all-to-all each rank sends most of its data across them.
   if (row.collective == "alltoall")
     expected->busbw_GBps *= (layout.ranks - 1) / (layout.per_host * (layout.ranks - layout.per_host));
-  // MPI picks its algorithm unseen, and PCIe between GPUs may well be slower than the network.
+  // MPI does not say which algorithm it picks, and PCIe between GPUs may well be slower than the network.
   const bool known_inside = layout.per_host == 1 || (layout.gpus != nullptr && layout.nvlink_seen);
   expected->inferred |= !report.uses_nccl() || report.buffers == "host" || !known_inside;
   const std::optional<Expectation> inside =

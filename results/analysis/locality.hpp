@@ -36,7 +36,7 @@ const PciLink* degraded_link(const PciDevice& device);
 /// Its address, how it runs and what it can do.
 std::string describe_pci_link(const PciLink& link);
 
-/// The payload that a device's PCIe links carry when they are sound.
+/// The payload that a device's PCIe links carry when they are healthy.
 std::optional<double> pcie_rate_Gbps(const PciDevice& device);
 
 }  // namespace ncclbench::analysis

@@ -17,7 +17,8 @@ bool is_inner_bridge(const Interface& interface);
 /// Whether the address means the same interface to a host in another subnet.
 bool is_routable(const Interface& interface, const InterfaceAddress& address);
 
-/// One of the names that container engines give their bridges. A name only settles what the facts leave open.
+/// One of the names that container engines give their bridges. The name is used only where the other facts do
+/// not decide.
 bool is_named_for_containers(std::string_view interface);
 
 /// Those, and the names of container ports, overlays and tunnels.

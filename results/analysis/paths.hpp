@@ -10,13 +10,13 @@ namespace ncclbench::analysis {
 
 using ProbeResults = std::vector<const ProbeResult*>;
 
-/// Above this, one TCP stream measures the processor as much as the link.
+/// Above this, one TCP stream measures the CPU as much as the link.
 inline constexpr double probe_ceiling_Gbps = 8;
 
 /// The best of a path's measurements: a probe can be slowed by chance, but not sped up.
 double best_rate(const ProbeResult& path);
 
-/// The rate of a sound path on each network: its upper quartile, since one bad host slows two paths of a
+/// The rate of a healthy path on each network: its upper quartile, since one bad host slows two paths of a
 /// ring.
 std::map<std::string, double> usual_rates(const std::vector<ProbeResult>& paths);
 

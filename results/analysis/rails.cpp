@@ -93,7 +93,7 @@ predict::PortList fitting_ports(const ReportIndex& cluster, const Host& host,
     }
     for (const RdmaPort* port : nearest_ports(host, *gpu, like)) at_processors.push_back(port);
   }
-  // A GPU that has lost its rail goes through its neighbours' and not through the adapter for storage.
+  // A GPU that has lost its rail goes through its neighbors' and not through the adapter for storage.
   return sorted_unique(!on_switches.empty() ? on_switches : !at_processors.empty() ? at_processors : like);
 }
 

@@ -27,7 +27,7 @@ DeviceList gpus_in_use(const ReportIndex& cluster, const Host& host);
 predict::PortList fitting_ports(const ReportIndex& cluster, const Host& host,
                                 const predict::PortList& candidates);
 
-/// The fitting ones of the ports that the settings leave usable.
+/// The best-suited ports among those that the settings leave usable.
 predict::PortList due_rails(const ReportIndex& cluster, const Host& host);
 
 /// Sent and received.
@@ -36,14 +36,14 @@ std::uint64_t bytes_on(const RdmaPort& port);
 /// The ports that NCCL's channels name, or else those that the job has open and that moved a real share.
 predict::PortList rails_used(const ReportIndex& cluster, const Host& host);
 
-/// The used ones or, where nothing has told which they are, the due ones.
+/// The ports that were used or, where that is unknown, the ones that should be used.
 predict::PortList rails_of(const ReportIndex& cluster, const Host& host);
 
 /// Whether the host's data went over TCP, as far as sockets or NCCL's log tell.
 bool went_over_tcp(const ReportIndex& cluster, const Host& host);
 
 /// For a fault that keeps a host off RDMA: an error if the job failed, a warning if it has not started or
-/// went over TCP, and else a remark.
+/// went over TCP, and otherwise information.
 Severity severity_of_rdma_fault(const ReportIndex& cluster, const Host& host);
 
 /// By name, on how many hosts a port is one of `rails_of`.
@@ -60,10 +60,10 @@ std::vector<std::string> defects_of(const GpuHealth& gpu);
 
 bool has_nvlink(const Process& process);
 
-/// The errors of a port that tell of its cable and not of the fabric.
+/// The errors of a port that point to its cable and not to the fabric.
 Counters link_errors(const RdmaPort& port);
 
-/// Whether those are more than a sound cable has.
+/// Whether those are more than a healthy cable has.
 bool has_many_errors(const Counters& errors);
 
 /// Whether the job has one host, and turns off both P2P and shared memory: the usual way to test its NICs.

@@ -9,7 +9,9 @@
 
 namespace ncclbench::analysis {
 
-/// A report with the indexes that keep rules near linear in the number of ranks. The report must outlive it.
+/// A read-only view of a report, with lookup tables for its hosts, processes, addresses and events. Rules and
+/// verdicts query it instead of searching the report, which keeps their cost nearly linear in the number of
+/// ranks. The report must outlive it.
 class ReportIndex {
  public:
   explicit ReportIndex(const Report& facts);

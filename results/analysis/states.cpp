@@ -46,7 +46,8 @@ std::vector<int> ranks_with_stuck_gpu(const Report& report) {
       idle += stream == StreamState::idle && (!process.state->in_library || count > 1) ? 1 : 0;
     }
   }
-  // Not every kernel heeds an abort, so a stream that stays busy only stands out against others that did not.
+  // Not every kernel ends on an abort, so a stream that stays busy only stands out against others that did
+  // not.
   const bool stands_out = (waiting > 0 && stuck.size() <= waiting + idle) ||
                           (stuck.size() == 1 && idle + 1 == report.ranks.size());
   return stands_out ? stuck : std::vector<int>();

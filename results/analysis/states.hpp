@@ -17,8 +17,8 @@ enum class Stage {
 
 Stage stage_of(const Report& report);
 
-/// For a setting that hangs most jobs: an error once this one has failed, a warning before, and else a
-/// remark.
+/// For a setting that hangs most jobs: an error once this one has failed, a warning before, and otherwise
+/// information.
 Severity severity_of_hazard(const Report& report);
 
 std::vector<const Process*> processes_with(const Report& report, Contact contact);

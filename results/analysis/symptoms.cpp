@@ -9,7 +9,7 @@
 namespace ncclbench::analysis {
 namespace {
 
-/// Without what follows a cancellation in its file: a job that is being killed complains of everything.
+/// Without what follows a cancellation in its file: a job that is being killed prints many misleading errors.
 Events symptoms_of(const Report& report) {
   Events symptoms;
   std::set<std::string> cancelled_files;
@@ -34,7 +34,7 @@ const Event* first_of(const Events& symptoms, Phrases kinds) {
   return found == symptoms.end() ? nullptr : *found;
 }
 
-/// The first event of a kind whose speaker had not already met one of the other kinds.
+/// The first event of a kind from a process that had not already logged one of the other kinds.
 const Event* first_unprovoked(const Events& symptoms, std::string_view kind, Phrases provocations) {
   Events earlier;
   for (const Event* event : symptoms) {
@@ -89,7 +89,7 @@ const Event* hint_for(const ReportIndex& cluster, const Event& symptom) {
 bool lacks_cause(const Report& report) {
   if (report.status == Status::ok) return false;
   const auto states_cause = [](const Event& event) {
-    // Of all launch failures the daemon's is the last to say why.
+    // A daemon failure is the least specific launch failure, so it comes last.
     return event.weight == Weight::fatal && !event.kind.starts_with(logged::prefix) &&
            event.kind != ids::launch_daemon;
   };

@@ -11,14 +11,14 @@ namespace ncclbench::analysis {
 /// The event that best says how the job failed, or null.
 const Event* leading_symptom(const Report& report);
 
-/// The first unknown error whose words point to a finding, unless the symptom is a better lead. Or null.
+/// The first unknown error whose words point to a finding, unless the symptom is a better clue. Or null.
 const Event* hint_for(const ReportIndex& cluster, const Event& symptom);
 
 /// Whether the job failed, no line states why, and no rank failed on its own: only then may a doubtful
 /// setting be the cause.
 bool lacks_cause(const Report& report);
 
-/// Whether it also lacks a failed connection or a timeout, which would be a lead of their own.
+/// Whether it also lacks a failed connection or a timeout, which would be a clue in itself.
 bool lacks_any_lead(const Report& report);
 
 /// Whether the job failed before any work, and not because a peer had gone.
@@ -30,7 +30,7 @@ bool logged_several_versions(const ReportIndex& cluster);
 /// Whether the log shows steps or results, so that the ranks did reach each other.
 bool did_work(const Report& report);
 
-/// Whether the job had several hosts, even where only one of them speaks in the log.
+/// Whether the job had several hosts, even where only one of them wrote to the log.
 bool logged_many_hosts(const ReportIndex& cluster);
 
 }  // namespace ncclbench::analysis

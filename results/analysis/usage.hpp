@@ -18,7 +18,7 @@ bool expects_tcp(const ReportIndex& cluster, const Process& process);
 /// start.
 std::set<std::string> selected_interfaces(const ReportIndex& cluster, const Host& host);
 
-/// Tells the probed paths whose two ends are both selected, or on which a socket is stuck.
+/// Finds the probed paths whose two ends are both selected, or on which a socket is stuck.
 class NeededPaths {
  public:
   explicit NeededPaths(const ReportIndex& cluster);

@@ -48,7 +48,7 @@ fs::path draft_beside(const fs::path& target, const std::string& name) {
   return target.parent_path() / (".ncclbench-" + name);
 }
 
-/// Random, since processes on several hosts may share the folder.
+/// Random, since processes on several hosts may share the directory.
 std::string unique_draft_name() { return fmt::format("{:08x}", std::random_device{}()); }
 
 /// Writes the content to a new file beside the target, with the target's permissions.

@@ -17,7 +17,7 @@ std::optional<std::string> read_file(const std::filesystem::path& path);
 /// "-" is standard output. A device or a pipe is written to, and a link is followed. Throws InputError.
 void write_file(const std::filesystem::path& path, std::string_view content);
 
-/// For a file that several processes may write. The last word is had by writing it and then calling
+/// For a file that several processes may write. To make its version final, a process writes it and then calls
 /// `discard_draft` with the others' names: a writer that was stopped half-way then finds its draft gone.
 struct Draft {
   std::string name;

@@ -11,7 +11,7 @@ struct CompareOptions {
   bool force = false;  // compare even what measures different things
 };
 
-/// Holds each later configuration against the first. One that has an unsound run gets that run's error among
+/// Compares each later configuration with the first. One that has an invalid run gets that run's error among
 /// the findings. Throws InputError for what is not comparable.
 Comparison compare(const std::vector<RunSet>& configurations, const CompareOptions& options);
 

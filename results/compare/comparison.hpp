@@ -97,7 +97,7 @@ struct Night {
   std::string started_at;
   Status status = Status::ok;
   Verdict verdict = Verdict::baseline;
-  bool good = false;       // later nights are held against it
+  bool good = false;       // later nights are compared with it
   std::string rebaseline;  // the reason, where this night was made the baseline
   std::optional<double> sustained_busbw_GBps;
   std::optional<double> latency_us;
@@ -113,6 +113,9 @@ struct Recommendation {
   std::string nccl_conf;
 };
 
+/// The result of comparing configurations, and the document that `compare --json` writes. The first
+/// configuration is the baseline, and each of the others has a verdict against it. Its members' names are the
+/// JSON keys, and are never changed or removed.
 struct Comparison {
   std::string schema = "ncclbench.comparison";
   int schema_version = comparison_schema_version;

@@ -48,7 +48,7 @@ class SweepTest {
     return change;
   }
 
-  /// Overlapping bands of one verdict as one, without the sizes at its edges that were only swept along.
+  /// Overlapping bands of one verdict as one, without the sizes at its edges that did not change themselves.
   Change join(const Change& strongest, std::size_t first, std::size_t end, double level) const {
     const double whole = log_of_percent(strongest.time_percent);
     const auto idle = [&](std::size_t size) {

@@ -30,7 +30,7 @@ std::string checksum(const std::string& text) {
   return fmt::format("{:08x}", crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
 }
 
-/// A name that stays within its folder, and that no other text gives.
+/// A name that stays within its directory, and that no other text gives.
 std::string file_name_for(const std::string& text) {
   std::string name = text.substr(0, 64);
   for (char& c : name) {

@@ -10,11 +10,11 @@
 
 namespace ncclbench::compare {
 
-/// The folder within a history for runs like these: "LABEL/16-ranks-all_reduce-5f3a91c2". Runs of another
+/// The directory within a history for runs like these: "LABEL/16-ranks-all_reduce-5f3a91c2". Runs of another
 /// rank count, backend, timing method or sweep get another one.
 std::filesystem::path history_dir(const std::string& label, const std::vector<Report>& reports);
 
-/// The nights of one such folder. An index holds each night's verdict, so that only the nights that are
+/// The nights of one such directory. An index holds each night's verdict, so that only the nights that are
 /// compared need to be read. It is locked for as long as this lives. Throws InputError.
 class History {
  public:

@@ -46,7 +46,7 @@ std::vector<RunSet> baselines_of(const History& history) {
   return baselines;
 }
 
-/// Whether tonight is probably slower, though perhaps not proven so. To turn away every night that looks slow
+/// Whether tonight is probably slower, though perhaps not proven so. To reject every night that looks slow
 /// would leave a noisy cluster with a baseline of lucky ones.
 bool is_suspect(const Comparison& comparison) {
   const std::vector<Change>& changes = comparison.configurations.back().changes;

@@ -14,11 +14,11 @@ struct NightlyOptions {
   std::string now;         // for reports that do not say when they started
 };
 
-/// Holds tonight's launches against the recent good nights and against the pinned baseline, and adds them to
-/// the history. The result shows the one of the two that tonight does worse against.
+/// Compares tonight's launches with the recent good nights and with the pinned baseline, and adds them to the
+/// history. The result shows the one of the two that tonight does worse against.
 Comparison gate_night(History& history, const std::vector<Report>& tonight, const NightlyOptions& options);
 
-/// A night with nothing to hold it against. Unless it has an error, it is the baseline.
+/// A night with nothing to compare it with. Unless it has an error, it is the baseline.
 Comparison without_baseline(const RunSet& tonight, const Gate& gate);
 
 /// The stand-in for a launch that left no report.

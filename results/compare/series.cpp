@@ -79,7 +79,8 @@ std::string sole_collective(const std::vector<Report>& reports) {
   return named.size() == 1 ? *named.begin() : "";
 }
 
-/// A table whose bandwidths print as 0.00 or so cannot show its collective. It is taken for its neighbours'.
+/// A table whose bandwidths print as 0.00 or so cannot show its collective. It is assumed to be that of the
+/// tables around it.
 bool is_too_slow_to_name(const Report& report) {
   return std::all_of(report.results.begin(), report.results.end(),
                      [](const Row& row) { return row.collective.empty() && row.algbw_GBps < 0.05; });

@@ -35,9 +35,9 @@ struct Series {
   std::vector<Launch> launches;
 };
 
-/// The timed sizes above zero, from the sound runs or, where there is none, from what the others got to.
-/// Runs that share no size count as one launch, since some people run one size at a time. The series that
-/// the summary covers comes first, or a replay's steps and then that.
+/// The timed sizes above zero, from the valid runs or, where there is none, from what the other runs
+/// measured. Runs that share no size count as one launch, since some people run one size at a time. The
+/// series that the summary covers comes first, or a replay's steps and then that.
 std::vector<Series> series_of(const RunSet& runs);
 
 /// Whether the two agree in all that both of them say.

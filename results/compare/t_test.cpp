@@ -10,7 +10,7 @@
 namespace ncclbench::compare {
 namespace {
 
-/// Copies of one file, and figures printed with few digits, must not pass for launches without noise.
+/// Copies of one file, and figures printed with few digits, must not be mistaken for launches without noise.
 constexpr double least_deviation = 0.001;
 
 double squares_about_mean(const std::vector<double>& values) {

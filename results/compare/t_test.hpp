@@ -19,8 +19,8 @@ struct TTest {
   double p_value(double truth) const;
 };
 
-/// `nights` gives the night of each baseline value. The launches of one night share its weather, so where
-/// there are three nights or more the error is at least that of predicting one more night from them.
+/// `nights` gives the night of each baseline value. The launches of one night share the same conditions, so
+/// where there are three nights or more the error is at least that of predicting one more night from them.
 TTest t_test_of(const std::vector<double>& baseline, const std::vector<int>& nights,
                 const std::vector<double>& other);
 

@@ -12,7 +12,7 @@ std::string format_change(double percent);
 /// "15.2% more time for all_reduce float sum from 1 MiB to 8 MiB".
 std::string describe_change(const Change& change);
 
-/// The sentence that gives a configuration's verdict its grounds, from its changes.
+/// The sentence that explains a configuration's verdict, built from its changes.
 std::string reason_for(const Configuration& configuration, const Gate& gate);
 
 /// `perf.regression` for a configuration whose verdict is slower. `differences` are sentences.

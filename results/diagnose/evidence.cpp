@@ -61,7 +61,7 @@ bool flag_outliers(Finding& finding, const analysis::ReportIndex& cluster, Grade
   }
   if (by_value.size() < 2) return false;
 
-  // The largest camp first; of equal ones, that of the earliest process.
+  // The largest group first; of equal ones, that of the earliest process.
   std::vector<std::pair<std::string, std::vector<const Process*>>> camps(by_value.begin(), by_value.end());
   std::sort(camps.begin(), camps.end(), [](const auto& a, const auto& b) {
     return std::pair(b.second.size(), a.second.front()) < std::pair(a.second.size(), b.second.front());

@@ -29,8 +29,8 @@ std::string on_hosts(const std::vector<std::string>& hosts);
 /// "rank 2 on n3".
 std::string culprits_of(const Finding& finding);
 
-/// Holds one value against all the processes that have it. Where they differ, blames those outside the
-/// largest camp, adds a line that begins with `what`, and returns true.
+/// Compares one value across all the processes that have it. Where they differ, blames those outside the
+/// largest group, adds a line that begins with `what`, and returns true.
 bool flag_outliers(Finding& finding, const analysis::ReportIndex& cluster, Grade grade,
                    const std::string& what,
                    const std::function<std::optional<std::string>(const Process&)>& value_in);
@@ -50,13 +50,14 @@ void add_log_evidence(Finding& finding, const Event& event);
 /// Cites the event, and blames its host and rank. Of the many lines that one host repeats, two are cited.
 void add_culprit(Finding& finding, const Event& event);
 
-/// The same for an event that knows its culprit by the detail "address", and not as the one who spoke.
+/// The same for an event that knows its culprit by the detail "address", and not as the process that logged
+/// it.
 void add_culprit_by_address(Finding& finding, const analysis::ReportIndex& cluster, const Event& event);
 
 /// Cites the first event of each host, for a few hosts, the culprits first.
 void add_log_evidence_by_host(Finding& finding, const analysis::Events& events);
 
-/// One way in which a fault shows, and what mends it.
+/// One way in which a fault shows, and what fixes it.
 struct Variant {
   std::vector<std::string_view> phrases;  // none for the last, which takes what is left
   std::string summary;

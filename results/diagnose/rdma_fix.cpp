@@ -1,4 +1,4 @@
-// The part of rails.hpp that words the way back to RDMA.
+// Builds the launch line that puts a job back on RDMA.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

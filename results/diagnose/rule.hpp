@@ -8,19 +8,22 @@
 
 namespace ncclbench::diagnose {
 
-/// One kind of finding. Each is a file in rules/ and a line in rules.def.
+/// A rule detects one kind of problem and explains it. Its check functions read a report, from a live run or
+/// from logs, and return findings; they measure nothing. To add a rule, write a file in rules/ and add a line
+/// to rules.def.
 struct Rule {
   std::string_view id;
   std::string_view title;        // one line
-  std::string_view explanation;  // Markdown: what it means, how it is told, what to do
+  std::string_view explanation;  // Markdown: what it means, how it is detected, what to do
 
-  /// Stays silent on facts that it does not have. The catalogue fills in the id, and sorts the culprits.
+  /// Returns nothing where the report lacks the facts that it needs. The registry fills in the id, and sorts
+  /// the culprits.
   Findings (*check)(const analysis::ReportIndex&) = nullptr;
 
   /// Ids that follow from this one. Their findings are folded into this one's evidence.
   std::vector<std::string_view> consequences;
 
-  /// Judges the events, which is most of what a log gives. Asked where `check` has raised no alarm.
+  /// Judges the events, which is most of what a log gives. Called where `check` found no error or warning.
   Findings (*check_events)(const analysis::ReportIndex&) = nullptr;
 
   /// Judges the symptom that best says how a logged job failed. That is the finding only where no rule has

@@ -27,7 +27,7 @@ bool follows_from(const RuleResult& effect, const RuleResult& cause) {
   return has(cause.rule->consequences, effect.rule->id) && cause.finding.severity != Severity::info;
 }
 
-/// The facts decide, unless the events show something graver.
+/// The facts decide, unless the events show something more severe.
 Findings judge(const Rule& rule, const analysis::ReportIndex& cluster) {
   Findings findings = rule.check != nullptr ? rule.check(cluster) : Findings();
   for (Finding& finding : findings)

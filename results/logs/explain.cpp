@@ -44,7 +44,7 @@ void read_log_or_report(LogReader& reader, readers::TextSource& text) {
     reader.adopt(diagnose::findings_with_outcome(report));
 }
 
-/// A job's folder also holds checkpoints and pictures.
+/// A job's directory also holds checkpoints and pictures.
 void read_job_dir(LogReader& reader, const fs::path& dir, std::vector<std::string>& notes) {
   bool any = false;
   for (const fs::path& file : logs_under(dir)) {

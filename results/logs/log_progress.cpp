@@ -34,7 +34,7 @@ bool was_recovered(const Signature& signature, const ProgressSince& progress_sin
       if (signature.kind.starts_with("rdma.") || signature.kind == ids::gpu_out_of_memory ||
           signature.kind == logged::unacknowledged)
         return false;
-      // Peers hang up, and libraries grumble, as a job that has done its work shuts down.
+      // Peers hang up, and libraries print warnings, as a job that has done its work shuts down.
       return later.connected > then.connected || last.finished > 0;
     }
     default: return false;

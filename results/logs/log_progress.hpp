@@ -6,7 +6,7 @@
 
 namespace ncclbench::logs {
 
-/// How many signs of life a log had given at some point.
+/// How many lines that show progress a log had at some point.
 struct Milestones {
   std::uint64_t started = 0;
   std::uint64_t connected = 0;
@@ -25,7 +25,7 @@ struct ProgressSince {
   bool job_failed = false;  // by a line that leaves no doubt
 };
 
-/// Whether the job got past the trouble that a message told of.
+/// Whether the job recovered from the problem that a message reported.
 bool was_recovered(const Signature& signature, const ProgressSince& progress_since);
 
 }  // namespace ncclbench::logs

@@ -85,7 +85,8 @@ void LogReader::read_line(const readers::Line& line) {
 }
 
 void LogReader::read_nccl_line(const readers::Line& line, std::uint64_t times_seen) {
-  // What so many processes say tells none from the rest. Of calls, the last is the one that counts.
+  // A line that so many processes print does not single out any of them. Of calls, the last is the one that
+  // counts.
   constexpr std::uint64_t most_alike = 1 << 14;
   if (times_seen > most_alike && !contains(line.text, "opCount")) return;
   const std::optional<readers::NcclLogLine> nccl = readers::parse_nccl_line(line.text);

@@ -13,7 +13,9 @@
 
 namespace ncclbench::logs {
 
-/// Turns the logs of one job into facts and events. It judges nothing.
+/// Turns the logs of one job into a report. It matches each line against the signatures in signatures.def,
+/// and records facts and events with the host and rank that wrote them. It makes no diagnosis: the rules do
+/// that from the report.
 class LogReader {
  public:
   void read(readers::TextSource& text);
@@ -24,7 +26,7 @@ class LogReader {
   /// The job failed, whatever its output says. The text stands in where that shows no failure.
   void know_failed(const std::string& text);
 
-  /// Its only findings are those that ncclbench had already made. The reader is spent.
+  /// Its only findings are those that ncclbench had already made. The reader cannot be used afterwards.
   Report finish();
 
  private:

@@ -28,7 +28,7 @@ std::uint64_t hash_of_form(std::string_view text, std::size_t digits_kept) {
   return hash * 0x9e3779b97f4a7c15;
 }
 
-/// Every signature that tells trouble from health by a number has one of these words.
+/// Every signature that tells an error from a normal line by a number has one of these words.
 bool may_hold_codes(std::string_view text) {
   static const RE2 words("(?i)code|status|signal|err|xid|fail|exit|locked|driverversion|bit ecc|oom",
                          RE2::Latin1);

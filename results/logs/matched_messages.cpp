@@ -51,8 +51,8 @@ void MatchedMessages::start_file(const std::string& name, const Milestones& now)
   open_message_.reset();
 }
 
-// Taking a line apart costs a hundred times more than matching it. A flood uses up what all signatures share,
-// and leaves each its own.
+// Taking a line apart costs a hundred times more than matching it. A flood of lines uses up the shared
+// budget, but each signature keeps a budget of its own.
 bool MatchedMessages::can_afford(int place, std::size_t bytes) {
   constexpr std::size_t own = 16 * KiB;
   constexpr std::size_t shared = 12 * MiB;

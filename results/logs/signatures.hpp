@@ -10,7 +10,7 @@ namespace ncclbench::logs {
 /// What a line that matches a signature means.
 enum class Role {
   // A line gets only the first of these that it matches.
-  harmless,               // looks like trouble, and is none
+  harmless,               // looks like an error, but is harmless
   ignored_traceback,      // the same, and so is the traceback that follows
   preamble,               // the same, and comes before a launcher has started anything
   fatal,                  // the job failed

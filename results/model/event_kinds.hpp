@@ -18,7 +18,7 @@ inline constexpr const char* timeout = "log.timeout";                // (sequenc
 inline constexpr const char* library_error = "log.library-error";    // NCCL's or MPI's bare result code
 inline constexpr const char* error = "log.error";                    // any other line that says so
 inline constexpr const char* cancelled = "log.cancelled";
-inline constexpr const char* exit = "log.exit";        // a launcher's word that a rank failed
+inline constexpr const char* exit = "log.exit";        // a launcher's message that a rank failed
 inline constexpr const char* cut_off = "log.cut-off";  // the last line, of a job that is neither up nor done
 inline constexpr const char* silence = "log.silence";  // the job printed nothing
 

@@ -9,7 +9,7 @@
 
 namespace ncclbench {
 
-/// From the gravest down.
+/// From the most severe down.
 enum class Severity { error, warning, info };
 
 constexpr std::array<std::string_view, 3> names_of(Severity /*tag*/) { return {"error", "warning", "info"}; }
@@ -26,6 +26,9 @@ struct Evidence {
   std::string text;
 };
 
+/// One problem that a rule has found, or one piece of information. It has a stable id, a one-line summary,
+/// the ranks and hosts at fault, the evidence, and a fix that the user can paste. Errors fail the run, and
+/// warnings fail it only under --strict.
 struct Finding {
   std::string id;
   Severity severity = Severity::warning;

@@ -78,7 +78,7 @@ struct PciDevice {
   std::optional<int> package;
   std::vector<std::string> bridges;  // from the host bridge down
   std::vector<PciLink> links;        // on that way, from the top down
-  std::vector<std::string> acs;      // the switch ports above it that send peer traffic to the processor
+  std::vector<std::string> acs;      // the switch ports above it that send peer traffic to the CPU
 };
 
 struct NumaNode {

@@ -58,16 +58,16 @@ struct NcclUse {
   std::optional<int> nodes;
 };
 
-/// How the processors were shared while the sweep ran.
+/// How the CPUs were shared while the sweep ran.
 struct CpuUse {
   double elapsed_s = 0;
-  double process_s = 0;    // processor time of all its threads
-  double busy_s = 0;       // of the processors that it may run on, whoever used them
+  double process_s = 0;    // CPU time of all its threads
+  double busy_s = 0;       // of the CPUs that it may run on, whoever used them
   double throttled_s = 0;  // held back by a cgroup's quota
   // The thread that makes the calls, within the timed rounds:
   double timed_s = 0;
   double running_s = 0;
-  double queued_s = 0;  // ready to run, with no processor free
+  double queued_s = 0;  // ready to run, with no CPU free
 };
 
 /// One TCP connection, or the sum of those over one interface to one address.
@@ -81,7 +81,7 @@ struct Connection {
   std::uint64_t unacknowledged_bytes = 0;
   std::uint64_t segments = 0;
   std::uint64_t retransmits = 0;  // without those that the peer says were needless
-  int backoff = 0;                // retransmission time-outs in a row
+  int backoff = 0;                // retransmission timeouts in a row
   double rtt_us = 0;
 };
 

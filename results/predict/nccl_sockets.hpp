@@ -1,6 +1,6 @@
 #pragma once
 
-// How NCCL picks network interfaces. tests/cluster/test_prediction.py holds this against the real library.
+// How NCCL picks network interfaces. tests/cluster/test_prediction.py checks this against the real library.
 
 #include <optional>
 
@@ -9,7 +9,7 @@
 
 namespace ncclbench::predict {
 
-/// Where the ranks first meet. Nothing where NCCL will fail for want of an interface.
+/// The address of NCCL's bootstrap. Nothing where NCCL will fail for lack of an interface.
 std::optional<Endpoint> nccl_bootstrap_endpoint(const Host& host, const Process& process);
 
 /// The candidates of the Socket transport.

@@ -1,6 +1,6 @@
 #pragma once
 
-// How Open MPI picks network interfaces. tests/cluster/test_prediction.py holds this against the real
+// How Open MPI picks network interfaces. tests/cluster/test_prediction.py checks this against the real
 // library.
 
 #include "results/model/process.hpp"

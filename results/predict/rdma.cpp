@@ -73,7 +73,7 @@ RdmaChoice nccl_rdma_choice(const Host& host, const Settings& settings) {
   RdmaChoice choice{.variable = "NCCL_IB_HCA"};
   const std::string list = value_of(settings, choice.variable);
   const NameFilter filter(list, most_items);
-  // EFA is driven by a plug-in, which heeds none of the NCCL_IB_ settings.
+  // EFA is driven by a plug-in, which reads none of the NCCL_IB_ settings.
   const bool efa = std::ranges::any_of(host.rdma_ports, &RdmaPort::is_efa);
   for (const RdmaPort& port : host.rdma_ports) {
     if (efa ? port.is_efa() : filter.admits(port.adapter, port.number)) choice.admitted.push_back(&port);

@@ -15,7 +15,7 @@ class DeclaredUse {
   void add(const NcclLogLine& line);
 
   /// Moves what is known of a run's processes into its report; where it lists none, of all processes. The
-  /// rest is kept, since the next run's ranks may speak before its first line.
+  /// rest is kept, since the next run's ranks may log before its first line.
   void add_to_report(Report& report);
 
  private:

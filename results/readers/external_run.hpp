@@ -11,7 +11,7 @@ namespace ncclbench::readers {
 
 // What the readers of other tools' output share.
 
-/// One line of a peer's list of ranks.
+/// One line of another tool's list of ranks.
 struct ListedRank {
   int rank = 0;
   int group = 0;
@@ -27,8 +27,8 @@ inline constexpr int most_listed_ranks = 1 << 20;
 /// versions and settings.
 void set_ranks(Report& report, const std::vector<ListedRank>& listed);
 
-/// The project's name for a collective as a peer spells it: "AllReduce", "all_reduce_perf_mpi", "Bcast". One
-/// that ncclbench does not run keeps its own name, in lower case.
+/// The project's name for a collective as another tool spells it: "AllReduce", "all_reduce_perf_mpi",
+/// "Bcast". One that ncclbench does not run keeps its own name, in lower case.
 std::string collective_named(std::string_view spelling);
 
 /// The project's name for a datatype: "float" for "MPI_FLOAT", "int8" for "char". Empty for any other word.

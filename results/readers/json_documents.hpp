@@ -7,7 +7,7 @@
 
 namespace ncclbench::readers {
 
-/// A sound file that holds something other than benchmark runs.
+/// A valid file that holds something other than benchmark runs.
 class NoRunsError : public InputError {
  public:
   using InputError::InputError;

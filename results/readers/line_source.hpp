@@ -11,7 +11,7 @@ namespace ncclbench::readers {
 
 /// One line of a log as its program printed it. The views are valid until the next line is read.
 struct Line {
-  std::string_view text;    // without colour codes, and without what the prefix holds
+  std::string_view text;    // without color codes, and without what the prefix holds
   std::string_view prefix;  // the launcher tags and timestamps that stood before it
   std::uint64_t number = 0;
   bool ended = true;  // false for a last line that may have been cut off

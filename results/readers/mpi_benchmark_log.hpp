@@ -11,7 +11,7 @@
 namespace ncclbench::readers {
 
 /// Finds the collectives' tables of the OSU micro-benchmarks and the Intel MPI Benchmarks in the lines of a
-/// log. Each table is a run. Point-to-point tables are passed over.
+/// log. Each table is a run. Point-to-point tables are skipped.
 class MpiBenchmarkLog {
  public:
   explicit MpiBenchmarkLog(std::string file) : file_(std::move(file)) {}

@@ -59,8 +59,7 @@ void read_origin(std::string_view prefix, NcclLogLine& line) {
     if (!pid || take_tail(prefix, is_colon) != ":") continue;
     std::string_view host = take_tail(prefix, is_in_name);
     take_tail(prefix, [&](unsigned char c) { return is_digit(c) || c == ';'; });
-    if (prefix.ends_with("\x1b[") && contains(host, "m"))
-      host = after(host, "m");  // the end of a colour code
+    if (prefix.ends_with("\x1b[") && contains(host, "m")) host = after(host, "m");  // the end of a color code
     line.host = host;
     line.pid = pid;
     return;

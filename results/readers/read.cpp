@@ -31,7 +31,7 @@ std::vector<Report> read_log(TextSource& text) {
                                     : "holds no ncclbench report and no output of nccl-tests, OSU or IMB"));
 }
 
-/// Whether a file in a folder could be a launch's output, going by its name.
+/// Whether a file in a directory could be a launch's output, going by its name.
 bool may_hold_runs(const fs::path& file) {
   constexpr std::array others{".err", ".html", ".png", ".jpg", ".svg",  ".pdf", ".xml",  ".csv",
                               ".md",  ".toml", ".sh",  ".py",  ".prom", ".db",  ".xlsx", ".lock"};

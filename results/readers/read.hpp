@@ -24,11 +24,12 @@ struct FileRuns {
 struct Input {
   std::filesystem::path path;
   std::vector<FileRuns> files;
-  std::vector<std::string> passed_over;  // why, for each file of a folder that holds no run
+  std::vector<std::string> passed_over;  // why, for each file of a directory that holds no run
 };
 
-/// Reads a file, "-" for standard input, or the files of a folder in order of name. A folder may hold other
-/// files too, but a damaged report or an empty file in it is an error, since that may be a failed launch.
+/// Reads a file, "-" for standard input, or the files of a directory in order of name. A directory may hold
+/// other files too, but a damaged report or an empty file in it is an error, since that may be a failed
+/// launch.
 Input read_input(const std::filesystem::path& path, Detail detail = Detail::everything);
 
 /// What to call an input: "ib" for "runs/ib.log.gz" and for "runs/ib/".

@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t block_bytes = 64 * KiB;
 constexpr std::size_t sniffed_bytes = 4 * KiB;
 
-// Logs shrink 5 to 50 times. A small file may do as it likes.
+// Logs shrink 5 to 50 times. A small file may have any ratio.
 constexpr std::uint64_t bomb_ratio = 200;
 constexpr std::uint64_t bomb_bytes = 128 * MiB;
 // Only a few bytes over and over come near gzip's limit of 1,032, and as lines they are slow to read.

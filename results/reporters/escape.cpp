@@ -22,7 +22,7 @@ std::string escape_markup(std::string_view text) {
       case '\'': escaped += "&#39;"; break;
       default: escaped += c;
     }
-    // Sound as UTF-8, but XML forbids U+FFFE and U+FFFF.
+    // Valid as UTF-8, but XML forbids U+FFFE and U+FFFF.
     if (escaped.ends_with("\xef\xbf\xbe") || escaped.ends_with("\xef\xbf\xbf")) escaped.back() = '\xbd';
   }
   return escaped;

@@ -24,7 +24,7 @@ class GbenchDocument {
     Json benchmarks = Json::array();
     for (const auto& [name, times] : cases_) {
       for (std::size_t i = 0; i < times.size(); ++i) {
-        // The tools need a processor time, and a collective's only cost is the time that it takes.
+        // The tools need a CPU time, and a collective's only cost is the time that it takes.
         benchmarks.push_back({{"name", name},
                               {"run_name", name},
                               {"run_type", "iteration"},

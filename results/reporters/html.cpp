@@ -33,7 +33,7 @@ std::string html_table(const Table& table) {
   return html + "</tbody></table></div>\n";
 }
 
-/// Colours repeat beyond the eighth line, and then only a point's tooltip can say whose it is.
+/// Colors repeat beyond the eighth line, and then only a point's tooltip can say whose it is.
 std::string html_legend(const Chart& chart) {
   if (chart.lines.size() < 2 || chart.lines.size() > chart_colors) return "";
   std::string html = R"(<div class="legend">)";

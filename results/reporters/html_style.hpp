@@ -4,7 +4,7 @@
 
 namespace ncclbench::reporters {
 
-// Lines differ in dashes as well as colour, for print and for eyes that mix colours up.
+// Lines differ in dashes as well as color, for print and for color-blind readers.
 inline constexpr std::string_view html_style = R"css(
 :root { color-scheme: light dark; --paper: #fff; --ink: #1c2128; --soft: #57606a; --rule: #d8dee4; --card: #f6f8fa;
   --good: #116329; --warning: #8a5700; --bad: #c2212e; --plain: #57606a;

@@ -57,7 +57,7 @@ struct HeatCell {
   std::size_t row = 0;
   std::size_t column = 0;
   Tone tone = Tone::plain;
-  double strength = 1;  // of its colour
+  double strength = 1;  // of its color
   std::string text;
   std::string caption;
 };

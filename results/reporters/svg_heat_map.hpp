@@ -6,7 +6,7 @@
 
 namespace ncclbench::reporters {
 
-/// Empty for a map with no cells. The colours come from the page's style sheet.
+/// Empty for a map with no cells. The colors come from the page's style sheet.
 std::string render_svg(const HeatMap& map);
 
 }  // namespace ncclbench::reporters

@@ -25,7 +25,7 @@ struct ExchangeRequest {
   std::vector<Strategy> strategies;
 };
 
-/// Enters each exchange in the job, not yet timed, and returns one step's gradients in the order in which
+/// Records each exchange in the job, not yet timed, and returns one step's gradients in the order in which
 /// they become ready. Throws InputError where the job has none.
 std::vector<Tensor> plan_exchanges(TracedJob& job, const ExchangeRequest& request);
 

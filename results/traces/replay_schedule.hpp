@@ -20,11 +20,11 @@ struct ReplaySchedule {
   double steps = 1;                  // that the order covers
 };
 
-/// The groups that stand for a traced layout in a job of `ranks`. Neighbours, as in tensor parallelism, stay
+/// The groups that stand for a traced layout in a job of `ranks`. Neighbors, as in tensor parallelism, stay
 /// as many as fit; groups across them take up the rest.
 Layout map_layout(Layout traced, int traced_ranks, int ranks);
 
-/// Enters in the job what cannot be replayed, and how groups are mapped. A dry run has no rank count.
+/// Records in the job what cannot be replayed, and how groups are mapped. A dry run has no rank count.
 ReplaySchedule plan_replay(TracedJob& job, std::optional<int> ranks);
 
 }  // namespace ncclbench::traces

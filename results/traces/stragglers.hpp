@@ -12,7 +12,7 @@ class StragglerAnalysis {
  public:
   void add(int rank, const Trace& trace);
 
-  /// Enters `waits`, which stays empty where no call could be matched, and `waits_basis`.
+  /// Records `waits`, which stays empty where no call could be matched, and `waits_basis`.
   void enter(Workload& workload) const;
 
  private:

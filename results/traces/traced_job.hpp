@@ -11,7 +11,7 @@ struct TracedJob {
   std::vector<std::string> notes;
 };
 
-/// Reads files and folders of one job's traces. Several of one rank follow each other. Throws InputError.
+/// Reads files and directories of one job's traces. Several of one rank follow each other. Throws InputError.
 TracedJob read_traced_job(const std::vector<std::string>& paths, const Heartbeat& heartbeat = {});
 
 TracedJob traced_job_of(Trace trace);

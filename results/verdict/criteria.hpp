@@ -13,7 +13,7 @@ struct Criteria {
   double tolerance = 0.15;  // of the fleet's or the baseline's bandwidth
   std::optional<double> min_busbw_GBps;
   std::optional<double> max_latency_us;
-  std::map<std::string, double> expected;  // by the name of a piece of equipment
+  std::map<std::string, double> expected;  // by the kind of hardware, such as gpus or rails
 };
 
 /// Reads the options tolerance, min_busbw, max_latency and expect. Throws InputError.

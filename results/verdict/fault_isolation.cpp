@@ -49,8 +49,8 @@ std::vector<std::string> bad_with_most(const Graph& graph) {
   return worst;
 }
 
-/// Hosts behind one switch are good together, and fare alike with the partners that they have in common.
-/// Asking for both keeps one lucky pair from joining two islands.
+/// Hosts behind one switch are good together, and get similar results with the partners that they have in
+/// common. Asking for both keeps one lucky pair from joining two partitions.
 bool are_neighbors(const Graph& graph, const Link& link) {
   if (!link.good()) return false;
   int agreement = 0;

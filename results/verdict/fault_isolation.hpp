@@ -11,7 +11,7 @@ namespace ncclbench::verdict {
 
 using LinkList = std::vector<const Link*>;
 
-/// The simplest account of the bad links. Each is in just one of its parts.
+/// The simplest explanation of the bad links. Each is in just one of its parts.
 struct FaultIsolation {
   std::map<std::string, LinkList> hosts;  // each with all of its links, the good ones too
   std::vector<std::vector<std::string>>

@@ -8,7 +8,9 @@
 
 namespace ncclbench::verdict {
 
-/// What an acceptance test's measurements come to. It points into the report, and into itself.
+/// The result of an acceptance test for each host: pass, fail or unclear, with the reasons. It checks every
+/// test against the `Thresholds`, and then finds the fewest hosts or links that explain the bad tests. It
+/// holds pointers into the report and into itself, so the report must outlive it.
 class HostVerdicts {
  public:
   explicit HostVerdicts(const analysis::ReportIndex& cluster);

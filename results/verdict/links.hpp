@@ -24,8 +24,8 @@ struct Link {
 
 bool is_worse(const Link& one, const Link& other);
 
-/// A slow test is forgiven if its repeat in the same cycle is not: chance slows a test, but cannot speed it
-/// up. A failure is never forgiven.
+/// A slow test is ignored if its repeat in the same cycle is not slow: chance slows a test, but cannot speed
+/// it up. A failure is never ignored.
 std::vector<Link> links_of(const Report& report, const Thresholds& thresholds);
 
 /// "n1 and n4: all_reduce reaches ...".

@@ -58,7 +58,7 @@ Thresholds::Thresholds(const Report& report)
       usual_(usual_figures({&report.pairs, &report.groups}, kind_of, 3)),
       baseline_(usual_figures({&report.baseline}, kind_at_any_size, 1)),
       floored_hosts_(report.pairs.empty() && (report.hosts.size() < 2 || report.processes.empty()) ? 1 : 2) {
-  // All hosts together have no peer to be held against, only their own luckiest cycle.
+  // All hosts together have no similar test to be compared with, only their own best cycle.
   if (!report.processes.empty())
     std::erase_if(usual_, [](const auto& entry) { return std::get<0>(entry.first) > 2; });
   // Copies within a host's memory differ by a third from one launch to the next.

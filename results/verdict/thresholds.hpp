@@ -10,7 +10,9 @@
 
 namespace ncclbench::verdict {
 
-/// Holds one test against the floors, the baseline, and the tests like it in the rest of the fleet.
+/// Decides whether one acceptance test is good enough. It compares the test with the user's limits
+/// (--min-busbw and --max-latency), with the baseline, and with similar tests in the rest of the fleet. It
+/// does not decide which host is at fault: `HostVerdicts` does.
 class Thresholds {
  public:
   explicit Thresholds(const Report& report);

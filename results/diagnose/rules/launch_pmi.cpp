@@ -19,7 +19,7 @@ Findings check_pmi(const analysis::ReportIndex& cluster) {
                          "the mpiexec of the program's own MPI"}});
 }
 
-/// A rank that srun starts fails in MPI_Init, with no word of why, where it finds no process interface.
+/// A rank that srun starts fails in MPI_Init, without saying why, where it finds no process interface.
 Findings check_init_under_srun(const analysis::ReportIndex& cluster, const Event& symptom) {
   if (cluster.report.launcher != "srun" ||
       !analysis::mentions(symptom, {"occurred in MPI_Init", "in PMPI_Init"}))

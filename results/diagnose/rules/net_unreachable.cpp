@@ -30,7 +30,7 @@ std::vector<std::string> self_evident_hosts(const analysis::ReportIndex& cluster
   return sorted_unique(std::move(hosts));
 }
 
-/// Where nothing could be probed, a socket that never connects is the only witness.
+/// Where nothing could be probed, a socket that never connects is the only evidence.
 std::vector<ProbeResult> paths_of_stuck_sockets(const analysis::ReportIndex& cluster) {
   std::vector<ProbeResult> paths;
   if (!cluster.events(logged::connect_failed).empty()) return paths;  // those tell which end is at fault
@@ -127,7 +127,7 @@ Findings check_failed_connection(const analysis::ReportIndex& cluster, const Eve
   return describe_failed_connections(cluster, symptom, cluster.events(logged::connect_failed));
 }
 
-/// In a live run. An address that no other host could ever reach is the business of the rules on interfaces.
+/// In a live run. An address that no other host could ever reach is left to the rules on interfaces.
 Findings check_live_connections(const analysis::ReportIndex& cluster) {
   if (cluster.report.is_from_logs() || analysis::stage_of(cluster.report) != analysis::Stage::failed)
     return {};

@@ -37,7 +37,7 @@ void blame_far_adapter(Finding& finding, const analysis::ReportIndex& cluster, c
   const analysis::Distance least = analysis::distance_between(gpu, *analysis::device_of(host, *best.front()));
   const bool leaves_switch =
       least <= analysis::Distance::several_switches && taken > analysis::Distance::several_switches;
-  // An adapter at the processor that the settings leave out may be there for storage.
+  // An adapter at the CPU that the settings leave out may be there for storage.
   const bool leaves_socket = taken == analysis::Distance::system && least < taken &&
                              best.front()->board == own.front()->board &&
                              gpu.package != analysis::device_of(host, *own.front())->package;

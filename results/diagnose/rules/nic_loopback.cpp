@@ -11,7 +11,7 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-/// How it is known that the process would meet the others on loopback.
+/// How it is known that the process would connect to the others over loopback.
 std::optional<Grade> meets_on_loopback(const analysis::ReportIndex& cluster, const Process& process) {
   const auto is_loopback = [](const std::string& address) {
     const std::optional<IpAddress> ip = IpAddress::parse(address);
@@ -61,7 +61,7 @@ Findings check_loopback(const analysis::ReportIndex& cluster) {
 Findings check_logged_loopback(const analysis::ReportIndex& cluster) {
   if (analysis::stage_of(cluster.report) != analysis::Stage::failed) return {};
   analysis::Events signs = cluster.events(ids::nic_loopback);
-  // Gloo's error names no address, and so yields to one that does.
+  // Gloo's error names no address, so an error that does name one comes first.
   if (!analysis::detail_of(cluster.events(logged::connect_failed), "address").empty())
     std::erase_if(signs, [](const Event* sign) { return analysis::mentions(*sign, {"connectFullMesh"}); });
   const bool guessed =

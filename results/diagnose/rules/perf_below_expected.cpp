@@ -26,7 +26,7 @@ Findings check_against_hardware(const analysis::ReportIndex& cluster) {
   const Report& report = cluster.report;
   if (!report.expected || !report.expected->percent) return {};
   const Expectation& expected = *report.expected;
-  // Sound clusters of many hosts reach 85%. Over MPI and TCP the method alone can halve the figure.
+  // Healthy clusters of many hosts reach 85%. Over MPI and TCP the method alone can halve the figure.
   const double least_percent = expected.inferred ? 40 : 70;
   if (*expected.percent >= least_percent || (expected.inferred && analysis::is_oversubscribed(cluster)))
     return {};

@@ -33,7 +33,7 @@ Findings check_degraded_link(const analysis::ReportIndex& cluster) {
   Finding finding;
   bool in_slot = false;
   for (const Host& host : cluster.report.hosts) {
-    // NCCL may pass over a rail because it is slow.
+    // NCCL may skip a rail because it is slow.
     predict::PortList rails = analysis::rails_of(cluster, host);
     for (const RdmaPort* port : rails.empty() ? predict::PortList() : analysis::due_rails(cluster, host))
       rails.push_back(port);

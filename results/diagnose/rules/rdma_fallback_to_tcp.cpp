@@ -33,7 +33,7 @@ Findings check_fallback_to_tcp(const analysis::ReportIndex& cluster) {
       "ibv_devinfo (on EFA, fi_info -p efa) must show an active port where the ranks run: install "
       "libibverbs1 and ibverbs-providers in the image, pass --device /dev/infiniband, "
       "and check NCCL_IB_DISABLE and NCCL_IB_HCA";
-  // NCCL only fails for want of a network if NCCL_NET names one.
+  // NCCL only fails for lack of a network if NCCL_NET names one.
   const analysis::Events& events = cluster.events(ids::rdma_fallback_to_tcp);
   if (!analysis::mentioning(events, {"any NET plugin", "not found"}).empty()) {
     return from_events(cluster, events, "the network that NCCL_NET asks for cannot be used",
@@ -65,7 +65,7 @@ Findings check_fallback_to_tcp(const analysis::ReportIndex& cluster) {
   return {finding};
 }
 
-/// Many an Ethernet card offers RoCE unasked, on a network that was never set up for it.
+/// Many Ethernet NICs offer RoCE by default, on a network that was never set up for it.
 bool is_meant_for_rdma(const RdmaPort* port) {
   return !port->is_roce() || port->rate_Gbps > 25 || port->pci_address.empty();
 }
@@ -123,7 +123,7 @@ Findings check_unused_ports(const analysis::ReportIndex& cluster) {
 
   const std::string ports = fmt::format("{}", fmt::join(sorted_unique(finding.interfaces), ", "));
   if (!forecast) add_evidence(finding, Grade::observed, "sockets carried the data" + on_hosts(finding.hosts));
-  // One host that cannot use RDMA may take its peers with it.
+  // One host that cannot use RDMA may force its peers onto TCP too.
   if (!bars.empty()) finding.hosts.clear();
   std::string all_bars;
   for (const auto& [text, bar] : bars) {

@@ -18,7 +18,8 @@ std::string port_down_fix(const std::string& host) {
 }
 
 Findings check_port_down(const analysis::ReportIndex& cluster) {
-  // MPI's word on its own ports says nothing against a host whose NCCL has one, or against a TCP connection.
+  // MPI's message about its own ports is no evidence against a host whose NCCL has one, or against a TCP
+  // connection.
   analysis::Events events = cluster.events(ids::rdma_port_down);
   std::erase_if(events, [&](const Event* event) {
     const auto& processes = cluster.processes_on(event->host);
@@ -54,7 +55,7 @@ std::string need_for_port(const analysis::ReportIndex& cluster, const Host& host
   const std::strong_ordering nearness = nearness_of_port(cluster, host, port, choice.usable());
   if (!has(choice.admitted, &port) || std::is_gt(nearness)) return "";
   if (has(choice.named, &port)) return choice.variable + " names it";
-  // Hosts may be cabled differently and still be as well off.
+  // Hosts may be cabled differently and still have the same bandwidth.
   if (other_users > 0 && 2 * other_users >= cluster.report.hosts.size() - 1 &&
       (has_fewer_rails || std::is_lt(nearness)))
     return fmt::format("it is a rail on {}", count_of(other_users, "other host"));

@@ -56,7 +56,7 @@ Findings check_retry_counters(const analysis::ReportIndex& cluster) {
   for (const Host& host : report.hosts) {
     for (const RdmaPort* port : analysis::rails_of(cluster, host)) {
       Counters errors = port->use ? port->use->errors : Counters();
-      // Single time-outs are routine.
+      // Single timeouts are routine.
       std::erase_if(errors, [](const auto& counter) { return !contains(counter.first, "exceeded"); });
       if (!errors.empty())
         add_culprit_port(finding, host, *port, Grade::observed, analysis::describe_increase(errors));

@@ -1,8 +1,7 @@
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
 
-// These stand in for a cause that no rule names, so outcome.cpp raises them after all rules have had their
-// say.
+// These stand in for a cause that no rule names, so outcome.cpp raises them after all rules have run.
 
 namespace ncclbench::diagnose::rules {
 namespace {

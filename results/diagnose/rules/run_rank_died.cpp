@@ -61,7 +61,7 @@ bool has_bystanders(const analysis::ReportIndex& cluster, const Event& culprit) 
 Findings check_logged_death(const analysis::ReportIndex& cluster, const Event& symptom) {
   Finding finding{.severity = Severity::error};
   if (symptom.kind == logged::crash || symptom.kind == logged::abort) {
-    // The rank's own last words seldom say where it ran, and the launcher's do.
+    // The rank's own last lines seldom say where it ran, and the launcher's do.
     for (const Event* report : cluster.events(symptom.kind)) {
       const bool adds_rank = finding.ranks.empty() && report->rank && has(finding.hosts, report->host);
       if ((finding.hosts.empty() || adds_rank) && report >= &symptom) add_culprit(finding, *report);

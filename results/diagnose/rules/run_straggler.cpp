@@ -36,7 +36,7 @@ void blame_slow_ranks(Finding& finding, const analysis::ReportIndex& cluster) {
   std::size_t rows = 0;
   std::map<std::size_t, std::vector<double>> ratios;  // by rank, where it stood out
   for (const Row& row : report.results) {
-    // With a root, or at small sizes, ranks have different parts to play.
+    // With a root, or at small sizes, ranks do different amounts of work.
     if (row.root || row.bytes < 256 * KiB || row.rank_times_us.size() < 3 ||
         row.rank_times_us.size() != report.ranks.size())
       continue;
