@@ -141,13 +141,13 @@ class Acceptance {
   }
 
   std::vector<std::string> usable_hosts() const {
-    std::set<std::string> sick = excluded_hosts(facts_.pairs);
+    std::set<std::string> unhealthy = excluded_hosts(facts_.pairs);
     for (const GroupTest& test : facts_.groups) {
-      if (test.hosts.size() == 1 && !test.failure.empty()) sick.insert(test.hosts[0]);
+      if (test.hosts.size() == 1 && !test.failure.empty()) unhealthy.insert(test.hosts[0]);
     }
     std::vector<std::string> hosts;
     for (const Host& host : facts_.hosts) {
-      if (!sick.contains(host.name)) hosts.push_back(host.name);
+      if (!unhealthy.contains(host.name)) hosts.push_back(host.name);
     }
     return hosts;
   }

@@ -6,11 +6,11 @@
 namespace ncclbench::accept {
 namespace {
 
-std::vector<RailEndpoint> seats_on(const analysis::ReportIndex& cluster, const Host& host) {
+std::vector<RailEndpoint> endpoints_on(const analysis::ReportIndex& report_index, const Host& host) {
   predict::PortList rails =
-      cluster.report.uses_nccl() ? analysis::due_rails(cluster, host) : predict::PortList();
+      report_index.report.uses_nccl() ? analysis::due_rails(report_index, host) : predict::PortList();
   std::erase_if(rails, [](const RdmaPort* port) { return port->is_efa(); });  // its plug-in has no such list
-  const auto& processes = cluster.processes_on(host.name);
+  const auto& processes = report_index.processes_on(host.name);
   const auto near = [&](const Process& process) {
     const PciDevice* gpu =
         process.gpus.empty() ? nullptr : analysis::device_at(host, process.gpus.front().pci_address);
@@ -41,11 +41,11 @@ std::vector<RailEndpoint> seats_on(const analysis::ReportIndex& cluster, const H
 
 }  // namespace
 
-std::vector<RailPair> match_rails(const analysis::ReportIndex& cluster, const std::string& from,
+std::vector<RailPair> match_rails(const analysis::ReportIndex& report_index, const std::string& from,
                                   const std::string& to) {
-  const std::vector<RailEndpoint> ours = seats_on(cluster, *cluster.host(from));
-  const std::vector<RailEndpoint> theirs = seats_on(cluster, *cluster.host(to));
-  const bool on_processors = cluster.report.uses_mpi() && cluster.report.buffers == "host";
+  const std::vector<RailEndpoint> ours = endpoints_on(report_index, *report_index.host(from));
+  const std::vector<RailEndpoint> theirs = endpoints_on(report_index, *report_index.host(to));
+  const bool on_processors = report_index.report.uses_mpi() && report_index.report.buffers == "host";
   std::vector<RailPair> matches;
   std::map<int, std::size_t> next_batch;
   for (std::size_t place = 0; place < (on_processors ? 1 : std::min(ours.size(), theirs.size())); ++place) {

@@ -21,7 +21,7 @@ struct RailPair {
 
 /// The tests between two hosts. Under NCCL each process and each RDMA rail is in at least one, and a GPU has
 /// the rail that is nearest to it. Ports of the same name are paired, since rails may not be connected.
-std::vector<RailPair> match_rails(const analysis::ReportIndex& cluster, const std::string& from,
+std::vector<RailPair> match_rails(const analysis::ReportIndex& report_index, const std::string& from,
                                   const std::string& to);
 
 }  // namespace ncclbench::accept

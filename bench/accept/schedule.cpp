@@ -68,19 +68,19 @@ std::vector<PairRound> recheck_rounds(const verdict::HostVerdicts& host_verdicts
     partners[link.b].insert(link.a);
     if (link.good()) proven.insert({link.a, link.b});
   }
-  std::vector<std::string> sound = host_verdicts.hosts_with(HostResult::pass);
-  if (sound.empty())
-    std::copy_if(usable.begin(), usable.end(), std::back_inserter(sound), [&](const std::string& host) {
+  std::vector<std::string> healthy = host_verdicts.hosts_with(HostResult::pass);
+  if (healthy.empty())
+    std::copy_if(usable.begin(), usable.end(), std::back_inserter(healthy), [&](const std::string& host) {
       return proven.contains(host) && !host_verdicts.isolation.hosts.contains(host);
     });
 
   RoundFiller filler;
-  std::size_t next_sound = 0;
+  std::size_t next_healthy = 0;
   std::string last_suspect;
   for (const std::string& host : usable) {
     if (proven.contains(host) && !host_verdicts.isolation.hosts.contains(host)) continue;
-    for (std::size_t i = 0; i < std::min<std::size_t>(sound.size(), 2); ++i)
-      filler.add(host, sound[next_sound++ % sound.size()]);
+    for (std::size_t i = 0; i < std::min<std::size_t>(healthy.size(), 2); ++i)
+      filler.add(host, healthy[next_healthy++ % healthy.size()]);
     if (!last_suspect.empty() && !partners[host].contains(last_suspect)) filler.add(last_suspect, host);
     last_suspect = host;
   }
@@ -111,9 +111,9 @@ std::set<std::string> excluded_hosts(const std::vector<GroupTest>& pairs) {
   for (const auto& [host, partners] : failed_with) {
     // A failure with a host that works with no partner is no evidence, until it is clear that no pair works
     // at all.
-    const auto sound =
+    const auto healthy =
         std::ranges::count_if(partners, [&](const auto& other) { return worked.contains(other); });
-    if (!worked.contains(host) && (sound >= 2 || (worked.empty() && failed_tests[host] >= 4)))
+    if (!worked.contains(host) && (healthy >= 2 || (worked.empty() && failed_tests[host] >= 4)))
       hopeless.insert(host);
   }
   return hopeless;

@@ -17,12 +17,12 @@ std::string failure_on(const ProbeResult& path) {
 }
 
 TestRunner::TestRunner(runtime::Context& context, const Report& facts, std::uint64_t bytes)
-    : context_(context), cluster_(facts), needed_(cluster_), bytes_(bytes) {}
+    : context_(context), report_index_(facts), needed_(report_index_), bytes_(bytes) {}
 
 std::vector<int> TestRunner::processes_on(const std::vector<std::string>& hosts) const {
   std::vector<int> indexes;
   for (const std::string& host : hosts) {
-    for (const Process* process : cluster_.processes_on(host)) indexes.push_back(process->index);
+    for (const Process* process : report_index_.processes_on(host)) indexes.push_back(process->index);
   }
   return indexes;
 }
@@ -44,7 +44,7 @@ std::vector<GroupTest> TestRunner::test_each_alone(const std::vector<std::string
 
 GroupTest TestRunner::test_together(const std::vector<std::string>& hosts) {
   ScheduledTest scheduled = schedule_test(hosts, processes_on(hosts));
-  scheduled.order.is_subgroup = hosts.size() == 1 && cluster_.spans_hosts();
+  scheduled.order.is_subgroup = hosts.size() == 1 && report_index_.spans_hosts();
   return run({scheduled}).at(0);
 }
 
@@ -58,7 +58,7 @@ std::vector<GroupTest> TestRunner::test_pairs(const PairRound& pairs) {
   std::map<std::size_t, std::vector<ScheduledTest>> batches;
   for (const auto& [from, to] : pairs) {
     if (cut_off.contains(from)) continue;
-    const std::vector<RailPair> matches = match_rails(cluster_, from, to);
+    const std::vector<RailPair> matches = match_rails(report_index_, from, to);
     for (std::size_t rail = 0; rail < matches.size(); ++rail) {
       const RailPair& match = matches[rail];
       ScheduledTest scheduled = schedule_test({from, to}, {match.from.process, match.to.process});
@@ -84,11 +84,12 @@ std::vector<GroupTest> TestRunner::probe_pairs(const PairRound& pairs) {
   context_.progress().enter(Phase::probing);
   context_.progress().allow(Seconds(5));
   for (const auto& [from, to] : pairs) {
-    const int prober = netprobe::prober_of(cluster_, from);
+    const int prober = netprobe::prober_of(report_index_, from);
     if (address_book == nullptr || prober != context_.world().self()) continue;
     std::vector<netprobe::Target> targets =
-        netprobe::targets_between(cluster_, *cluster_.host(from), *cluster_.host(to));
-    const std::set<std::string> selected = analysis::selected_interfaces(cluster_, *cluster_.host(to));
+        netprobe::targets_between(report_index_, *report_index_.host(from), *report_index_.host(to));
+    const std::set<std::string> selected =
+        analysis::selected_interfaces(report_index_, *report_index_.host(to));
     std::erase_if(targets, [&](const netprobe::Target& target) {
       return !selected.contains(target.path.peer_interface);
     });
@@ -99,7 +100,7 @@ std::vector<GroupTest> TestRunner::probe_pairs(const PairRound& pairs) {
     });
 
     const bool striped =
-        paths.size() > 1 && analysis::expects_tcp(cluster_, *cluster_.processes_on(from).front());
+        paths.size() > 1 && analysis::expects_tcp(report_index_, *report_index_.processes_on(from).front());
     for (const ProbeResult& path : paths) {
       GroupTest test{.hosts = {from, to},
                      .adapters = {path.interface, path.peer_interface},
@@ -109,7 +110,7 @@ std::vector<GroupTest> TestRunner::probe_pairs(const PairRound& pairs) {
       if (striped) test.rail = path.network;
       if (test.failure.empty())
         test.busbw_GBps = analysis::best_rate(netprobe::probe_rate(
-                              *address_book, {netprobe::prober_of(cluster_, to), path}, Seconds(0.12))) /
+                              *address_book, {netprobe::prober_of(report_index_, to), path}, Seconds(0.12))) /
                           8;
       own.push_back(std::move(test));
     }
@@ -151,7 +152,7 @@ GroupTest TestRunner::conclude(const ScheduledTest& scheduled,
   GroupTest test = scheduled.test;
   test.bytes = scheduled.order.bytes;
   const auto host_of = [&](std::size_t place) {
-    return cluster_.report.processes.at(static_cast<std::size_t>(scheduled.order.processes[place])).host;
+    return report_index_.report.processes.at(static_cast<std::size_t>(scheduled.order.processes[place])).host;
   };
   std::map<std::string, std::string> adapters;
   std::map<std::pair<bool, std::string>, std::vector<std::string>> failures;  // a crash sorts last
@@ -164,8 +165,8 @@ GroupTest TestRunner::conclude(const ScheduledTest& scheduled,
         pinned != scheduled.order.adapters.end() && !pinned->second.empty())
       adapters[host_of(place)] = pinned->second;
     const bool fell_back = pinned != scheduled.order.adapters.end() && !pinned->second.empty() &&
-                           cluster_.report.buffers == "cuda" &&
-                           find_interface(*cluster_.host(host_of(place)), outcome.adapter) != nullptr;
+                           report_index_.report.buffers == "cuda" &&
+                           find_interface(*report_index_.host(host_of(place)), outcome.adapter) != nullptr;
     if (fell_back && outcome.failure.empty()) {
       const std::string failure =
           fmt::format("NCCL used TCP on {}, and not {}", outcome.adapter, pinned->second);
@@ -174,9 +175,10 @@ GroupTest TestRunner::conclude(const ScheduledTest& scheduled,
     if (!outcome.failure.empty()) failures[{outcome.crashed, outcome.failure}].push_back(host_of(place));
   }
   for (const std::string& host : scheduled.order.over_network ? test.hosts : std::vector<std::string>()) {
-    const std::set<std::string> selected = analysis::selected_interfaces(cluster_, *cluster_.host(host));
-    const bool only_one =
-        selected.size() == 1 && analysis::expects_tcp(cluster_, *cluster_.processes_on(host).front());
+    const std::set<std::string> selected =
+        analysis::selected_interfaces(report_index_, *report_index_.host(host));
+    const bool only_one = selected.size() == 1 &&
+                          analysis::expects_tcp(report_index_, *report_index_.processes_on(host).front());
     test.adapters.push_back(adapters[host].empty() && only_one ? *selected.begin() : adapters[host]);
   }
   if (!failures.empty()) {

@@ -40,7 +40,7 @@ class TestRunner {
   GroupTest conclude(const ScheduledTest& scheduled, const std::vector<GroupOutcome>& outcomes) const;
 
   runtime::Context& context_;
-  const analysis::ReportIndex cluster_;
+  const analysis::ReportIndex report_index_;
   const analysis::NeededPaths needed_;
   const std::uint64_t bytes_;
   std::vector<Row> last_rows_;

@@ -28,7 +28,7 @@ void close_inherited_files() {
   }
 }
 
-WorkerRequest receive_order(bootstrap::Stream& parent) {
+WorkerRequest receive_request(bootstrap::Stream& parent) {
   const std::optional<bootstrap::Frame> frame = parent.receive(Seconds(30));
   if (!frame) throw InputError(fmt::format("{} is only for ncclbench accept to call", worker_command));
   auto order = bootstrap::unpack<WorkerRequest>(frame->payload);
@@ -68,8 +68,10 @@ class Worker {
     record_slow_phase(Phase::setup);
     backend_.take_gpus(self, 0);
     backend_.load_library(self);
-    const auto meet = [this](const std::string& own) { return wait_for_parent(WorkerState::meeting, own); };
-    if (!network_.open(meet, order_.place, {}))
+    const auto rendezvous = [this](const std::string& own) {
+      return wait_for_parent(WorkerState::meeting, own);
+    };
+    if (!network_.open(rendezvous, order_.place, {}))
       throw std::runtime_error("the hosts cannot connect to each other");
 
     group_.emplace(bootstrap::BootstrapGroup(network_.transport(), bootstrap::first_numbers(order_.members),
@@ -127,7 +129,7 @@ class Worker {
   }
 
   bootstrap::Stream parent_{os::UniqueFd(worker_socket)};
-  const WorkerRequest order_ = receive_order(parent_);
+  const WorkerRequest order_ = receive_request(parent_);
   backend::Backend backend_{
       {.nccl_library = order_.nccl_library, .first_gpu = order_.gpu},
       {backend::BackendKind::nccl, order_.gpu ? backend::MemoryKind::cuda : backend::MemoryKind::host}};

@@ -64,7 +64,7 @@ matrix::MatrixPlan plan_from(const MatrixArguments& arguments) {
   // Dead networks are tried too, and each would be waited for a minute.
   matrix::MatrixPlan plan = arguments.automatic ? matrix::MatrixPlan{.hostfile = arguments.hosts.read(),
                                                                      .arguments = {"-T", "15"},
-                                                                     .configs = {matrix::default_recipe}}
+                                                                     .configs = {matrix::default_config}}
                                                 : matrix::read_plan(arguments.plan, arguments.hosts.read());
   plan.arguments += arguments.run_flags;
   plan.repeats = arguments.repeats.value_or(plan.repeats);
@@ -92,7 +92,7 @@ compare::Recommendation recommend(const matrix::Matrix& matrix, const matrix::Ru
   const launcher::MpiexecCommand line = matrix.line_of(winner);
   compare::Recommendation recommendation{
       .label = winner.name,
-      .reason = matrix::reason_for_winner(matrix.runs_of(winner), matrix.runs_of(matrix::default_recipe)),
+      .reason = matrix::reason_for_winner(matrix.runs_of(winner), matrix.runs_of(matrix::default_config)),
       .settings = winner.variables,
       .launch_line = shell_line(line.command(Argv{launcher::own_program()} + arguments.run_flags)),
   };

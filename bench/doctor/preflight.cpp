@@ -16,7 +16,7 @@ namespace {
 
 bool has_error(const Report& report) { return has_severity(report.findings, Severity::error); }
 
-bool is_mended_by_pinning(const Finding& finding) {
+bool is_fixed_by_pinning(const Finding& finding) {
   return finding.severity != Severity::info && finding.id != ids::nic_far &&
          (finding.id.starts_with("nic.") || finding.id == ids::net_unreachable || finding.id == ids::net_mtu);
 }
@@ -68,15 +68,15 @@ class Trial {
   /// it.
   Report check_networks(const std::string& program) {
     Report report = run_doctor(line_, program);
-    const analysis::ReportIndex cluster(report);
-    const diagnose::NetworkChoice best = diagnose::best_network(cluster);
-    if (best.empty() || std::ranges::none_of(report.findings, is_mended_by_pinning)) return report;
+    const analysis::ReportIndex report_index(report);
+    const diagnose::NetworkChoice best = diagnose::best_network(report_index);
+    if (best.empty() || std::ranges::none_of(report.findings, is_fixed_by_pinning)) return report;
 
     launcher::MpiexecCommand pinned = line_;
-    const auto variables = diagnose::pinning_variables(cluster, best);
+    const auto variables = diagnose::pinning_variables(report_index, best);
     pinned.set({variables.begin(), variables.end()});
     const Report second = run_doctor(pinned, program);
-    if (has_error(second) || std::ranges::any_of(second.findings, is_mended_by_pinning)) return report;
+    if (has_error(second) || std::ranges::any_of(second.findings, is_fixed_by_pinning)) return report;
     line_ = pinned;
     for (Finding& finding : report.findings) finding.severity = std::max(finding.severity, Severity::warning);
     report.notes.emplace_back("the command pins the ranks to the best network that reaches every host");

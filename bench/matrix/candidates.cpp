@@ -13,21 +13,21 @@ namespace ncclbench::matrix {
 namespace {
 
 /// Each host's interface by subnet. Where no subnet is shared, as on a routed fabric, by name.
-std::map<std::string, diagnose::NetworkChoice> networks_of(const analysis::ReportIndex& cluster) {
+std::map<std::string, diagnose::NetworkChoice> networks_of(const analysis::ReportIndex& report_index) {
   std::map<std::string, diagnose::NetworkChoice> by_subnet;
   std::map<std::string, diagnose::NetworkChoice> by_name;
-  for (const Host& host : cluster.report.hosts) {
+  for (const Host& host : report_index.report.hosts) {
     for (const Interface& interface : host.interfaces) {
       const std::vector<InterfaceAddress> addresses = analysis::usable_addresses(interface);
       const Argv subnets = analysis::subnets_of({interface});
-      if (subnets.empty() || cluster.hosts_at(addresses[0].address).size() > 1) continue;
+      if (subnets.empty() || report_index.hosts_at(addresses[0].address).size() > 1) continue;
       by_subnet[subnets[0]].emplace(host.name, &interface);
       if (analysis::is_routable(interface, addresses[0]))
         by_name[interface.name].emplace(host.name, &interface);
     }
   }
   const auto is_partial = [&](const auto& network) {
-    return network.second.size() < cluster.report.hosts.size();
+    return network.second.size() < report_index.report.hosts.size();
   };
   std::erase_if(by_subnet, is_partial);
   std::erase_if(by_name, is_partial);
@@ -77,16 +77,16 @@ std::vector<Tuning> nccl_tunings(const Report& report, bool over_tcp) {
 }  // namespace
 
 std::vector<RunConfig> network_configs(const Report& report) {
-  const analysis::ReportIndex cluster(report);
-  if (!cluster.spans_hosts()) return {};
+  const analysis::ReportIndex report_index(report);
+  if (!report_index.spans_hosts()) return {};
   std::vector<RunConfig> configs;
   Argv taken{"default"};
-  for (const auto& [network, choice] : networks_of(cluster)) {
+  for (const auto& [network, choice] : networks_of(report_index)) {
     const std::string first = choice.begin()->second->name;
     const bool alike =
         std::ranges::all_of(choice, [&](const auto& own) { return own.second->name == first; });
     taken.push_back(alike && !has(taken, first) ? first : network);
-    const auto variables = diagnose::pinning_variables(cluster, choice);
+    const auto variables = diagnose::pinning_variables(report_index, choice);
     configs.push_back({.name = taken.back(), .variables = {variables.begin(), variables.end()}});
   }
   return configs;

@@ -52,7 +52,8 @@ std::string outcome_in_brief(const Report& report) {
 
 }  // namespace
 
-Matrix::Matrix(MatrixPlan plan, launcher::MpiexecCommand line, const std::filesystem::path& dir, Tell tell)
+Matrix::Matrix(MatrixPlan plan, launcher::MpiexecCommand line, const std::filesystem::path& dir,
+               PrintProgress tell)
     : plan_(std::move(plan)),
       line_(std::move(line)),
       dir_(dir),

@@ -14,10 +14,11 @@ namespace ncclbench::matrix {
 /// Launches configurations on a plan's hosts, and keeps their reports.
 class Matrix {
  public:
-  using Tell = std::function<void(const std::string&)>;
+  using PrintProgress = std::function<void(const std::string&)>;
 
   /// `line` is what every configuration starts from. `tell` is given the progress, piece by piece.
-  Matrix(MatrixPlan plan, launcher::MpiexecCommand line, const std::filesystem::path& dir, Tell tell);
+  Matrix(MatrixPlan plan, launcher::MpiexecCommand line, const std::filesystem::path& dir,
+         PrintProgress tell);
 
   const MatrixPlan& plan() const { return plan_; }
 
@@ -53,7 +54,7 @@ class Matrix {
   MatrixPlan plan_;
   launcher::MpiexecCommand line_;
   MatrixDir dir_;
-  Tell tell_;
+  PrintProgress tell_;
   bool writes_hostfile_;
   std::vector<compare::RunSet> runs_;
 };

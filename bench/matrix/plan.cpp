@@ -18,7 +18,7 @@ const std::vector<std::string_view> plan_keys{"version",  "hostfile",     "hosts
                                               "defaults", "configuration"};
 const std::vector<std::string_view> container_keys{"network", "engine",   "container_args",     "gpus",
                                                    "rdma",    "ssh_port", "containers_per_host"};
-const std::vector<std::string_view> recipe_keys = [] {
+const std::vector<std::string_view> config_keys = [] {
   std::vector<std::string_view> keys{"name",     "interface", "env",     "mca",
                                      "nccl_lib", "args",      "program", "image"};
   keys.insert(keys.end(), container_keys.begin(), container_keys.end());
@@ -28,7 +28,7 @@ const std::vector<std::string_view> recipe_keys = [] {
 [[noreturn]] void refuse_key(const PlanValue& value, const std::vector<std::string_view>& known) {
   if (has(plan_keys, value.key))
     value.fail(fmt::format("'{}' belongs at the top, before the first table", value.key));
-  if (has(recipe_keys, value.key))
+  if (has(config_keys, value.key))
     value.fail(fmt::format("'{}' belongs in a [[configuration]], or in [defaults]", value.key));
   value.fail(fmt::format("unknown key '{}'{}", value.key.substr(0, 80), suggest(value.key, known)));
 }
@@ -64,7 +64,7 @@ bool set_container_key(ContainerConfig& container, const PlanValue& value) {
 }
 
 /// A table's keys over what the defaults gave. Its `env` and `mca` beat its `interface`.
-RunConfig recipe_from(const PlanValue& table, RunConfig config) {
+RunConfig run_config_from(const PlanValue& table, RunConfig config) {
   static const RE2 interfaces(R"(\w[\w.:-]*(,\w[\w.:-]*)*)");
   static const RE2 file("[^-].*");
   Settings own;
@@ -82,20 +82,20 @@ RunConfig recipe_from(const PlanValue& table, RunConfig config) {
     } else if (value.key == "nccl_lib" || value.key == "program") {
       (value.key == "program" ? config.program : config.nccl_library) = value.text_like(file, "a path");
     } else if (!set_container_key(config.container, value)) {
-      refuse_key(value, recipe_keys);
+      refuse_key(value, config_keys);
     }
   }
   for (const auto& [name, value] : own) config.variables[name] = value;
   return config;
 }
 
-std::vector<RunConfig> recipes_from(const PlanValue& list, const RunConfig& defaults) {
+std::vector<RunConfig> run_configs_from(const PlanValue& list, const RunConfig& defaults) {
   if (list.items().size() > most_configurations)
     list.fail(fmt::format("a plan takes at most {} configurations", most_configurations));
   std::vector<RunConfig> configs;
   std::set<std::string> taken;
   for (const PlanValue& table : list.items()) {
-    const RunConfig& config = configs.emplace_back(recipe_from(table, defaults));
+    const RunConfig& config = configs.emplace_back(run_config_from(table, defaults));
     if (config.name.empty() || config.name.size() > 60)
       table.fail("a configuration needs a name, of up to 60 bytes");
     if (!taken.insert(config.file_name()).second)
@@ -164,10 +164,10 @@ MatrixPlan read_plan(const std::filesystem::path& path, const launcher::Hostfile
     if (key == "time_limit_s") plan.time_limit = Seconds(value.number(1, 1'000'000));
     if (key == "mpiexec") plan.mpiexec = value.text();
     if (key == "args") plan.arguments = value.words();
-    if (key == "defaults") defaults = recipe_from(value, {});
+    if (key == "defaults") defaults = run_config_from(value, {});
   }
   if (const toml::node* list = document.get("configuration"))
-    plan.configs = recipes_from({"configuration", *list}, defaults);
+    plan.configs = run_configs_from({"configuration", *list}, defaults);
   if (plan.configs.empty()) throw InputError(path.string() + " has no [[configuration]]");
   return plan;
 }

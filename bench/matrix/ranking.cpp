@@ -30,8 +30,8 @@ bool ran_well(const compare::RunSet& runs) {
 
 compare::Comparison compare_matrix(std::vector<compare::RunSet> configurations) {
   const std::string first = configurations.at(0).label;
-  if (const auto sound = std::ranges::find_if(configurations, ran_well); sound != configurations.end())
-    std::rotate(configurations.begin(), sound, sound + 1);
+  if (const auto valid = std::ranges::find_if(configurations, ran_well); valid != configurations.end())
+    std::rotate(configurations.begin(), valid, valid + 1);
   const compare::RunSet& baseline = configurations[0];
 
   compare::Comparison comparison = compare::compare(configurations, {.force = true});

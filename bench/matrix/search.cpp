@@ -10,7 +10,7 @@ namespace {
 /// The best of several noisy figures is too good, so a winner has to win these as well.
 constexpr int launches_to_confirm = 2;
 
-RunConfig winning_recipe(const Matrix& matrix, const RunConfig& holder,
+RunConfig winning_config(const Matrix& matrix, const RunConfig& holder,
                          const std::vector<RunConfig>& challengers) {
   std::vector<compare::RunSet> runs;
   runs.reserve(challengers.size());
@@ -24,15 +24,15 @@ RunConfig winning_recipe(const Matrix& matrix, const RunConfig& holder,
 
 std::optional<RunConfig> search_settings(Matrix& matrix) {
   const auto first_report = [&](const RunConfig& config) { return matrix.runs_of(config).reports.front(); };
-  matrix.measure({default_recipe}, 1);
-  const std::vector<RunConfig> networks = network_configs(first_report(default_recipe));
+  matrix.measure({default_config}, 1);
+  const std::vector<RunConfig> networks = network_configs(first_report(default_config));
   matrix.measure(networks, 1);
   // One launch each picks what to tune, so that all the later launches can be interleaved.
-  const RunConfig base = winning_recipe(matrix, default_recipe, networks);
+  const RunConfig base = winning_config(matrix, default_config, networks);
   if (!diagnose::is_valid_run(first_report(base))) return std::nullopt;
   const std::vector<RunConfig> tunings = tuning_configs(base, first_report(base));
 
-  std::vector<RunConfig> all{default_recipe};
+  std::vector<RunConfig> all{default_config};
   all.insert(all.end(), networks.begin(), networks.end());
   all.insert(all.end(), tunings.begin(), tunings.end());
   matrix.measure(all, matrix.plan().repeats);
@@ -40,12 +40,12 @@ std::optional<RunConfig> search_settings(Matrix& matrix) {
   // A tuning has to beat its own base, or it would be recommended only because its network is faster.
   const auto finalists = [&] {
     std::vector<RunConfig> challengers = networks;
-    challengers.push_back(winning_recipe(matrix, base, tunings));
-    return std::vector{default_recipe, base, winning_recipe(matrix, default_recipe, challengers)};
+    challengers.push_back(winning_config(matrix, base, tunings));
+    return std::vector{default_config, base, winning_config(matrix, default_config, challengers)};
   };
   const int launches = matrix.plan().repeats + launches_to_confirm;
   std::vector<RunConfig> leading = finalists();
-  for (; leading.back().name != default_recipe.name; leading = finalists()) {
+  for (; leading.back().name != default_config.name; leading = finalists()) {
     const auto is_settled = [&](const RunConfig& config) {
       const std::vector<Report>& reports = matrix.runs_of(config).reports;
       return std::ssize(reports) == launches || !diagnose::is_valid_run(reports.back());

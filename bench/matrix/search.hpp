@@ -6,7 +6,7 @@
 
 namespace ncclbench::matrix {
 
-inline const RunConfig default_recipe{.name = "default"};
+inline const RunConfig default_config{.name = "default"};
 
 /// `matrix --auto`: measures the default, each network, and then each tuning on the best of those. Returns
 /// the winner, or nothing where no configuration ran well. Throws Interrupted.

@@ -11,7 +11,8 @@ namespace ncclbench::micro {
 namespace {
 
 /// The run starts off a 16-byte boundary, has an odd length, and its indexes cross 2^32.
-void compare_with_twin(backend::Device& device, const kernels::Pattern& pattern, const std::string& title) {
+void compare_with_cpu_reference(backend::Device& device, const kernels::Pattern& pattern,
+                                const std::string& title) {
   constexpr std::uint64_t count = 100'003;
   constexpr std::uint64_t first_index = (std::uint64_t{1} << 32) - count / 2;
   const auto element = static_cast<std::uint64_t>(pattern.bytes);
@@ -29,7 +30,7 @@ void compare_with_twin(backend::Device& device, const kernels::Pattern& pattern,
   device.copy(actual.data(), buffer.get(), actual.size());
   wait_for(device);
   kernels::fill_on_host(pattern, {expected.data() + element, count, first_index});
-  require(actual == expected, "fill differs from its host twin");
+  require(actual == expected, "fill differs from the CPU reference");
 
   device.check(pattern, on_device, 0);
   require(device.take_mismatches().count == 0, "check finds fault with right values");
@@ -43,15 +44,15 @@ void compare_with_twin(backend::Device& device, const kernels::Pattern& pattern,
   require(found.count == 3 && found.first == 7, "check misses or misplaces wrong values");
 }
 
-void check_twins(benchmark::State& state, backend::Device& device) {
+void check_against_cpu_reference(benchmark::State& state, backend::Device& device) {
   for ([[maybe_unused]] auto iteration : state) {
     for (const Datatype type : all_of<Datatype>()) {
-      compare_with_twin(device, kernels::data_of_rank(type, 1, 3), std::string(name(type)));
+      compare_with_cpu_reference(device, kernels::data_of_rank(type, 1, 3), std::string(name(type)));
       for (const Op op : all_of<Op>()) {
         for (const int ranks : {3, 4096}) {
           const std::string title = fmt::format("{} {} on {} ranks", name(type), name(op), ranks);
-          compare_with_twin(device, kernels::reduction_input({type, op, ranks, 1}, 2), title);
-          compare_with_twin(device, kernels::reduction_result({type, op, ranks, 1}), title);
+          compare_with_cpu_reference(device, kernels::reduction_input({type, op, ranks, 1}, 2), title);
+          compare_with_cpu_reference(device, kernels::reduction_result({type, op, ranks, 1}), title);
         }
       }
     }
@@ -61,8 +62,9 @@ void check_twins(benchmark::State& state, backend::Device& device) {
 }  // namespace
 
 void register_cpu_reference_check(const std::string& memory, const DeviceMaker& make_device) {
-  benchmark::RegisterBenchmark(("twins/" + memory).c_str(),
-                               [=](benchmark::State& state) { check_twins(state, *make_device()); })
+  benchmark::RegisterBenchmark(
+      ("twins/" + memory).c_str(),
+      [=](benchmark::State& state) { check_against_cpu_reference(state, *make_device()); })
       ->Iterations(1)
       ->Unit(benchmark::kMillisecond);
 }

@@ -9,7 +9,7 @@
 namespace ncclbench::micro {
 namespace {
 
-class Silence final : public benchmark::BenchmarkReporter {
+class SilentReporter final : public benchmark::BenchmarkReporter {
   bool ReportContext(const Context& /*context*/) override { return true; }
   void ReportRuns(const std::vector<Run>& /*runs*/) override {}
 };
@@ -29,7 +29,7 @@ bool run_benchmarks(const backend::MpiSession& mpi) {
     if (backend::inspect_cuda().state == backend::CudaState::usable)
       register_for_device("cuda", [] { return backend::make_cuda_device(0); });
   }
-  Silence silence;
+  SilentReporter silence;
   return benchmark::RunSpecifiedBenchmarks(mpi.rank() == 0 ? nullptr : &silence) > 0;
 }
 

@@ -44,14 +44,14 @@ GradientExchange::GradientExchange(runtime::BenchmarkRunner& runner, measure::Co
   const std::uint64_t needed =
       by_hosts ? 2 * offsets_.back() + tensor_alignment * static_cast<unsigned>(world.size())
                : offsets_.back();
-  const std::string obstacle =
+  const std::string skip_reason =
       needed > max_bytes ? "a rank can allocate only " + format_size(max_bytes) : lack(datatype_);
-  if (obstacle.empty()) buffer_bytes_ = needed;
-  if (obstacle.empty() && by_hosts) connect_hosts(runner);
+  if (skip_reason.empty()) buffer_bytes_ = needed;
+  if (skip_reason.empty() && by_hosts) connect_hosts(runner);
   for (Exchange& exchange : workload.exchanges) {
     const bool needs_even_hosts = exchange.strategy == name(traces::Strategy::two_dimensional);
     exchange.skipped =
-        needs_even_hosts && !hosts_are_even_ ? "the hosts differ in their number of ranks" : obstacle;
+        needs_even_hosts && !hosts_are_even_ ? "the hosts differ in their number of ranks" : skip_reason;
   }
 }
 
@@ -122,7 +122,7 @@ void GradientExchange::add_bucket(std::vector<measure::ReplayOp>& ops, const tra
   ops.insert(ops.end(), unpacking.begin(), unpacking.end());
 }
 
-std::vector<measure::ReplayOp> GradientExchange::moves_of(const Exchange& exchange) const {
+std::vector<measure::ReplayOp> GradientExchange::ops_of(const Exchange& exchange) const {
   std::vector<measure::ReplayOp> ops;
   if (!exchange.fusion_bytes) {
     traces::Bucket all(gradients_.size());
@@ -145,7 +145,7 @@ std::vector<WrongValues> GradientExchange::check(std::span<const measure::Replay
       device.fill(kernels::reduction_input(sum, local_rank().rank), elements_of(tensor));
     thread.communicator->wait();
   });
-  measure::play_sequence(world_, ops);
+  measure::run_sequence(world_, ops);
   for (std::size_t tensor = 0; tensor < gradients_.size(); ++tensor)
     device.check(kernels::reduction_result(sum), elements_of(tensor), elements_of(tensor).first_index);
   const kernels::Mismatches found = device.take_mismatches();
@@ -156,7 +156,7 @@ std::vector<WrongValues> GradientExchange::check(std::span<const measure::Replay
 
 void GradientExchange::measure(Exchange& exchange, const measure::TimingOptions& method) {
   if (!exchange.skipped.empty()) return;
-  const std::vector<measure::ReplayOp> ops = moves_of(exchange);
+  const std::vector<measure::ReplayOp> ops = ops_of(exchange);
   const measure::SequenceTime time = measure::time_sequence(world_, ops, method.iterations);
   exchange.time_us = Microseconds(time.mean).count();
   exchange.standard_error_percent = time.standard_error_percent;

@@ -22,7 +22,7 @@ class GradientExchange {
  private:
   void connect_hosts(runtime::BenchmarkRunner& runner);
 
-  std::vector<measure::ReplayOp> moves_of(const Exchange& exchange) const;
+  std::vector<measure::ReplayOp> ops_of(const Exchange& exchange) const;
   void add_bucket(std::vector<measure::ReplayOp>& ops, const traces::Bucket& bucket,
                   traces::Strategy strategy) const;
   void add_sum(std::vector<measure::ReplayOp>& ops, std::uint64_t count, traces::Strategy strategy) const;

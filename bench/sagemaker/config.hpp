@@ -15,7 +15,7 @@ struct Resources {
   std::string interface;  // a Processing job names none
 
   const std::string& leader() const { return hosts.front(); }
-  bool leads() const { return current_host == leader(); }
+  bool is_leader() const { return current_host == leader(); }
 };
 
 /// Throws InputError.

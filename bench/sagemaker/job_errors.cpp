@@ -20,10 +20,10 @@ Finding names_unresolved(const Argv& hosts, const std::string& why, Seconds wait
       .fix = "a host that has not started has no name yet: read its log, or raise the hyperparameter wait"};
 }
 
-Finding hosts_absent(const Argv& hosts, const std::string& witness, const std::string& why, Seconds waited) {
+Finding hosts_absent(const Argv& hosts, const std::string& observer, const std::string& why, Seconds waited) {
   return {.id = ids::net_unreachable,
           .severity = Severity::error,
-          .summary = fmt::format("{} did not connect with {} within {:g} s", format_hosts(hosts), witness,
+          .summary = fmt::format("{} did not connect with {} within {:g} s", format_hosts(hosts), observer,
                                  waited.count()),
           .hosts = hosts,
           .evidence = {{Grade::observed, why}},
@@ -32,11 +32,11 @@ Finding hosts_absent(const Argv& hosts, const std::string& witness, const std::s
               "started late, raise the hyperparameter wait"};
 }
 
-Finding host_silent(const std::string& host, const std::string& witness, Seconds silence) {
+Finding host_silent(const std::string& host, const std::string& observer, Seconds silence) {
   return {
       .id = ids::net_unreachable,
       .severity = Severity::error,
-      .summary = fmt::format("{} cannot be reached from {}: the network between them is cut", host, witness),
+      .summary = fmt::format("{} cannot be reached from {}: the network between them is cut", host, observer),
       .hosts = {host},
       .evidence = {{Grade::observed,
                     fmt::format("their connection had worked, and then had no answer for {:g} s",

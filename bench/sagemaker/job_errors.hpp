@@ -20,8 +20,8 @@ class JobError : public std::runtime_error {
 };
 
 Finding names_unresolved(const Argv& hosts, const std::string& why, Seconds waited);
-Finding hosts_absent(const Argv& hosts, const std::string& witness, const std::string& why, Seconds waited);
-Finding host_silent(const std::string& host, const std::string& witness, Seconds silence);
+Finding hosts_absent(const Argv& hosts, const std::string& observer, const std::string& why, Seconds waited);
+Finding host_silent(const std::string& host, const std::string& observer, Seconds silence);
 Finding host_gone(const std::string& host);
 Finding job_stopped(const std::string& signal, const std::string& host);
 

@@ -53,13 +53,13 @@ launcher::Hostfile write_hostfile(const Resources& resources, const TrainingRequ
 
 /// A worker says the name of a signal or, where rank 0 fell silent, the report that its own rank concluded.
 std::optional<Finding> reason_to_stop(const Resources& resources, std::vector<KeepaliveConnection>& workers,
-                                      std::optional<Report>& witnessed) {
+                                      std::optional<Report>& worker_report) {
   if (!os::caught_signal().empty()) return job_stopped(os::caught_signal(), resources.current_host);
   try {
     for (KeepaliveConnection& worker : workers) {
       const std::optional<std::string> word = worker.listen(Seconds(0));
       if (word && !word->starts_with('{')) return job_stopped(*word, worker.peer().name);
-      if (word && !witnessed) witnessed = launcher::captured_report(*word);
+      if (word && !worker_report) worker_report = launcher::captured_report(*word);
     }
     return std::nullopt;
   } catch (const JobError& loss) {
@@ -112,9 +112,9 @@ Report run_ranks(const Resources& resources, const TrainingRequest& request,
   }
 
   std::optional<Finding> cause;
-  std::optional<Report> witnessed;
+  std::optional<Report> worker_report;
   const auto must_stop = [&] {
-    if (!cause) cause = reason_to_stop(resources, workers, witnessed);
+    if (!cause) cause = reason_to_stop(resources, workers, worker_report);
     return cause.has_value();
   };
   const os::ChildResult launch = os::run_child(
@@ -122,7 +122,7 @@ Report run_ranks(const Resources& resources, const TrainingRequest& request,
       {.limit = Seconds::max(), .after_signal = Seconds::max(), .unwanted = must_stop, .echoes = true});
   const std::optional<Report> written = launcher::captured_report(read_file(progress_file).value_or(""));
   if (launch.succeeded() || !must_stop())
-    return report_of_launch(launch, witnessed ? witnessed : written, request.strict);
+    return report_of_launch(launch, worker_report ? worker_report : written, request.strict);
   return ended_early(written.value_or(launcher::report_without_ranks()), *cause);
 }
 

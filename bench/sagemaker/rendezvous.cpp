@@ -26,20 +26,21 @@ void stop_on_signal() {
   if (!os::caught_signal().empty()) throw os::Interrupted(os::caught_signal());
 }
 
-std::optional<SshIdentity> receive_card(bootstrap::Stream& stream) {
+std::optional<SshIdentity> receive_identity(bootstrap::Stream& stream) {
   const std::optional<bootstrap::Frame> frame = stream.receive(time_for_answer);
   return frame ? SshIdentity::parse(frame->payload) : std::nullopt;
 }
 
 /// A worker's side. Returns the first host's ssh identity, if that host has accepted this one's.
-std::optional<SshIdentity> swap_cards(bootstrap::Stream& stream, const SshServer& server,
-                                      const std::string& leader, const std::string& address) {
-  std::optional<SshIdentity> identity = receive_card(stream);
+std::optional<SshIdentity> exchange_identities(bootstrap::Stream& stream, const SshServer& server,
+                                               const std::string& leader, const std::string& address) {
+  std::optional<SshIdentity> identity = receive_identity(stream);
   if (!identity || identity->name != leader) return std::nullopt;
   identity->address = address;
   server.trust({*identity});
-  return stream.ask(bootstrap::Request::post, server.identity().text(), time_for_answer) ? identity
-                                                                                         : std::nullopt;
+  return stream.round_trip(bootstrap::Request::post, server.identity().text(), time_for_answer)
+             ? identity
+             : std::nullopt;
 }
 
 /// The first host's side.
@@ -75,21 +76,21 @@ class RendezvousServer {
   }
 
  private:
-  struct Awaited {
+  struct ExpectedHost {
     std::string name;
     launcher::Resolution found;
   };
 
   void admit(bootstrap::Stream stream, const std::string& address) {
-    const auto lives_there = [&](const Awaited& host) { return has(host.found.addresses, address); };
+    const auto lives_there = [&](const ExpectedHost& host) { return has(host.found.addresses, address); };
     if (std::ranges::none_of(awaited_, lives_there))
       return refuse(address, "no expected host has that address");
 
     // A worker answers only once it lets this host in.
     const bool sent = stream.send(bootstrap::Request::post, server_.identity().text(), time_for_answer);
-    std::optional<SshIdentity> identity = sent ? receive_card(stream) : std::nullopt;
+    std::optional<SshIdentity> identity = sent ? receive_identity(stream) : std::nullopt;
     if (!identity) return refuse(address, "it sent no ssh identity");
-    const auto host = std::ranges::find(awaited_, identity->name, &Awaited::name);
+    const auto host = std::ranges::find(awaited_, identity->name, &ExpectedHost::name);
     if (host == awaited_.end() || !lives_there(*host))
       return refuse(address, fmt::format("it is not {:.80}, as it says", identity->name));
 
@@ -108,7 +109,7 @@ class RendezvousServer {
     Argv absent;
     Argv nameless;
     std::string why_nameless;
-    for (const Awaited& host : awaited_) {
+    for (const ExpectedHost& host : awaited_) {
       absent.push_back(host.name);
       if (host.found.failure.empty()) continue;
       nameless.push_back(host.name);
@@ -125,7 +126,7 @@ class RendezvousServer {
   const SshServer& server_;
   std::vector<KeepaliveConnection>& workers_;
   bootstrap::Listener listener_{meeting_port, false};
-  std::vector<Awaited> awaited_;
+  std::vector<ExpectedHost> awaited_;
   std::set<std::string> refused_;
   std::string last_refusal_;
 };
@@ -141,8 +142,8 @@ void receive_workers(const Resources& resources, const TrainingRequest& request,
   server.trust(identities);
 }
 
-KeepaliveConnection call_leader(const Resources& resources, const TrainingRequest& request,
-                                const SshServer& server) {
+KeepaliveConnection connect_to_leader(const Resources& resources, const TrainingRequest& request,
+                                      const SshServer& server) {
   const std::string& leader = resources.leader();
   const auto deadline = Clock::now() + request.wait;
   for (std::string failure;; std::this_thread::sleep_for(pause_between_tries)) {
@@ -153,7 +154,7 @@ KeepaliveConnection call_leader(const Resources& resources, const TrainingReques
       bootstrap::ConnectResult dialed =
           bootstrap::connect_first({&attempt, 1}, meeting_port, {}, time_for_answer);
       if (std::optional<SshIdentity> identity =
-              dialed.stream ? swap_cards(*dialed.stream, server, leader, address) : std::nullopt)
+              dialed.stream ? exchange_identities(*dialed.stream, server, leader, address) : std::nullopt)
         return {std::move(*dialed.stream), resources.current_host, std::move(*identity), request.silence};
       failure = fmt::format(
           "port {} at {}: {}", meeting_port, address,

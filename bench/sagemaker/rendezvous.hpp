@@ -18,7 +18,7 @@ void receive_workers(const Resources& resources, const TrainingRequest& request,
                      std::vector<KeepaliveConnection>& workers);
 
 /// On every other host.
-KeepaliveConnection call_leader(const Resources& resources, const TrainingRequest& request,
-                                const SshServer& server);
+KeepaliveConnection connect_to_leader(const Resources& resources, const TrainingRequest& request,
+                                      const SshServer& server);
 
 }  // namespace ncclbench::sagemaker

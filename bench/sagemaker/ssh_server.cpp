@@ -38,7 +38,7 @@ SshServer::SshServer(std::filesystem::path dir, const std::string& host) : dir_(
                                  }};
   sshd_ = std::async(std::launch::async, os::run_child, entry({"worker"}), options);
   try {
-    identity_ = await_card();
+    identity_ = await_identity();
     identity_.name = host;  // the container's own name is not the listed one
   } catch (...) {
     unwanted_ = true;
@@ -46,7 +46,7 @@ SshServer::SshServer(std::filesystem::path dir, const std::string& host) : dir_(
   }
 }
 
-SshIdentity SshServer::await_card() {
+SshIdentity SshServer::await_identity() {
   const auto has_ended = [this] { return sshd_.wait_for(Seconds(0)) == std::future_status::ready; };
   // The receiver of an identity records the address that it sees.
   const os::ChildResult answer =

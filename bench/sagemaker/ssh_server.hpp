@@ -38,7 +38,7 @@ class SshServer {
 
  private:
   Argv entry(const Argv& arguments) const;
-  SshIdentity await_card();
+  SshIdentity await_identity();
 
   std::filesystem::path dir_;
   SshIdentity identity_;

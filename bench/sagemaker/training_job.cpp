@@ -56,7 +56,7 @@ class TrainingJob {
     try {
       read_config(assignments, options_of);
       prepare_host();
-      return resources_.leads() ? lead() : follow();
+      return resources_.is_leader() ? lead() : follow();
     } catch (const JobError& job_error) {
       return give_up(job_error.finding);
     } catch (const os::Interrupted&) {
@@ -66,7 +66,7 @@ class TrainingJob {
     }
   }
 
-  void dismiss_workers(const JobOutcome& outcome) {
+  void stop_workers(const JobOutcome& outcome) {
     for (KeepaliveConnection& worker : workers_) worker.tell(pack_outcome(outcome));
     const auto deadline = Clock::now() + time_to_part;
     for (KeepaliveConnection& worker : workers_) worker.await_end(deadline);
@@ -91,7 +91,7 @@ class TrainingJob {
     server_.emplace(dir_->path, resources_.current_host);
     fmt::print(
         stderr, "ncclbench: {} waits up to {:g} s for {}\n", resources_.current_host, request_.wait.count(),
-        resources_.leads() ? count_of(resources_.hosts.size() - 1, "other host") : resources_.leader());
+        resources_.is_leader() ? count_of(resources_.hosts.size() - 1, "other host") : resources_.leader());
   }
 
   JobOutcome lead() {
@@ -104,7 +104,7 @@ class TrainingJob {
 
   /// After a signal this host stays until the first has ended the job, or its ranks would seem to have died.
   JobOutcome follow() {
-    KeepaliveConnection leader = call_leader(resources_, request_, *server_);
+    KeepaliveConnection leader = connect_to_leader(resources_, request_, *server_);
     std::optional<Clock::time_point> deadline;
     bool has_testified = false;
     while (!deadline || Clock::now() < *deadline) {
@@ -128,7 +128,7 @@ class TrainingJob {
 
   JobOutcome give_up(const Finding& cause) const {
     const Report report = ended_early(launcher::report_without_ranks(), cause);
-    return resources_.leads() ? publish(report) : outcome_of(report, request_.strict);
+    return resources_.is_leader() ? publish(report) : outcome_of(report, request_.strict);
   }
 
   JobOutcome publish(const Report& report) const {
@@ -179,7 +179,7 @@ ExitCode run_training_job(const JobLayout& layout, const Argv& assignments, cons
   const JobOutcome outcome = job.run(assignments, options_of);
   // The files come first: SageMaker ends all hosts once one has failed.
   leave_outcome(layout, outcome);
-  job.dismiss_workers(outcome);
+  job.stop_workers(outcome);
   return layout.processing ? ExitCode::passed : outcome.code;
 }
 

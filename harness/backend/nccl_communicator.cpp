@@ -22,7 +22,7 @@ bool poll_communicator(const NcclLibrary& nccl, const NcclRank& rank) {
   return state == NcclLibrary::in_progress;
 }
 
-void settle(const NcclLibrary& nccl, std::span<const NcclRank> ranks) {
+void wait_until_ready(const NcclLibrary& nccl, std::span<const NcclRank> ranks) {
   for (const NcclRank& rank : ranks) {
     while (poll_communicator(nccl, rank)) std::this_thread::yield();
   }
@@ -88,7 +88,7 @@ class NcclCommunicator final : public Communicator {
     };
     if (ranks_.size() > 1 || needs_nccl_group(nccl_, operation.collective)) return grouped(queue);
     queue(0, ranks_[0]);
-    settle_unless_grouped();
+    wait_unless_grouped();
   }
 
   void group_start() override {
@@ -99,7 +99,7 @@ class NcclCommunicator final : public Communicator {
   void group_end() override {
     nccl_.check(nccl_.GroupEnd(), "ncclGroupEnd");
     --open_groups_;
-    settle_unless_grouped();
+    wait_unless_grouped();
   }
 
   /// Where NCCL_ALGO may leave no all_reduce, a tiny call of the next collective takes its place. That opens
@@ -155,8 +155,8 @@ class NcclCommunicator final : public Communicator {
     group_end();
   }
 
-  void settle_unless_grouped() {
-    if (open_groups_ == 0) settle(nccl_, ranks_);
+  void wait_unless_grouped() {
+    if (open_groups_ == 0) wait_until_ready(nccl_, ranks_);
   }
 
   /// After a step at each power of two, every rank has heard from every other.
@@ -227,7 +227,7 @@ void connect_nccl_ranks(const NcclLibrary& nccl, const NcclId& id, NcclConfig co
     }
   }
   nccl.check(nccl.GroupEnd(), "ncclCommInitRank");
-  settle(nccl, ranks);
+  wait_until_ready(nccl, ranks);
 }
 
 std::unique_ptr<Communicator> make_nccl_communicator(const NcclLibrary& nccl, std::vector<NcclRank> ranks,

@@ -17,10 +17,10 @@ PeerAddress peer_address_of(const std::vector<Interface>& interfaces, std::strin
   return peer_address;
 }
 
-ConnectResult AddressBook::call(int process, Seconds timeout) const {
+ConnectResult AddressBook::connect(int process, Seconds timeout) const {
   const PeerAddress& own = peers.at(static_cast<std::size_t>(self));
   const PeerAddress& peer = peers.at(static_cast<std::size_t>(process));
-  if (peer.stack == own.stack) return call(process, std::array{Attempt{"127.0.0.1"}}, timeout);
+  if (peer.stack == own.stack) return connect(process, std::array{Attempt{"127.0.0.1"}}, timeout);
 
   // Small segments pass a network whose MTU is wrong, which is one of the faults to be reported over it.
   constexpr int small_segments = 1160;
@@ -36,10 +36,10 @@ ConnectResult AddressBook::call(int process, Seconds timeout) const {
     attempts.push_back({address, delay, small_segments});
     attempts.push_back({address, delay + Seconds(0.4), small_segments});
   }
-  return call(process, attempts, timeout);
+  return connect(process, attempts, timeout);
 }
 
-ConnectResult AddressBook::call(int process, std::span<const Attempt> attempts, Seconds timeout) const {
+ConnectResult AddressBook::connect(int process, std::span<const Attempt> attempts, Seconds timeout) const {
   const std::uint16_t port = peers.at(static_cast<std::size_t>(process)).port;
   return connect_first(attempts, port, {credentials.banner(process), credentials.auth_token(self)}, timeout);
 }

@@ -30,9 +30,9 @@ struct AddressBook {
   int size() const { return static_cast<int>(peers.size()); }
 
   /// Over the first network that answers.
-  ConnectResult call(int process, Seconds timeout) const;
+  ConnectResult connect(int process, Seconds timeout) const;
 
-  ConnectResult call(int process, std::span<const Attempt> attempts, Seconds timeout) const;
+  ConnectResult connect(int process, std::span<const Attempt> attempts, Seconds timeout) const;
 };
 
 }  // namespace ncclbench::bootstrap

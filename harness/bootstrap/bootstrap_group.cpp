@@ -9,15 +9,15 @@ namespace ncclbench::bootstrap {
 BootstrapGroup::BootstrapGroup(BootstrapTransport& control, std::vector<int> processes, int self)
     : transport_(&control),
       processes_(std::move(processes)),
-      place_(static_cast<std::size_t>(std::find(processes_.begin(), processes_.end(), self) -
+      index_(static_cast<std::size_t>(std::find(processes_.begin(), processes_.end(), self) -
                                       processes_.begin())) {
   std::size_t head = 0;
   std::size_t end = processes_.size();
   const auto child_range = [&] { return (end - head - 1 + fan_out - 1) / fan_out; };
-  while (head != place_) {
+  while (head != index_) {
     const std::size_t length = child_range();
     parent_ = processes_[head];
-    head += 1 + (place_ - head - 1) / length * length;
+    head += 1 + (index_ - head - 1) / length * length;
     end = std::min(end, head + length);
   }
   for (std::size_t child = head + 1; child < end; child += child_range())

@@ -26,9 +26,9 @@ class BootstrapGroup {
   BootstrapGroup(BootstrapTransport& control, std::vector<int> processes, int self);
 
   const std::vector<int>& processes() const { return processes_; }
-  int self() const { return processes_[place_]; }
-  std::size_t index() const { return place_; }
-  bool is_root() const { return place_ == 0; }
+  int self() const { return processes_[index_]; }
+  std::size_t index() const { return index_; }
+  bool is_root() const { return index_ == 0; }
   BootstrapGroup subgroup(std::vector<int> processes) const {
     return {*transport_, std::move(processes), self()};
   }
@@ -43,7 +43,7 @@ class BootstrapGroup {
  private:
   BootstrapTransport* transport_;
   std::vector<int> processes_;
-  std::size_t place_;
+  std::size_t index_;
   int parent_ = -1;
   std::vector<int> children_;
 };

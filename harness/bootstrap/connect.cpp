@@ -14,45 +14,45 @@
 namespace ncclbench::bootstrap {
 namespace {
 
-struct Line {
+struct OpenAttempt {
   os::UniqueFd socket;
   bool started = false;
   bool connected = false;
-  std::string heard;
+  std::string received;
 };
 
 /// Returns 0 or an errno.
-int start_connecting(Line& line, const Attempt& attempt, std::uint16_t port) {
-  line.started = true;
+int start_connecting(OpenAttempt& connection, const Attempt& attempt, std::uint16_t port) {
+  connection.started = true;
   const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (::getaddrinfo(attempt.address.c_str(), std::to_string(port).c_str(), &hints, &found) != 0)
     return EINVAL;
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> target(found, ::freeaddrinfo);
 
-  line.socket = make_own_socket(target->ai_family);
-  if (!line.socket) return errno;
+  connection.socket = make_own_socket(target->ai_family);
+  if (!connection.socket) return errno;
   if (attempt.segment_bytes > 0)
-    set_socket_option(line.socket.get(), IPPROTO_TCP, TCP_MAXSEG, attempt.segment_bytes);
-  return ::connect(line.socket.get(), target->ai_addr, target->ai_addrlen) == 0 || errno == EINPROGRESS
+    set_socket_option(connection.socket.get(), IPPROTO_TCP, TCP_MAXSEG, attempt.segment_bytes);
+  return ::connect(connection.socket.get(), target->ai_addr, target->ai_addrlen) == 0 || errno == EINPROGRESS
              ? 0
              : errno;
 }
 
 /// Advances a connection attempt after `poll` has woken for it. Returns 0 or an errno.
-int advance(Line& line, const std::string& banner) {
-  if (!line.connected) {
+int advance(OpenAttempt& connection, const std::string& banner) {
+  if (!connection.connected) {
     int error = 0;
     socklen_t size = sizeof error;
-    ::getsockopt(line.socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
-    line.connected = error == 0;
+    ::getsockopt(connection.socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+    connection.connected = error == 0;
     return error;
   }
   std::array<char, 64> bytes{};
-  const ssize_t got = ::recv(line.socket.get(), bytes.data(), bytes.size(), 0);
+  const ssize_t got = ::recv(connection.socket.get(), bytes.data(), bytes.size(), 0);
   if (got < 0) return errno == EAGAIN || errno == EINTR ? 0 : errno;
-  line.heard.append(bytes.data(), static_cast<std::size_t>(got));
-  return got == 0 ? ECONNRESET : banner.starts_with(line.heard) ? 0 : EPROTO;
+  connection.received.append(bytes.data(), static_cast<std::size_t>(got));
+  return got == 0 ? ECONNRESET : banner.starts_with(connection.received) ? 0 : EPROTO;
 }
 
 }  // namespace
@@ -60,11 +60,11 @@ int advance(Line& line, const std::string& banner) {
 ConnectResult connect_first(std::span<const Attempt> attempts, std::uint16_t port, const Handshake& handshake,
                             Seconds timeout) {
   ConnectResult result{.failure = attempts.empty() ? "no network in common" : "no answer"};
-  std::vector<Line> lines(attempts.size());
+  std::vector<OpenAttempt> connections(attempts.size());
   const auto start = Clock::now();
   const auto elapsed = [&] { return Seconds(Clock::now() - start); };
-  const auto hang_up = [&](Line& line, int error) {
-    line.socket = os::UniqueFd();
+  const auto hang_up = [&](OpenAttempt& connection, int error) {
+    connection.socket = os::UniqueFd();
     if (result.contact == Contact::gone) return;
     result.failure = error == EPROTO ? "another process answered" : std::generic_category().message(error);
     if (error != ECONNREFUSED && error != ECONNRESET) return;
@@ -76,27 +76,28 @@ ConnectResult connect_first(std::span<const Attempt> attempts, std::uint16_t por
   for (bool waiting = true; waiting && elapsed() < timeout;) {
     waiting = false;
     std::vector<pollfd> watched;
-    for (std::size_t i = 0; i < lines.size(); ++i) {
-      Line& line = lines[i];
-      if (!line.started && elapsed() >= attempts[i].delay) {
-        if (const int error = start_connecting(line, attempts[i], port)) hang_up(line, error);
+    for (std::size_t i = 0; i < connections.size(); ++i) {
+      OpenAttempt& connection = connections[i];
+      if (!connection.started && elapsed() >= attempts[i].delay) {
+        if (const int error = start_connecting(connection, attempts[i], port)) hang_up(connection, error);
       }
-      waiting |= line.socket || (!line.started && result.contact != Contact::gone);
-      watched.push_back({line.socket.get(), static_cast<short>(line.connected ? POLLIN : POLLOUT), 0});
+      waiting |= connection.socket || (!connection.started && result.contact != Contact::gone);
+      watched.push_back(
+          {connection.socket.get(), static_cast<short>(connection.connected ? POLLIN : POLLOUT), 0});
     }
     if (waiting) ::poll(watched.data(), watched.size(), 20);
 
-    for (std::size_t i = 0; i < lines.size(); ++i) {
+    for (std::size_t i = 0; i < connections.size(); ++i) {
       if (watched[i].revents == 0) continue;
-      if (const int error = advance(lines[i], handshake.banner)) hang_up(lines[i], error);
-      if (!lines[i].socket || lines[i].heard != handshake.banner) continue;
-      Stream stream(std::move(lines[i].socket));
+      if (const int error = advance(connections[i], handshake.banner)) hang_up(connections[i], error);
+      if (!connections[i].socket || connections[i].received != handshake.banner) continue;
+      Stream stream(std::move(connections[i].socket));
       if (stream.write(handshake.auth_token, timeout)) return {Contact::answered, std::move(stream)};
     }
   }
 
-  for (const Line& line : lines) {
-    if (line.socket && line.connected)
+  for (const OpenAttempt& connection : connections) {
+    if (connection.socket && connection.connected)
       return {.contact = Contact::frozen, .failure = "connected, but no answer"};
   }
   return result;

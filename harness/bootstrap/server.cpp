@@ -33,10 +33,10 @@ void Server::start(Credentials credentials, int self, RequestHandlers handlers) 
   credentials_ = std::move(credentials);
   self_ = self;
   handlers_ = std::move(handlers);
-  acceptor_ = std::thread([this] { accept_callers(); });
+  acceptor_ = std::thread([this] { accept_connections(); });
 }
 
-void Server::accept_callers() {
+void Server::accept_connections() {
   std::list<PendingConnection> pending_connections;
   while (!stopping_) {
     std::vector<pollfd> watched{{listener_.fd(), POLLIN, 0}};
@@ -51,11 +51,11 @@ void Server::accept_callers() {
     pending_connections.remove_if(
         [](const PendingConnection& s) { return !s.socket || Clock::now() - s.since > time_for_password; });
     sessions_.remove_if([](const Session& session) { return session.over.load(); });
-    if (watched[0].revents != 0) greet_new_caller(pending_connections);
+    if (watched[0].revents != 0) send_banner_to_new_connection(pending_connections);
   }
 }
 
-void Server::greet_new_caller(std::list<PendingConnection>& pending_connections) {
+void Server::send_banner_to_new_connection(std::list<PendingConnection>& pending_connections) {
   std::optional<Listener::Caller> caller = listener_.accept(Seconds(0));
   if (!caller) return;
   const std::string banner = credentials_.banner(self_);

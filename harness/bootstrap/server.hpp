@@ -51,8 +51,8 @@ class Server {
     std::jthread thread;
   };
 
-  void accept_callers();
-  void greet_new_caller(std::list<PendingConnection>& pending_connections);
+  void accept_connections();
+  void send_banner_to_new_connection(std::list<PendingConnection>& pending_connections);
   void listen_to(PendingConnection& pending);
   void serve(Session& session, int process);
 

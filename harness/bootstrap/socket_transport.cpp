@@ -6,7 +6,7 @@ namespace ncclbench::bootstrap {
 
 bool SocketTransport::connect(const std::vector<int>& processes, Seconds timeout) {
   return std::all_of(processes.begin(), processes.end(), [&](int process) {
-    return (outboxes_[process].stream = address_book_.call(process, timeout).stream).has_value();
+    return (outboxes_[process].stream = address_book_.connect(process, timeout).stream).has_value();
   });
 }
 
@@ -14,8 +14,8 @@ void SocketTransport::send(int to, const std::string& message) {
   Outbox& outbox = outboxes_[to];
   const std::string numbered = fmt::format("{} {}", ++outbox.sent, message);
   for (Seconds timeout(1);; timeout *= 1.5) {
-    if (!outbox.stream) outbox.stream = address_book_.call(to, timeout).stream;
-    if (outbox.stream && outbox.stream->ask(Request::post, numbered, timeout)) return;
+    if (!outbox.stream) outbox.stream = address_book_.connect(to, timeout).stream;
+    if (outbox.stream && outbox.stream->round_trip(Request::post, numbered, timeout)) return;
     outbox.stream.reset();
     std::this_thread::sleep_for(timeout / 10);
   }

@@ -86,7 +86,7 @@ std::optional<Frame> Stream::receive(Seconds timeout) {
   return frame;
 }
 
-std::optional<std::string> Stream::ask(Request request, std::string_view payload, Seconds timeout) {
+std::optional<std::string> Stream::round_trip(Request request, std::string_view payload, Seconds timeout) {
   if (!send(request, payload, timeout)) return std::nullopt;
   std::optional<Frame> answer = receive(timeout);
   if (!answer || answer->request != Request::reply) return std::nullopt;

@@ -43,7 +43,7 @@ class Stream {
   std::optional<Frame> receive(Seconds timeout);
 
   /// Sends a request, and returns the payload of the reply.
-  std::optional<std::string> ask(Request request, std::string_view payload, Seconds timeout);
+  std::optional<std::string> round_trip(Request request, std::string_view payload, Seconds timeout);
 
   /// Waits for `poll` events, and returns those that came.
   int await(int events, Seconds timeout) const;

@@ -32,7 +32,7 @@ struct Verbs {
                     ibv_port_attr*) = load<int(ibv_context*, std::uint8_t, ibv_port_attr*)>("ibv_query_port");
 };
 
-std::string obstacle_to_opening(const Verbs& verbs, ibv_device* device, RdmaPort& port) {
+std::string why_port_cannot_open(const Verbs& verbs, ibv_device* device, RdmaPort& port) {
   const std::unique_ptr<ibv_context, decltype(verbs.close)> context(verbs.open(device), verbs.close);
   if (!context) return "its file in /dev/infiniband does not open: " + std::generic_category().message(errno);
   ibv_port_attr attributes{};
@@ -56,7 +56,7 @@ void try_verbs(std::vector<RdmaPort>& ports) {
                                                              : "libibverbs lacks its provider or device file";
     for (int i = 0; devices && i < count; ++i) {
       if (port.adapter == devices.get()[i]->name)
-        port.obstacle = obstacle_to_opening(verbs, devices.get()[i], port);
+        port.obstacle = why_port_cannot_open(verbs, devices.get()[i], port);
     }
   }
 }

@@ -40,7 +40,7 @@ class HostChecker {
     }
   }
 
-  void check_way_back() {
+  void check_callback() {
     const Argv missed = login_.all("misses");
     if (missed.empty() || !login_.all("reaches").empty()) return;
     add(ids::launch_daemon,
@@ -65,9 +65,9 @@ class HostChecker {
       line_.prefix = std::filesystem::path(mpiexec.dir).parent_path();
       const std::string other = login_.answer("daemon_on_path");
       if (!needs_.prefix_is_default) {
-        mend(ids::launch_daemon,
-             other.empty() ? not_on_path : "the ssh login's PATH finds another MPI's " + other,
-             fmt::format("mpiexec --prefix {} ...", shell_word(line_.prefix)));
+        add_workaround(ids::launch_daemon,
+                       other.empty() ? not_on_path : "the ssh login's PATH finds another MPI's " + other,
+                       fmt::format("mpiexec --prefix {} ...", shell_word(line_.prefix)));
       }
     }
     for (const std::string& lack : login_.all("daemon_lacks"))
@@ -84,9 +84,10 @@ class HostChecker {
                       login_.answer("path")),
           copy_there(needs_.program));
     } else if (login_.answer("program_as_typed").empty() && !needs_.is_ncclbench) {
-      mend(ids::launch_executable_missing,
-           fmt::format("{} is not found by an ssh login, whose PATH is {}", typed, login_.answer("path")),
-           "give its absolute path: " + shell_word(found));
+      add_workaround(
+          ids::launch_executable_missing,
+          fmt::format("{} is not found by an ssh login, whose PATH is {}", typed, login_.answer("path")),
+          "give its absolute path: " + shell_word(found));
     }
     if (!login_.answer("lacks_script").empty()) {
       const bool with_dir = !login_.answer("lacks_folder").empty() && !needs_.script.starts_with('/');
@@ -106,8 +107,8 @@ class HostChecker {
     }
     if (!lacks.empty() || line_.mpiexec.family == Mpiexec::Family::hydra) return;
     for (const std::string& lack : login_.all("program_lacks"))
-      mend(ids::launch_library_missing, fmt::format("{}: {}", program, lack),
-           "mpiexec -x LD_LIBRARY_PATH ...");
+      add_workaround(ids::launch_library_missing, fmt::format("{}: {}", program, lack),
+                     "mpiexec -x LD_LIBRARY_PATH ...");
   }
 
   void check_slots(ListedHost& host) {
@@ -117,8 +118,8 @@ class HostChecker {
     if (gpus == 0 || host.slots <= gpus || !needs_.is_ncclbench) return;
     host.slots = gpus;
     line_.hostfile.path.clear();
-    mend(ids::launch_slots, fmt::format("{} slots are listed for {} GPUs", *listed, gpus),
-         fmt::format("NCCL needs one rank per GPU: HOST slots={}", gpus));
+    add_workaround(ids::launch_slots, fmt::format("{} slots are listed for {} GPUs", *listed, gpus),
+                   fmt::format("NCCL needs one rank per GPU: HOST slots={}", gpus));
   }
 
  private:
@@ -131,7 +132,7 @@ class HostChecker {
     fitting_.problems.push_back({{.kind = kind, .host = login_.host.name, .text = text}, fix});
   }
 
-  void mend(const char* kind, const std::string& text, const std::string& fix) {
+  void add_workaround(const char* kind, const std::string& text, const std::string& fix) {
     add(kind, text, fix);
     fitting_.problems.back().worked_around = true;
   }
@@ -145,7 +146,8 @@ class HostChecker {
 using SshProbeResults = std::vector<const SshProbeResult*>;
 
 /// A daemon tries the launcher's addresses in turn, and waits minutes on one that drops its packets.
-void choose_way_back(MpiexecCommand& line, const LaunchRequirements& needs, const SshProbeResults& logins) {
+void choose_callback_address(MpiexecCommand& line, const LaunchRequirements& needs,
+                             const SshProbeResults& logins) {
   const auto missed_by_any = [&](const std::string& address) {
     return std::ranges::any_of(
         logins, [&](const SshProbeResult* login) { return has(login->all("misses"), address); });
@@ -190,7 +192,7 @@ void choose_variables(ResolvedLaunch& fitting, const SshProbeResults& logins) {
 }
 
 /// Ranks that spin on too few CPUs take seconds for a call. Containers may share a machine unseen.
-void yield_where_crowded(ResolvedLaunch& fitting, const std::vector<SshProbeResult>& logins) {
+void yield_if_oversubscribed(ResolvedLaunch& fitting, const std::vector<SshProbeResult>& logins) {
   std::map<std::string, int> ranks_on;
   for (std::size_t i = 0; i < logins.size(); ++i) {
     const std::string machine = logins[i].answer("machine");
@@ -213,16 +215,16 @@ ResolvedLaunch resolve_launch(const MpiexecCommand& line, const LaunchRequiremen
       continue;
     }
     reached.push_back(&logins[i]);
-    fitter.check_way_back();
+    fitter.check_callback();
     if (!logins[i].is_local) fitter.check_daemon();
     fitter.check_program();
     fitter.check_libraries();
     fitter.check_slots(fitting.line.hostfile.hosts[i]);
   }
-  choose_way_back(fitting.line, needs, reached);
+  choose_callback_address(fitting.line, needs, reached);
   choose_program(fitting, needs, reached);
   choose_variables(fitting, reached);
-  yield_where_crowded(fitting, logins);
+  yield_if_oversubscribed(fitting, logins);
 
   const int slots = fitting.line.hostfile.slots();
   if (line.ranks > slots && reached.size() == logins.size()) {

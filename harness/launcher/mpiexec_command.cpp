@@ -97,8 +97,8 @@ std::optional<Mpiexec> identify_mpiexec(const std::string& version_text) {
 void MpiexecCommand::set(const Settings& changes) {
   const std::string include = mca_prefix + "btl_tcp_if_include";
   const std::string exclude = mca_prefix + "btl_tcp_if_exclude";
-  for (const auto& [wanted, rival] : {std::pair(include, exclude), std::pair(exclude, include)}) {
-    if (changes.contains(wanted) && variables.erase(rival) > 0) unset.push_back(rival);
+  for (const auto& [wanted, competing_cause] : {std::pair(include, exclude), std::pair(exclude, include)}) {
+    if (changes.contains(wanted) && variables.erase(competing_cause) > 0) unset.push_back(competing_cause);
   }
   for (const auto& [name, value] : changes) variables[name] = value;
 }

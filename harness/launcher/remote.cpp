@@ -31,7 +31,7 @@ bool is_own_name(const std::string& name) {
   return name == "localhost" || name == full || name == full.substr(0, full.find('.'));
 }
 
-Resolution ask_resolver(const std::string& name) {
+Resolution query_resolver(const std::string& name) {
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = ::getaddrinfo(name.c_str(), nullptr, &wanted, &found); error != 0)
@@ -48,7 +48,7 @@ Resolution ask_resolver(const std::string& name) {
 }
 
 /// Whether something other than the resolver may know the name: an alias, a jump host or another agent.
-bool agent_finds_way(const ListedHost& host, Seconds timeout) {
+bool agent_may_resolve_name(const ListedHost& host, Seconds timeout) {
   const Argv agent = login_agent();
   if (!is_ssh(agent)) return true;
   const Argv question = agent + split(ssh_parameter("args"), " ") + Argv{"-G", host.name};
@@ -64,7 +64,7 @@ bool agent_finds_way(const ListedHost& host, Seconds timeout) {
 Resolution resolve_name(const std::string& name, Seconds timeout) {
   // The resolver has no time limit, so a slow look-up is left behind with its own copies.
   const auto answer = std::make_shared<Resolution>();
-  const bool in_time = os::finishes_within(timeout, [answer, name] { *answer = ask_resolver(name); });
+  const bool in_time = os::finishes_within(timeout, [answer, name] { *answer = query_resolver(name); });
   return in_time ? *answer : Resolution{.failure = "no name server answers"};
 }
 
@@ -73,7 +73,7 @@ HostLocation locate_host(const ListedHost& host, Seconds timeout) {
   const Resolution found = resolve_name(host.name, timeout);
   if (found.failure.empty())
     return {.is_local = inventory::route_interface("", found.addresses.front()) == "lo"};
-  if (agent_finds_way(host, timeout)) return {};
+  if (agent_may_resolve_name(host, timeout)) return {};
   return {.unresolved = fmt::format("Could not resolve hostname {}: {}", host.name, found.failure)};
 }
 

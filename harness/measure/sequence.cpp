@@ -76,7 +76,7 @@ void announce(monitor::Progress& progress, std::span<const ReplayOp> ops) {
 
 }  // namespace
 
-void play_sequence(CommGroup& world, std::span<const ReplayOp> ops) { sample_sequence(world, ops, 1, false); }
+void run_sequence(CommGroup& world, std::span<const ReplayOp> ops) { sample_sequence(world, ops, 1, false); }
 
 SequenceTime time_sequence(CommGroup& world, std::span<const ReplayOp> ops, std::optional<int> iterations) {
   const backend::ProfilerRange range(fmt::format("sequence of {} operations", ops.size()));

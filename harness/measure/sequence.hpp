@@ -21,7 +21,7 @@ struct SequenceTime {
 };
 
 /// Runs the operations once, untimed. `world` holds all ranks of the job, and one a process.
-void play_sequence(CommGroup& world, std::span<const ReplayOp> ops);
+void run_sequence(CommGroup& world, std::span<const ReplayOp> ops);
 
 /// Times the operations as a whole, back to back, so many times or else until the mean is steady.
 SequenceTime time_sequence(CommGroup& world, std::span<const ReplayOp> ops, std::optional<int> iterations);

@@ -15,15 +15,16 @@ void record_port_use(Host& host, const std::map<std::string, PortUse>& seen) {
 }
 
 void record_rdma_traffic(Report& report) {
-  const analysis::ReportIndex cluster(report);
+  const analysis::ReportIndex report_index(report);
   for (const Host& host : report.hosts) {
-    const auto& processes = cluster.processes_on(host.name);
-    for (const RdmaPort* port : analysis::rails_used(cluster, host)) {
+    const auto& processes = report_index.processes_on(host.name);
+    for (const RdmaPort* port : analysis::rails_used(report_index, host)) {
       if (!port->use || !port->use->sent_bytes) continue;
       const auto names_it = std::ranges::find_if(processes, [&](const Process* process) {
         return process->nccl && has(process->nccl->devices_used, port->name);
       });
-      const int rank = cluster.ranks_of(names_it != processes.end() ? **names_it : *processes.front()).at(0);
+      const int rank =
+          report_index.ranks_of(names_it != processes.end() ? **names_it : *processes.front()).at(0);
       report.ranks.at(static_cast<std::size_t>(rank))
           .traffic.push_back(
               {port->name, "rdma", *port->use->sent_bytes, port->use->received_bytes.value_or(0)});

@@ -60,15 +60,15 @@ void record_observations(Report& report, const std::vector<Observation>& by_proc
     process.payload_bytes = seen.payload_bytes;
     Rank& first_rank = report.ranks.at(index * ranks_each);
     first_rank.traffic = traffic_of(seen.connections);
-    const auto enter = [&](Event event) {
+    const auto record_event = [&](Event event) {
       event.host = process.host;
       event.rank = first_rank.rank;
       report.events.push_back(std::move(event));
     };
     for (const Event& fault : seen.faults) {
-      if (cause_is_open || logs::is_hardware_fault(fault)) enter(fault);
+      if (cause_is_open || logs::is_hardware_fault(fault)) record_event(fault);
     }
-    std::ranges::for_each(seen.events, enter);
+    std::ranges::for_each(seen.events, record_event);
     if (const auto host = hosts.find(process.host); host != hosts.end())
       record_port_use(*host->second, seen.ports);
   }

@@ -12,7 +12,7 @@
 namespace ncclbench::netprobe {
 namespace {
 
-constexpr Seconds probe_patience{1};
+constexpr Seconds probe_timeout{1};
 
 bootstrap::ConnectResult call_along(const bootstrap::AddressBook& address_book, const Target& target,
                                     int segment_bytes = 0) {
@@ -20,12 +20,13 @@ bootstrap::ConnectResult call_along(const bootstrap::AddressBook& address_book, 
   std::vector<bootstrap::Attempt> attempts;
   for (const double delay : {0.0, 0.25, 0.5})
     attempts.push_back({target.path.address, Seconds(delay), segment_bytes});
-  return address_book.call(target.process, attempts, probe_patience);
+  return address_book.connect(target.process, attempts, probe_timeout);
 }
 
-bool carries_full_segments(bootstrap::ConnectResult& line) {
+bool carries_full_segments(bootstrap::ConnectResult& connection) {
   const std::string two_jumbo_frames(20 * KiB, 'x');
-  return line.stream && line.stream->ask(bootstrap::Request::echo, two_jumbo_frames, probe_patience);
+  return connection.stream &&
+         connection.stream->round_trip(bootstrap::Request::echo, two_jumbo_frames, probe_timeout);
 }
 
 /// The largest of the usual MTUs that passes. Nothing if none does, or if full-size packets pass on a second
@@ -35,8 +36,8 @@ std::optional<int> find_passing_mtu(const bootstrap::AddressBook& address_book, 
   const int headers = target.path.address.find(':') == std::string::npos ? 40 : 60;
   std::array<bool, mtus.size()> passed{};
   os::in_parallel(mtus.size(), mtus.size(), [&](std::size_t i) {
-    bootstrap::ConnectResult line = call_along(address_book, target, std::max(mtus[i] - headers, 0));
-    passed[i] = carries_full_segments(line);
+    bootstrap::ConnectResult connection = call_along(address_book, target, std::max(mtus[i] - headers, 0));
+    passed[i] = carries_full_segments(connection);
   });
   const auto first = static_cast<std::size_t>(std::find(passed.begin(), passed.end(), true) - passed.begin());
   return first == 0 || first == mtus.size() ? std::nullopt : std::optional(mtus[first]);
@@ -44,18 +45,18 @@ std::optional<int> find_passing_mtu(const bootstrap::AddressBook& address_book, 
 
 void probe_one_path(const bootstrap::AddressBook& address_book, Target& target) {
   ProbeResult& path = target.path;
-  bootstrap::ConnectResult line = call_along(address_book, target);
-  path.reachable = line.contact == Contact::answered || line.contact == Contact::frozen;
-  path.failure = line.failure;
-  if (!line.stream) return;
+  bootstrap::ConnectResult connection = call_along(address_book, target);
+  path.reachable = connection.contact == Contact::answered || connection.contact == Contact::frozen;
+  path.failure = connection.failure;
+  if (!connection.stream) return;
 
   for (int i = 0; i < 3; ++i) {
     const auto start = Clock::now();
-    if (!line.stream->ask(bootstrap::Request::echo, "", probe_patience)) return;
+    if (!connection.stream->round_trip(bootstrap::Request::echo, "", probe_timeout)) return;
     const double rtt_us = Microseconds(Clock::now() - start).count();
     path.rtt_us = std::min(path.rtt_us.value_or(rtt_us), rtt_us);
   }
-  if (!carries_full_segments(line)) path.passing_mtu = find_passing_mtu(address_book, target);
+  if (!carries_full_segments(connection)) path.passing_mtu = find_passing_mtu(address_book, target);
 }
 
 /// Counts from the first arrival after a third of the time, which leaves out TCP's slow start and a shaper's
@@ -63,16 +64,16 @@ void probe_one_path(const bootstrap::AddressBook& address_book, Target& target) 
 std::string sink(bootstrap::Caller caller, const std::string& seconds) {
   const Seconds duration(std::stod(seconds));
   bootstrap::Stream& stream = caller.stream;
-  stream.send(bootstrap::Request::reply, "", probe_patience);
+  stream.send(bootstrap::Request::reply, "", probe_timeout);
   const auto discard = [&] {
-    return stream.await(POLLIN, probe_patience) != 0 ? ::recv(stream.fd(), nullptr, 4 * MiB, MSG_TRUNC) : 0;
+    return stream.await(POLLIN, probe_timeout) != 0 ? ::recv(stream.fd(), nullptr, 4 * MiB, MSG_TRUNC) : 0;
   };
 
   const auto start = Clock::now();
   std::optional<Clock::time_point> first;
   auto last = start;
   double bytes = 0;
-  for (int arrivals = 0; last - start < duration || (arrivals < 3 && last - start < probe_patience);) {
+  for (int arrivals = 0; last - start < duration || (arrivals < 3 && last - start < probe_timeout);) {
     const ssize_t got = discard();
     if (got <= 0) break;
     last = Clock::now();
@@ -84,7 +85,7 @@ std::string sink(bootstrap::Caller caller, const std::string& seconds) {
     }
   }
   const double Gbps = bytes > 0 ? bytes * 8 / 1e9 / Seconds(last - *first).count() : 0;
-  stream.send(bootstrap::Request::reply, fmt::format("{}", Gbps), probe_patience);
+  stream.send(bootstrap::Request::reply, fmt::format("{}", Gbps), probe_timeout);
   while (discard() > 0) {  // closing on unread bytes could cost the sender its reply
   }
   return "";
@@ -117,17 +118,18 @@ std::vector<ProbeResult> probe_reach(const bootstrap::AddressBook& address_book,
 }
 
 ProbeResult probe_rate(const bootstrap::AddressBook& address_book, Target target, Seconds duration) {
-  bootstrap::ConnectResult line = call_along(address_book, target);
-  if (!line.stream ||
-      !line.stream->ask(bootstrap::Request::sink, fmt::format("{}", duration.count()), probe_patience)) {
+  bootstrap::ConnectResult connection = call_along(address_book, target);
+  if (!connection.stream ||
+      !connection.stream->round_trip(bootstrap::Request::sink, fmt::format("{}", duration.count()),
+                                     probe_timeout)) {
     return target.path;
   }
-  bootstrap::Stream& stream = *line.stream;
+  bootstrap::Stream& stream = *connection.stream;
   const std::string block(256 * KiB, 'x');
-  while (stream.await(POLLIN | POLLOUT, 2 * probe_patience) == POLLOUT) {
+  while (stream.await(POLLIN | POLLOUT, 2 * probe_timeout) == POLLOUT) {
     ::send(stream.fd(), block.data(), block.size(), MSG_NOSIGNAL);
   }
-  const std::optional<bootstrap::Frame> rate = stream.receive(probe_patience);
+  const std::optional<bootstrap::Frame> rate = stream.receive(probe_timeout);
   if (rate && !rate->payload.empty()) target.path.rates_Gbps.push_back(std::stod(rate->payload));
   if (const std::optional<Connection> counters = monitor::inspect_socket(stream.fd())) {
     target.path.segments += counters->segments;

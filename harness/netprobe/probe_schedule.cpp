@@ -11,8 +11,8 @@
 namespace ncclbench::netprobe {
 namespace {
 
-std::set<const Host*> peers_of(const analysis::ReportIndex& cluster, const Host& from) {
-  const std::vector<Host>& hosts = cluster.report.hosts;
+std::set<const Host*> peers_of(const analysis::ReportIndex& report_index, const Host& from) {
+  const std::vector<Host>& hosts = report_index.report.hosts;
   const auto own = static_cast<std::size_t>(&from - hosts.data());
   constexpr std::size_t each_way = 4;
   std::set<const Host*> peers;
@@ -20,9 +20,9 @@ std::set<const Host*> peers_of(const analysis::ReportIndex& cluster, const Host&
     peers.insert(&hosts[(own + distance) % hosts.size()]);
     peers.insert(&hosts[(own + hosts.size() - distance) % hosts.size()]);
   }
-  for (const Process* process : cluster.processes_on(from.name)) {
+  for (const Process* process : report_index.processes_on(from.name)) {
     for (const Connection& connection : process->connections) {
-      const auto& holders = cluster.hosts_at(connection.peer_address);
+      const auto& holders = report_index.hosts_at(connection.peer_address);
       if (analysis::is_stuck(connection) && holders.size() == 1 && peers.size() < 4 * each_way)
         peers.insert(holders[0]);
     }
@@ -32,11 +32,11 @@ std::set<const Host*> peers_of(const analysis::ReportIndex& cluster, const Host&
 }
 
 /// The path to one of a peer's interfaces, by the first address that can lead there and nowhere else.
-std::optional<ProbeResult> path_to(const analysis::ReportIndex& cluster, const Host& from, const Host& to,
-                                   const Interface& interface) {
+std::optional<ProbeResult> path_to(const analysis::ReportIndex& report_index, const Host& from,
+                                   const Host& to, const Interface& interface) {
   std::optional<ProbeResult> routed;
   for (const InterfaceAddress& address : analysis::usable_addresses(interface)) {
-    if (cluster.hosts_at(address.address).size() > 1) continue;
+    if (report_index.hosts_at(address.address).size() > 1) continue;
     ProbeResult path{.from = from.name,
                      .to = to.name,
                      .network = subnet_of(address.address, address.prefix_length.value_or(32)),
@@ -54,7 +54,7 @@ std::optional<ProbeResult> path_to(const analysis::ReportIndex& cluster, const H
 
 bool can_measure(const ProbeResult& path) { return path.reachable && path.rtt_us && !path.passing_mtu; }
 
-std::vector<ProbeRound> into_slots(const Report& report, const std::vector<std::size_t>& wanted) {
+std::vector<ProbeRound> into_rounds(const Report& report, const std::vector<std::size_t>& wanted) {
   std::vector<ProbeRound> slots;
   std::vector<std::set<std::string>> busy;
   for (const std::size_t index : wanted) {
@@ -71,32 +71,33 @@ std::vector<ProbeRound> into_slots(const Report& report, const std::vector<std::
 
 }  // namespace
 
-int prober_of(const analysis::ReportIndex& cluster, const std::string& host) {
-  const auto& processes = cluster.processes_on(host);
+int prober_of(const analysis::ReportIndex& report_index, const std::string& host) {
+  const auto& processes = report_index.processes_on(host);
   const auto awake = std::find_if(processes.begin(), processes.end(), [](const Process* process) {
     return !process->state || process->state->contact == Contact::answered;
   });
   return (awake == processes.end() ? processes.front() : *awake)->index;
 }
 
-std::vector<Target> targets_between(const analysis::ReportIndex& cluster, const Host& from, const Host& to) {
+std::vector<Target> targets_between(const analysis::ReportIndex& report_index, const Host& from,
+                                    const Host& to) {
   std::vector<Target> targets;
   for (const Interface& interface : to.interfaces) {
-    if (auto path = path_to(cluster, from, to, interface))
-      targets.push_back({prober_of(cluster, to.name), *path});
+    if (auto path = path_to(report_index, from, to, interface))
+      targets.push_back({prober_of(report_index, to.name), *path});
   }
   return targets;
 }
 
-std::vector<Target> reach_targets(const analysis::ReportIndex& cluster, const Host& from) {
+std::vector<Target> reach_targets(const analysis::ReportIndex& report_index, const Host& from) {
   std::vector<Target> targets;
-  for (const Host* to : peers_of(cluster, from)) {
-    for (Target& target : targets_between(cluster, from, *to)) targets.push_back(std::move(target));
+  for (const Host* to : peers_of(report_index, from)) {
+    for (Target& target : targets_between(report_index, from, *to)) targets.push_back(std::move(target));
   }
   return targets;
 }
 
-std::vector<ProbeRound> first_rate_slots(const Report& report) {
+std::vector<ProbeRound> first_rate_rounds(const Report& report) {
   std::map<std::string, std::size_t> places;
   for (const Host& host : report.hosts) places.emplace(host.name, places.size());
   const auto distance = [&](const ProbeResult& path) {
@@ -114,10 +115,10 @@ std::vector<ProbeRound> first_rate_slots(const Report& report) {
   std::vector<std::size_t> wanted;
   wanted.reserve(nearest.size());
   for (const auto& [sender, index] : nearest) wanted.push_back(index);
-  return into_slots(report, wanted);
+  return into_rounds(report, wanted);
 }
 
-std::vector<ProbeRound> confirming_slots(const Report& report) {
+std::vector<ProbeRound> confirming_rounds(const Report& report) {
   using End = std::pair<std::string, std::string>;  // network and host
   std::set<End> senders;
   std::set<End> receivers;
@@ -143,7 +144,7 @@ std::vector<ProbeRound> confirming_slots(const Report& report) {
       if (senders.erase(from) + receivers.erase(to) > 0) wanted.push_back(index);
     }
   }
-  return into_slots(report, wanted);
+  return into_rounds(report, wanted);
 }
 
 }  // namespace ncclbench::netprobe

@@ -29,9 +29,9 @@ struct Answer {
 
 Answer query_peer(const bootstrap::AddressBook& address_book, int process, bootstrap::Request request,
                   const std::string& payload, Seconds timeout = time_to_answer) {
-  bootstrap::ConnectResult line = address_book.call(process, time_to_answer);
-  if (!line.stream) return {line.contact};
-  std::optional<std::string> reply = line.stream->ask(request, payload, timeout);
+  bootstrap::ConnectResult connection = address_book.connect(process, time_to_answer);
+  if (!connection.stream) return {connection.contact};
+  std::optional<std::string> reply = connection.stream->round_trip(request, payload, timeout);
   return reply ? Answer{Contact::answered, std::move(*reply)} : Answer{Contact::frozen};
 }
 
@@ -50,13 +50,14 @@ bool delegate_to_lowest_rank(const bootstrap::AddressBook& address_book, Ending 
   // The first process alone, since it nearly always answers; then more at a time, since a whole host may be
   // lost.
   for (int first = 0, count = 1; first < address_book.self; first += count, count = calls_at_once) {
-    std::vector<bootstrap::ConnectResult> lines(
+    std::vector<bootstrap::ConnectResult> connections(
         static_cast<std::size_t>(std::min(count, address_book.self - first)));
-    os::in_parallel(lines.size(), calls_at_once, [&](std::size_t i) {
-      lines[i] = address_book.call(first + static_cast<int>(i), time_to_answer);
+    os::in_parallel(connections.size(), calls_at_once, [&](std::size_t i) {
+      connections[i] = address_book.connect(first + static_cast<int>(i), time_to_answer);
     });
-    for (bootstrap::ConnectResult& line : lines) {
-      if (line.stream && line.stream->ask(bootstrap::Request::investigate, name(cause), time_to_answer))
+    for (bootstrap::ConnectResult& connection : connections) {
+      if (connection.stream &&
+          connection.stream->round_trip(bootstrap::Request::investigate, name(cause), time_to_answer))
         return true;
     }
   }
@@ -78,14 +79,15 @@ std::vector<monitor::Observation> query_all_peers(const bootstrap::AddressBook& 
 
 std::vector<ProbeResult> probe_from_everywhere(const bootstrap::AddressBook& address_book,
                                                const Report& report) {
-  const analysis::ReportIndex cluster(report);
+  const analysis::ReportIndex report_index(report);
   std::vector<std::vector<ProbeResult>> by_host(report.hosts.size());
   for_each_in_time(by_host.size(), [&](std::size_t index) {
     const Host& host = report.hosts[index];
-    const int prober = netprobe::prober_of(cluster, host.name);
+    const int prober = netprobe::prober_of(report_index, host.name);
     if (report.processes.at(static_cast<std::size_t>(prober)).state->contact != Contact::answered) return;
-    const Answer answer = query_peer(address_book, prober, bootstrap::Request::probe,
-                                     bootstrap::pack(netprobe::reach_targets(cluster, host)), Seconds(6));
+    const Answer answer =
+        query_peer(address_book, prober, bootstrap::Request::probe,
+                   bootstrap::pack(netprobe::reach_targets(report_index, host)), Seconds(6));
     if (answer.contact == Contact::answered)
       by_host[index] = bootstrap::unpack<std::vector<ProbeResult>>(answer.payload);
   });
@@ -133,20 +135,20 @@ std::vector<Event> find_unreachable_hosts(const bootstrap::AddressBook& address_
   for (std::size_t index = 0; index < address_book.peers.size() && peers.size() < calls_at_once; ++index) {
     if (stacks.insert(address_book.peers[index].stack).second) peers.push_back(index);
   }
-  std::vector<bootstrap::ConnectResult> lines(peers.size());
+  std::vector<bootstrap::ConnectResult> connections(peers.size());
   os::in_parallel(peers.size(), calls_at_once, [&](std::size_t i) {
-    lines[i] = address_book.call(static_cast<int>(peers[i]), time_to_answer);
+    connections[i] = address_book.connect(static_cast<int>(peers[i]), time_to_answer);
   });
 
   std::vector<Event> events;
   for (std::size_t i = 0; i < peers.size(); ++i) {
     const std::vector<std::string>& addresses = address_book.peers[peers[i]].addresses;
-    if (lines[i].stream || lines[i].contact == Contact::frozen || addresses.empty()) continue;
+    if (connections[i].stream || connections[i].contact == Contact::frozen || addresses.empty()) continue;
     const std::string& host = report.processes.at(static_cast<std::size_t>(address_book.self)).host;
     events.push_back({.kind = logged::connect_failed,
                       .host = host,
                       .text = fmt::format("{} cannot connect to process {} at {}: {}", host, peers[i],
-                                          addresses.front(), lines[i].failure),
+                                          addresses.front(), connections[i].failure),
                       .weight = Weight::fatal,
                       .details = {{"address", addresses.front()}}});
   }

@@ -98,7 +98,8 @@ void Watchdog::answer_others(bootstrap::RequestHandlers& handlers,
   };
   handlers.on_hang_up = [this, &address_book](int process) {
     const auto expected = [&] { return progress_.state().phase == Phase::shutdown; };
-    if (expected() || address_book.call(process, Seconds(1)).contact != Contact::gone || expected()) return;
+    if (expected() || address_book.connect(process, Seconds(1)).contact != Contact::gone || expected())
+      return;
     Ending none_yet = Ending::stall;
     reported_.compare_exchange_strong(none_yet, Ending::peer_lost);
   };
@@ -258,13 +259,13 @@ void Watchdog::report_locally(Report report) {
 /// Asks on another thread, since a call into a GPU's driver may hang. Empty where that gives no answer.
 std::vector<bool> Watchdog::busy_streams(Seconds wait_for_idle) const {
   const auto busy = std::make_shared<std::vector<bool>>();
-  const auto ask = [this, busy, deadline = Clock::now() + wait_for_idle] {
+  const auto query_streams = [this, busy, deadline = Clock::now() + wait_for_idle] {
     std::vector<bool> latest = hooks_.busy_streams();
     for (; has(latest, true) && Clock::now() < deadline; latest = hooks_.busy_streams())
       std::this_thread::sleep_for(tick);
     *busy = std::move(latest);
   };
-  return os::finishes_within(wait_for_idle + 1s, ask) ? *busy : std::vector<bool>();
+  return os::finishes_within(wait_for_idle + 1s, query_streams) ? *busy : std::vector<bool>();
 }
 
 void Watchdog::abort_libraries(Seconds wait) {

@@ -5,11 +5,11 @@
 
 namespace ncclbench::analysis {
 
-std::map<int, Neighbors> neighbors_of_each(const ReportIndex& cluster) {
+std::map<int, Neighbors> neighbors_of_each(const ReportIndex& report_index) {
   // Containers on one machine share its CPUs. Processes are grouped by binding, of which there are few.
   std::map<std::string, std::map<std::vector<int>, std::vector<const Process*>>> by_machine;
-  for (const Process& process : cluster.report.processes) {
-    const Host* host = cluster.host(process.host);
+  for (const Process& process : report_index.report.processes) {
+    const Host* host = report_index.host(process.host);
     if (host == nullptr || process.cpus.empty()) continue;
     by_machine[host->machine.empty() ? host->name : host->machine][process.cpus].push_back(&process);
   }
@@ -35,8 +35,8 @@ std::map<int, Neighbors> neighbors_of_each(const ReportIndex& cluster) {
   return all;
 }
 
-bool is_oversubscribed(const ReportIndex& cluster) {
-  const std::map<int, Neighbors> all = neighbors_of_each(cluster);
+bool is_oversubscribed(const ReportIndex& report_index) {
+  const std::map<int, Neighbors> all = neighbors_of_each(report_index);
   return std::any_of(all.begin(), all.end(), [](const auto& entry) { return entry.second.crowded(); });
 }
 

@@ -18,9 +18,9 @@ struct Neighbors {
 };
 
 /// By process index, for the processes whose binding is known.
-std::map<int, Neighbors> neighbors_of_each(const ReportIndex& cluster);
+std::map<int, Neighbors> neighbors_of_each(const ReportIndex& report_index);
 
 /// Whether the job has more processes than CPUs anywhere. If so, the times say little about any one rank.
-bool is_oversubscribed(const ReportIndex& cluster);
+bool is_oversubscribed(const ReportIndex& report_index);
 
 }  // namespace ncclbench::analysis

@@ -38,15 +38,15 @@ std::string host_word(const Events& events) {
   return "HOST";
 }
 
-std::string host_called(const ReportIndex& cluster, const std::string& peer) {
+std::string host_called(const ReportIndex& report_index, const std::string& peer) {
   if (const std::optional<IpAddress> address = IpAddress::parse(peer)) {
-    const auto& holders = cluster.hosts_at(address->text());
+    const auto& holders = report_index.hosts_at(address->text());
     return holders.size() == 1 ? holders.front()->name : address->text();
   }
   // "n1.cluster" and "n1-ib" are n1.
   const std::string name = peer.substr(0, peer.find('.'));
   for (const std::string& known : {name, name.substr(0, name.rfind('-'))}) {
-    if (cluster.host(known) != nullptr) return known;
+    if (report_index.host(known) != nullptr) return known;
   }
   return peer;
 }

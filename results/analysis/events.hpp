@@ -31,6 +31,6 @@ std::string detail_of(const Events& events, const std::string& key, std::string_
 std::string host_word(const Events& events);
 
 /// The name of the host that a log calls by this address or name.
-std::string host_called(const ReportIndex& cluster, const std::string& peer);
+std::string host_called(const ReportIndex& report_index, const std::string& peer);
 
 }  // namespace ncclbench::analysis

@@ -59,7 +59,7 @@ std::optional<Expectation> over_nvlink(const Report& report, const Layout& layou
 }
 
 /// The ports of one card share its PCIe link, and a GPU cannot feed more than its own.
-double capacity_Gbps(const ReportIndex& cluster, const Host& host, const predict::PortList& rails) {
+double capacity_Gbps(const ReportIndex& report_index, const Host& host, const predict::PortList& rails) {
   std::map<std::string, double> by_card;
   for (const RdmaPort* port : rails) {
     double& rate = by_card[port->pci_address.substr(0, port->pci_address.rfind('.'))];
@@ -70,16 +70,16 @@ double capacity_Gbps(const ReportIndex& cluster, const Host& host, const predict
   double total = 0;
   for (const auto& [card, rate] : by_card) total += rate;
   double fed = 0;
-  for (const PciDevice* gpu : gpus_in_use(cluster, host)) fed += pcie_rate_Gbps(*gpu).value_or(total);
+  for (const PciDevice* gpu : gpus_in_use(report_index, host)) fed += pcie_rate_Gbps(*gpu).value_or(total);
   return fed > 0 ? std::min(total, fed) : total;
 }
 
 /// What the weakest host can send.
-std::optional<Expectation> over_rails(const ReportIndex& cluster) {
+std::optional<Expectation> over_rails(const ReportIndex& report_index) {
   std::optional<Expectation> least;
-  for (const Host& host : cluster.report.hosts) {
-    const predict::PortList rails = rails_used(cluster, host);
-    const double GBps = capacity_Gbps(cluster, host, rails) / 8;
+  for (const Host& host : report_index.report.hosts) {
+    const predict::PortList rails = rails_used(report_index, host);
+    const double GBps = capacity_Gbps(report_index, host, rails) / 8;
     if (GBps <= 0) return std::nullopt;
     if (least && least->busbw_GBps <= GBps) continue;
     double nominal = 0;
@@ -96,24 +96,24 @@ std::optional<Expectation> over_rails(const ReportIndex& cluster) {
 
 /// Each GPU sends through its own rail, so a ring goes at the rate of the slowest one.
 std::optional<Expectation> over_one_rail(const Report& report) {
-  const ReportIndex cluster(report);
+  const ReportIndex report_index(report);
   std::optional<Expectation> least;
-  for (const RdmaPort* port : rails_used(cluster, report.hosts.front())) {
-    const double GBps = capacity_Gbps(cluster, report.hosts.front(), {port}) / 8;
+  for (const RdmaPort* port : rails_used(report_index, report.hosts.front())) {
+    const double GBps = capacity_Gbps(report_index, report.hosts.front(), {port}) / 8;
     if (least && least->busbw_GBps <= GBps) continue;
     least = {.busbw_GBps = GBps,
              .basis = fmt::format("one rail of {:g} Gbit/s, since P2P and shared memory are off",
                                   port->rate_Gbps.value_or(0)),
-             .inferred = rails_used(cluster, report.hosts.front()).size() < report.ranks.size()};
+             .inferred = rails_used(report_index, report.hosts.front()).size() < report.ranks.size()};
   }
   return least;
 }
 
-std::optional<Expectation> over_probed_network(const ReportIndex& cluster) {
-  const std::map<std::string, double> usual = usual_rates(cluster.report.paths);
-  const std::map<std::string, Carriers> carriers = carriers_by_host(cluster);
+std::optional<Expectation> over_probed_network(const ReportIndex& report_index) {
+  const std::map<std::string, double> usual = usual_rates(report_index.report.paths);
+  const std::map<std::string, Carriers> carriers = carriers_by_host(report_index);
   std::optional<Expectation> least;
-  for (const ProbeResult& path : cluster.report.paths) {
+  for (const ProbeResult& path : report_index.report.paths) {
     const auto own = carriers.find(path.from);
     if (own == carriers.end() || !own->second.bytes.contains(path.interface) || !usual.contains(path.network))
       continue;
@@ -141,9 +141,9 @@ std::optional<Expectation> over_usual_rails(const Report& report, const Layout& 
 }
 
 std::optional<Expectation> between_hosts(const Report& report, const Layout& layout, const Row& row) {
-  const ReportIndex cluster(report);
-  std::optional<Expectation> expected = over_rails(cluster);
-  if (!expected) expected = over_probed_network(cluster);
+  const ReportIndex report_index(report);
+  std::optional<Expectation> expected = over_rails(report_index);
+  if (!expected) expected = over_probed_network(report_index);
   if (!expected) expected = over_usual_rails(report, layout);
   if (!expected) return expected;
 

@@ -36,16 +36,16 @@ predict::PortList active_ports(const Host& host) {
   return ports;
 }
 
-predict::RdmaChoice rdma_choice(const ReportIndex& cluster, const Host& host, const Process& process) {
+predict::RdmaChoice rdma_choice(const ReportIndex& report_index, const Host& host, const Process& process) {
   const bool in_mpi_init =
       process.state && process.state->contact == Contact::answered && process.state->phase == Phase::mpi_init;
-  return cluster.report.uses_nccl() && !in_mpi_init ? predict::nccl_rdma_choice(host, process.settings)
-                                                    : predict::mpi_rdma_choice(host, process);
+  return report_index.report.uses_nccl() && !in_mpi_init ? predict::nccl_rdma_choice(host, process.settings)
+                                                         : predict::mpi_rdma_choice(host, process);
 }
 
-predict::RdmaChoice rdma_choice(const ReportIndex& cluster, const Host& host) {
-  const auto& processes = cluster.processes_on(host.name);
-  return processes.empty() ? predict::RdmaChoice() : rdma_choice(cluster, host, *processes.front());
+predict::RdmaChoice rdma_choice(const ReportIndex& report_index, const Host& host) {
+  const auto& processes = report_index.processes_on(host.name);
+  return processes.empty() ? predict::RdmaChoice() : rdma_choice(report_index, host, *processes.front());
 }
 
 bool is_nic_loopback_test(const Report& report) {
@@ -56,23 +56,23 @@ bool is_nic_loopback_test(const Report& report) {
          });
 }
 
-bool network_matters(const ReportIndex& cluster) {
-  const Report& report = cluster.report;
+bool network_matters(const ReportIndex& report_index) {
+  const Report& report = report_index.report;
   if (report.hosts.size() != 1 || report.is_from_doctor()) return !report.hosts.empty();
   const Host& host = report.hosts.front();
   if (report.processes.size() < 2) return false;
   // Until MPI is up, a process knows only its own host.
   const bool others_unknown = std::ranges::any_of(report.processes, &std::string::empty, &Process::host);
-  return others_unknown || went_over_tcp(cluster, host) || !rails_used(cluster, host).empty() ||
-         (stage_of(report) == Stage::failed && report.uses_mpi() && rdma_choice(cluster, host).insists);
+  return others_unknown || went_over_tcp(report_index, host) || !rails_used(report_index, host).empty() ||
+         (stage_of(report) == Stage::failed && report.uses_mpi() && rdma_choice(report_index, host).insists);
 }
 
-DeviceList gpus_in_use(const ReportIndex& cluster, const Host& host) {
-  const Report& report = cluster.report;
+DeviceList gpus_in_use(const ReportIndex& report_index, const Host& host) {
+  const Report& report = report_index.report;
   if (report.is_from_doctor() && report.processes.size() == 1 && report.uses_nccl())
     return devices_of_kind(host, DeviceKind::gpu);
   DeviceList gpus;
-  for (const Process* process : cluster.processes_on(host.name)) {
+  for (const Process* process : report_index.processes_on(host.name)) {
     for (const Gpu& gpu : process->gpus) {
       if (const PciDevice* device = device_at(host, gpu.pci_address)) gpus.push_back(device);
     }
@@ -80,12 +80,12 @@ DeviceList gpus_in_use(const ReportIndex& cluster, const Host& host) {
   return sorted_unique(std::move(gpus));
 }
 
-predict::PortList fitting_ports(const ReportIndex& cluster, const Host& host,
+predict::PortList fitting_ports(const ReportIndex& report_index, const Host& host,
                                 const predict::PortList& candidates) {
   const predict::PortList like = like_the_fastest(candidates);
   predict::PortList on_switches;
   predict::PortList at_processors;
-  for (const PciDevice* gpu : gpus_in_use(cluster, host)) {
+  for (const PciDevice* gpu : gpus_in_use(report_index, host)) {
     // An adapter on a GPU's own switch is there for that GPU, whatever its kind.
     for (const RdmaPort* port : nearest_ports(host, *gpu, candidates)) {
       if (distance_between(*gpu, *device_of(host, *port)) < Distance::host_bridge)
@@ -97,23 +97,23 @@ predict::PortList fitting_ports(const ReportIndex& cluster, const Host& host,
   return sorted_unique(!on_switches.empty() ? on_switches : !at_processors.empty() ? at_processors : like);
 }
 
-predict::PortList due_rails(const ReportIndex& cluster, const Host& host) {
+predict::PortList due_rails(const ReportIndex& report_index, const Host& host) {
   predict::PortList usable;
-  for (const Process* process : cluster.processes_on(host.name)) {
-    for (const RdmaPort* port : rdma_choice(cluster, host, *process).usable()) usable.push_back(port);
+  for (const Process* process : report_index.processes_on(host.name)) {
+    for (const RdmaPort* port : rdma_choice(report_index, host, *process).usable()) usable.push_back(port);
   }
-  return fitting_ports(cluster, host, sorted_unique(std::move(usable)));
+  return fitting_ports(report_index, host, sorted_unique(std::move(usable)));
 }
 
 std::uint64_t bytes_on(const RdmaPort& port) {
   return port.use ? port.use->sent_bytes.value_or(0) + port.use->received_bytes.value_or(0) : 0;
 }
 
-predict::PortList rails_used(const ReportIndex& cluster, const Host& host) {
+predict::PortList rails_used(const ReportIndex& report_index, const Host& host) {
   predict::PortList ports;
   std::uint64_t payload = 0;
   bool off_rdma = false;
-  for (const Process* process : cluster.processes_on(host.name)) {
+  for (const Process* process : report_index.processes_on(host.name)) {
     payload += process->payload_bytes.value_or(0);
     if (!process->nccl || process->nccl->transports.empty()) continue;
     for (const std::string& name : process->nccl->devices_used) {
@@ -134,37 +134,38 @@ predict::PortList rails_used(const ReportIndex& cluster, const Host& host) {
   return ports;
 }
 
-predict::PortList rails_of(const ReportIndex& cluster, const Host& host) {
+predict::PortList rails_of(const ReportIndex& report_index, const Host& host) {
   if (host.rdma_ports.empty()) return {};
   const predict::PortList used =
-      cluster.report.is_from_accept() ? predict::PortList() : rails_used(cluster, host);
-  return !used.empty() || went_over_tcp(cluster, host) ? used : due_rails(cluster, host);
+      report_index.report.is_from_accept() ? predict::PortList() : rails_used(report_index, host);
+  return !used.empty() || went_over_tcp(report_index, host) ? used : due_rails(report_index, host);
 }
 
-bool went_over_tcp(const ReportIndex& cluster, const Host& host) {
+bool went_over_tcp(const ReportIndex& report_index, const Host& host) {
   std::uint64_t payload = 0;
   std::uint64_t sent = 0;
-  for (const Process* process : cluster.processes_on(host.name)) {
+  for (const Process* process : report_index.processes_on(host.name)) {
     if (process->nccl && has(process->nccl->transports, "NET"))
       return !is_rdma_network(process->nccl->network);
     payload += process->payload_bytes.value_or(0);
     for (const Connection& connection : process->connections) {
-      if (connection.interface != "lo" || !cluster.spans_hosts()) sent += connection.sent_bytes;
+      if (connection.interface != "lo" || !report_index.spans_hosts()) sent += connection.sent_bytes;
     }
   }
-  const std::uint64_t handshakes = cluster.report.uses_nccl() ? 16 * MiB : 0;
+  const std::uint64_t handshakes = report_index.report.uses_nccl() ? 16 * MiB : 0;
   return payload > 0 && sent > payload / 100 + handshakes;
 }
 
-Severity severity_of_rdma_fault(const ReportIndex& cluster, const Host& host) {
-  const bool fell_back = stage_of(cluster.report) == Stage::finished && went_over_tcp(cluster, host);
-  return fell_back ? Severity::warning : severity_of_hazard(cluster.report);
+Severity severity_of_rdma_fault(const ReportIndex& report_index, const Host& host) {
+  const bool fell_back =
+      stage_of(report_index.report) == Stage::finished && went_over_tcp(report_index, host);
+  return fell_back ? Severity::warning : severity_of_hazard(report_index.report);
 }
 
-std::map<std::string, std::size_t> hosts_per_rail(const ReportIndex& cluster) {
+std::map<std::string, std::size_t> hosts_per_rail(const ReportIndex& report_index) {
   std::map<std::string, std::size_t> counts;
-  for (const Host& host : cluster.report.hosts) {
-    for (const RdmaPort* port : rails_of(cluster, host)) ++counts[port->name];
+  for (const Host& host : report_index.report.hosts) {
+    for (const RdmaPort* port : rails_of(report_index, host)) ++counts[port->name];
   }
   return counts;
 }

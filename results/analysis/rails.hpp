@@ -13,41 +13,41 @@ const RdmaPort* find_port(const Host& host, const std::string& name);
 predict::PortList active_ports(const Host& host);
 
 /// That of the library which moves the job's data. The job's first process stands for a host.
-predict::RdmaChoice rdma_choice(const ReportIndex& cluster, const Host& host, const Process& process);
-predict::RdmaChoice rdma_choice(const ReportIndex& cluster, const Host& host);
+predict::RdmaChoice rdma_choice(const ReportIndex& report_index, const Host& host, const Process& process);
+predict::RdmaChoice rdma_choice(const ReportIndex& report_index, const Host& host);
 
 /// Whether data has to cross a network, or might in a job that a doctor prepares.
-bool network_matters(const ReportIndex& cluster);
+bool network_matters(const ReportIndex& report_index);
 
 /// The GPUs that the job takes on the host. For a doctor that is alone, all of them.
-DeviceList gpus_in_use(const ReportIndex& cluster, const Host& host);
+DeviceList gpus_in_use(const ReportIndex& report_index, const Host& host);
 
 /// Of the candidates, those that the job would do best to use: the nearest to each of its GPUs, or without
 /// a topology those that are like the fastest. That leaves out adapters for storage and management.
-predict::PortList fitting_ports(const ReportIndex& cluster, const Host& host,
+predict::PortList fitting_ports(const ReportIndex& report_index, const Host& host,
                                 const predict::PortList& candidates);
 
 /// The best-suited ports among those that the settings leave usable.
-predict::PortList due_rails(const ReportIndex& cluster, const Host& host);
+predict::PortList due_rails(const ReportIndex& report_index, const Host& host);
 
 /// Sent and received.
 std::uint64_t bytes_on(const RdmaPort& port);
 
 /// The ports that NCCL's channels name, or else those that the job has open and that moved a real share.
-predict::PortList rails_used(const ReportIndex& cluster, const Host& host);
+predict::PortList rails_used(const ReportIndex& report_index, const Host& host);
 
 /// The ports that were used or, where that is unknown, the ones that should be used.
-predict::PortList rails_of(const ReportIndex& cluster, const Host& host);
+predict::PortList rails_of(const ReportIndex& report_index, const Host& host);
 
 /// Whether the host's data went over TCP, as far as sockets or NCCL's log tell.
-bool went_over_tcp(const ReportIndex& cluster, const Host& host);
+bool went_over_tcp(const ReportIndex& report_index, const Host& host);
 
 /// For a fault that keeps a host off RDMA: an error if the job failed, a warning if it has not started or
 /// went over TCP, and otherwise information.
-Severity severity_of_rdma_fault(const ReportIndex& cluster, const Host& host);
+Severity severity_of_rdma_fault(const ReportIndex& report_index, const Host& host);
 
 /// By name, on how many hosts a port is one of `rails_of`.
-std::map<std::string, std::size_t> hosts_per_rail(const ReportIndex& cluster);
+std::map<std::string, std::size_t> hosts_per_rail(const ReportIndex& report_index);
 
 /// "mlx5_3 (0000:5e:00.0)".
 std::string describe_port(const RdmaPort& port);

@@ -49,9 +49,9 @@ const std::vector<const Event*>& ReportIndex::events(const std::string& kind) co
   return entry_or_empty(events_, kind);
 }
 
-std::optional<ProbeResult> path_of(const ReportIndex& cluster, const Process& process,
+std::optional<ProbeResult> path_of(const ReportIndex& report_index, const Process& process,
                                    const Connection& connection) {
-  const auto& peers = cluster.hosts_at(connection.peer_address);
+  const auto& peers = report_index.hosts_at(connection.peer_address);
   const Interface* far_end =
       peers.size() == 1 ? interface_toward(*peers[0], connection.peer_address) : nullptr;
   if (far_end == nullptr) return std::nullopt;

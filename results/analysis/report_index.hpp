@@ -38,7 +38,7 @@ class ReportIndex {
 };
 
 /// The two ends of a process's socket. Nothing unless exactly one host holds the peer's address.
-std::optional<ProbeResult> path_of(const ReportIndex& cluster, const Process& process,
+std::optional<ProbeResult> path_of(const ReportIndex& report_index, const Process& process,
                                    const Connection& connection);
 
 }  // namespace ncclbench::analysis

@@ -83,12 +83,12 @@ std::string describe_state(const ProcessState& state) {
   return fmt::format("no progress for {:.0f} s {}", state.idle_s, place_of(state));
 }
 
-std::vector<Evidence> rank_states(const ReportIndex& cluster) {
+std::vector<Evidence> rank_states(const ReportIndex& report_index) {
   constexpr std::size_t most_lines = 4;
   std::map<std::string, std::vector<int>> ranks_at;
-  for (const Process* process : processes_with(cluster.report, Contact::answered)) {
+  for (const Process* process : processes_with(report_index.report, Contact::answered)) {
     std::vector<int>& ranks = ranks_at[place_of(*process->state)];
-    ranks.insert(ranks.end(), cluster.ranks_of(*process).begin(), cluster.ranks_of(*process).end());
+    ranks.insert(ranks.end(), report_index.ranks_of(*process).begin(), report_index.ranks_of(*process).end());
   }
   std::vector<Evidence> lines;
   for (const auto& [place, ranks] : ranks_at) {

@@ -30,6 +30,6 @@ std::vector<int> ranks_with_stuck_gpu(const Report& report);
 std::string describe_state(const ProcessState& state);
 
 /// One line for each place at which processes that answered were found.
-std::vector<Evidence> rank_states(const ReportIndex& cluster);
+std::vector<Evidence> rank_states(const ReportIndex& report_index);
 
 }  // namespace ncclbench::analysis

@@ -35,7 +35,7 @@ const Event* first_of(const Events& symptoms, Phrases kinds) {
 }
 
 /// The first event of a kind from a process that had not already logged one of the other kinds.
-const Event* first_unprovoked(const Events& symptoms, std::string_view kind, Phrases provocations) {
+const Event* first_independent_event(const Events& symptoms, std::string_view kind, Phrases provocations) {
   Events earlier;
   for (const Event* event : symptoms) {
     const auto provoked = [&](const Event* other) { return may_have_one_origin(*other, *event); };
@@ -61,10 +61,10 @@ const Event* first_stall(const Report& report, Events symptoms) {
 const Event* leading_symptom(const Report& report) {
   using namespace logged;
   const Events symptoms = symptoms_of(report);
-  const Event* lead = first_unprovoked(symptoms, crash, {timeout, connect_failed, unacknowledged});
+  const Event* lead = first_independent_event(symptoms, crash, {timeout, connect_failed, unacknowledged});
   if (lead == nullptr) {
-    lead = first_unprovoked(symptoms, exception,
-                            {timeout, connect_failed, unacknowledged, peer_lost, library_error});
+    lead = first_independent_event(symptoms, exception,
+                                   {timeout, connect_failed, unacknowledged, peer_lost, library_error});
   }
   if (lead == nullptr) lead = first_stall(report, symptoms);
   for (const char* kind : {peer_lost, connect_failed, library_error, logged::abort, silence, cancelled, error,
@@ -77,10 +77,10 @@ const Event* leading_symptom(const Report& report) {
   return first_of(symptoms, {error, logged::exit});
 }
 
-const Event* hint_for(const ReportIndex& cluster, const Event& symptom) {
+const Event* hint_for(const ReportIndex& report_index, const Event& symptom) {
   const bool vague =
       has(Phrases{logged::error, logged::library_error, logged::abort, logged::exit}, symptom.kind);
-  for (const Event* hint : cluster.events(logged::hint)) {
+  for (const Event* hint : report_index.events(logged::hint)) {
     if (vague || (hint->file == symptom.file && hint->line == symptom.line)) return hint;
   }
   return nullptr;
@@ -98,20 +98,20 @@ bool lacks_cause(const Report& report) {
   return lead == nullptr || (lead->kind != logged::crash && lead->kind != logged::exception);
 }
 
-bool lacks_any_lead(const Report& report) {
+bool lacks_any_clue(const Report& report) {
   const Event* lead = leading_symptom(report);
   return lacks_cause(report) && lead != nullptr &&
          !has(Phrases{logged::connect_failed, logged::timeout, logged::unacknowledged, logged::cancelled},
               lead->kind);
 }
 
-bool failed_to_meet(const Report& report) {
+bool failed_to_connect(const Report& report) {
   const Event* lead = leading_symptom(report);
   return lacks_cause(report) && !did_work(report) && (lead == nullptr || lead->kind != logged::peer_lost);
 }
 
-bool logged_several_versions(const ReportIndex& cluster) {
-  const Events& said = cluster.events(logged::version);
+bool logged_several_versions(const ReportIndex& report_index) {
+  const Events& said = report_index.events(logged::version);
   return std::any_of(said.begin(), said.end(), [&](const Event* event) {
     return detail_of({event}, "version") != detail_of({said.front()}, "version");
   });
@@ -122,9 +122,9 @@ bool did_work(const Report& report) {
                      [](const Event& event) { return event.kind == logged::progress; });
 }
 
-bool logged_many_hosts(const ReportIndex& cluster) {
-  const auto& processes = cluster.report.processes;
-  return cluster.spans_hosts() || !cluster.events(logged::many_hosts).empty() ||
+bool logged_many_hosts(const ReportIndex& report_index) {
+  const auto& processes = report_index.report.processes;
+  return report_index.spans_hosts() || !report_index.events(logged::many_hosts).empty() ||
          std::any_of(processes.begin(), processes.end(), [](const Process& process) {
            return process.nccl &&
                   process.nccl->nodes.value_or(has(process.nccl->transports, "NET") ? 2 : 1) > 1;

@@ -12,25 +12,25 @@ namespace ncclbench::analysis {
 const Event* leading_symptom(const Report& report);
 
 /// The first unknown error whose words point to a finding, unless the symptom is a better clue. Or null.
-const Event* hint_for(const ReportIndex& cluster, const Event& symptom);
+const Event* hint_for(const ReportIndex& report_index, const Event& symptom);
 
 /// Whether the job failed, no line states why, and no rank failed on its own: only then may a doubtful
 /// setting be the cause.
 bool lacks_cause(const Report& report);
 
 /// Whether it also lacks a failed connection or a timeout, which would be a clue in itself.
-bool lacks_any_lead(const Report& report);
+bool lacks_any_clue(const Report& report);
 
 /// Whether the job failed before any work, and not because a peer had gone.
-bool failed_to_meet(const Report& report);
+bool failed_to_connect(const Report& report);
 
 /// Whether the ranks print different releases of NCCL.
-bool logged_several_versions(const ReportIndex& cluster);
+bool logged_several_versions(const ReportIndex& report_index);
 
 /// Whether the log shows steps or results, so that the ranks did reach each other.
 bool did_work(const Report& report);
 
 /// Whether the job had several hosts, even where only one of them wrote to the log.
-bool logged_many_hosts(const ReportIndex& cluster);
+bool logged_many_hosts(const ReportIndex& report_index);
 
 }  // namespace ncclbench::analysis

@@ -28,31 +28,31 @@ std::vector<std::string> nominally_fastest(const Host& host, std::vector<std::st
   return names;
 }
 
-std::vector<std::string> data_interfaces(const ReportIndex& cluster, const Host& host,
+std::vector<std::string> data_interfaces(const ReportIndex& report_index, const Host& host,
                                          const Process& process) {
-  if (!expects_tcp(cluster, process)) return {};
+  if (!expects_tcp(report_index, process)) return {};
   if (process.nccl && !process.nccl->devices_used.empty()) return process.nccl->devices_used;
   if (!process.predicted) return process.nccl ? process.nccl->devices : std::vector<std::string>();
-  return cluster.report.uses_mpi() ? process.predicted->mpi_tcp
-                                   : nominally_fastest(host, process.predicted->nccl_socket);
+  return report_index.report.uses_mpi() ? process.predicted->mpi_tcp
+                                        : nominally_fastest(host, process.predicted->nccl_socket);
 }
 
 }  // namespace
 
-bool expects_tcp(const ReportIndex& cluster, const Process& process) {
+bool expects_tcp(const ReportIndex& report_index, const Process& process) {
   if (process.nccl && !process.nccl->network.empty()) return process.nccl->network == "Socket";
-  if (cluster.report.uses_mpi() && process.predicted && process.predicted->mpi_needs_tcp) return true;
-  const Host* host = cluster.host(process.host);
+  if (report_index.report.uses_mpi() && process.predicted && process.predicted->mpi_needs_tcp) return true;
+  const Host* host = report_index.host(process.host);
   if (host != nullptr && !host->rdma_ports.empty())
-    return rdma_choice(cluster, *host, process).usable().empty();
+    return rdma_choice(report_index, *host, process).usable().empty();
   return host != nullptr && !offers_rdma(*host);
 }
 
-std::set<std::string> selected_interfaces(const ReportIndex& cluster, const Host& host) {
+std::set<std::string> selected_interfaces(const ReportIndex& report_index, const Host& host) {
   std::set<std::string> selected;
-  for (const Process* process : cluster.processes_on(host.name)) {
-    for (const std::string& name : data_interfaces(cluster, host, *process)) selected.insert(name);
-    if (cluster.report.uses_mpi()) continue;
+  for (const Process* process : report_index.processes_on(host.name)) {
+    for (const std::string& name : data_interfaces(report_index, host, *process)) selected.insert(name);
+    if (report_index.report.uses_mpi()) continue;
     const bool declared = process->nccl && !process->nccl->bootstrap_interface.empty();
     if (declared) selected.insert(process->nccl->bootstrap_interface);
     if (!declared && process->predicted) selected.insert(process->predicted->nccl_bootstrap);
@@ -61,13 +61,14 @@ std::set<std::string> selected_interfaces(const ReportIndex& cluster, const Host
   return selected;
 }
 
-NeededPaths::NeededPaths(const ReportIndex& cluster) {
-  for (const Host& host : cluster.report.hosts) interfaces_[host.name] = selected_interfaces(cluster, host);
-  for (const Process& process : cluster.report.processes) {
+NeededPaths::NeededPaths(const ReportIndex& report_index) {
+  for (const Host& host : report_index.report.hosts)
+    interfaces_[host.name] = selected_interfaces(report_index, host);
+  for (const Process& process : report_index.report.processes) {
     for (const Connection& connection : process.connections) {
       if (!is_stuck(connection)) continue;
       interfaces_[process.host].insert(connection.interface);
-      for (const Host* peer : cluster.hosts_at(connection.peer_address)) {
+      for (const Host* peer : report_index.hosts_at(connection.peer_address)) {
         if (const Interface* own = interface_toward(*peer, connection.peer_address))
           interfaces_[peer->name].insert(own->name);
       }
@@ -83,10 +84,10 @@ bool NeededPaths::contains(const ProbeResult& path) const {
   return needs(path.from, path.interface) && needs(path.to, path.peer_interface);
 }
 
-bool tcp_carried_data(const ReportIndex& cluster) {
+bool tcp_carried_data(const ReportIndex& report_index) {
   std::uint64_t payload = 0;
   std::uint64_t sent = 0;
-  for (const Process& process : cluster.report.processes) {
+  for (const Process& process : report_index.report.processes) {
     if (process.nccl && is_rdma_network(process.nccl->network)) return false;
     payload += process.payload_bytes.value_or(0);
     for (const Connection& connection : process.connections)
@@ -96,22 +97,22 @@ bool tcp_carried_data(const ReportIndex& cluster) {
   return payload > 0 && sent > payload / 100;
 }
 
-std::map<std::string, Carriers> carriers_by_host(const ReportIndex& cluster) {
-  const bool ran = !cluster.report.results.empty();
+std::map<std::string, Carriers> carriers_by_host(const ReportIndex& report_index) {
+  const bool ran = !report_index.report.results.empty();
   std::map<std::string, Carriers> carriers;
-  if (ran && !tcp_carried_data(cluster)) return carriers;
-  for (const Host& host : cluster.report.hosts) {
+  if (ran && !tcp_carried_data(report_index)) return carriers;
+  for (const Host& host : report_index.report.hosts) {
     Carriers& own = carriers[host.name];
     own.grade = ran ? Grade::observed : Grade::predicted;
     std::uint64_t total = 0;
-    for (const Process* process : cluster.processes_on(host.name)) {
+    for (const Process* process : report_index.processes_on(host.name)) {
       for (const Connection& connection : process->connections) {
         if (!ran || !leaves_host(connection)) continue;
         own.bytes[connection.interface] += connection.sent_bytes;
         total += connection.sent_bytes;
       }
       if (ran) continue;
-      for (const std::string& name : data_interfaces(cluster, host, *process)) own.bytes[name] = 0;
+      for (const std::string& name : data_interfaces(report_index, host, *process)) own.bytes[name] = 0;
     }
     // What is left below a fiftieth is NCCL's bootstrap. A slow interface in a stripe takes more, however
     // slow.

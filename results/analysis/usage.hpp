@@ -12,16 +12,16 @@ namespace ncclbench::analysis {
 // Which interfaces are on the measured collective's path. Rules judge no others.
 
 /// Whether the process's data goes to other hosts over TCP, as far as is known before any has moved.
-bool expects_tcp(const ReportIndex& cluster, const Process& process);
+bool expects_tcp(const ReportIndex& report_index, const Process& process);
 
 /// The interfaces that the host's settings, or NCCL's log, put on the path: all that must work for a job to
 /// start.
-std::set<std::string> selected_interfaces(const ReportIndex& cluster, const Host& host);
+std::set<std::string> selected_interfaces(const ReportIndex& report_index, const Host& host);
 
 /// Finds the probed paths whose two ends are both selected, or on which a socket is stuck.
 class NeededPaths {
  public:
-  explicit NeededPaths(const ReportIndex& cluster);
+  explicit NeededPaths(const ReportIndex& report_index);
   bool contains(const ProbeResult& path) const;
 
  private:
@@ -29,7 +29,7 @@ class NeededPaths {
 };
 
 /// Whether sockets to other hosts took a real share of what the calls had to send, and not just a handshake.
-bool tcp_carried_data(const ReportIndex& cluster);
+bool tcp_carried_data(const ReportIndex& report_index);
 
 struct Carriers {
   Grade grade = Grade::predicted;
@@ -37,6 +37,6 @@ struct Carriers {
 };
 
 /// For each host, the interfaces that carried its data or, before a run, that will.
-std::map<std::string, Carriers> carriers_by_host(const ReportIndex& cluster);
+std::map<std::string, Carriers> carriers_by_host(const ReportIndex& report_index);
 
 }  // namespace ncclbench::analysis

@@ -24,7 +24,7 @@ struct Side {
   explicit Side(const RunSet& own)
       : runs(own), series(series_of(own)), described(describe_configuration(own, series)) {}
 
-  bool has_sound_run() const {
+  bool has_valid_run() const {
     return std::any_of(runs.reports.begin(), runs.reports.end(), diagnose::is_valid_run);
   }
   std::size_t place_of(const Series* own) const { return static_cast<std::size_t>(own - series.data()); }
@@ -98,12 +98,12 @@ void append(Findings& findings, const Findings& more) {
   findings.insert(findings.end(), more.begin(), more.end());
 }
 
-void give_verdict(Side& other, const Side& baseline, const std::vector<Pairing>& pairings, const Gate& gate) {
+void set_verdict(Side& other, const Side& baseline, const std::vector<Pairing>& pairings, const Gate& gate) {
   Configuration& described = other.described;
   described.verdict = Verdict::unclear;
-  if (!other.has_sound_run() || !baseline.has_sound_run()) {
+  if (!other.has_valid_run() || !baseline.has_valid_run()) {
     described.reason = fmt::format("no run of {} succeeded, so there is nothing to judge",
-                                   (other.has_sound_run() ? baseline : other).runs.label);
+                                   (other.has_valid_run() ? baseline : other).runs.label);
     return;
   }
   // What counts of a replay is its step, however the time is shared among the calls.
@@ -162,10 +162,10 @@ Comparison compare(const std::vector<RunSet>& configurations, const CompareOptio
   comparison.findings = errors_of(baseline.runs);
   // A baseline's bad launch is left out. It is no fault of what is being judged.
   for (Finding& finding : comparison.findings) {
-    if (baseline.has_sound_run()) finding.severity = Severity::warning;
+    if (baseline.has_valid_run()) finding.severity = Severity::warning;
   }
   std::optional<double> best;
-  if (baseline.has_sound_run()) std::tie(best, comparison.best) = std::pair(0.0, baseline.runs.label);
+  if (baseline.has_valid_run()) std::tie(best, comparison.best) = std::pair(0.0, baseline.runs.label);
 
   Gate gate = options.gate;
   gate.false_alarm_rate /= static_cast<double>(std::max<std::size_t>(configurations.size(), 2) - 1);
@@ -174,7 +174,7 @@ Comparison compare(const std::vector<RunSet>& configurations, const CompareOptio
     const std::string both = baseline.runs.label + " with " + other.runs.label;
     refuse_or_note(comparison, options, both, why_incomparable(baseline.runs, other.runs));
     const std::vector<Pairing> pairings = pair_series(baseline.series, other.series, options.force);
-    if (pairings.empty() && baseline.has_sound_run() && other.has_sound_run()) {
+    if (pairings.empty() && baseline.has_valid_run() && other.has_valid_run()) {
       refuse_or_note(comparison, options, both, why_unpaired(baseline.series, other.series));
     }
 
@@ -182,7 +182,7 @@ Comparison compare(const std::vector<RunSet>& configurations, const CompareOptio
     if (sustained && other.described.status == Status::ok && (!best || sustained < best)) {
       std::tie(best, comparison.best) = std::pair(sustained, other.runs.label);
     }
-    give_verdict(other, baseline, pairings, gate);
+    set_verdict(other, baseline, pairings, gate);
     other.described.findings_gained = alarms_only_in(other.runs, baseline.runs);
     other.described.findings_lost = alarms_only_in(baseline.runs, other.runs);
     note_unpaired_rows(comparison, baseline, other, pairings);

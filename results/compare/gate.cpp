@@ -33,7 +33,7 @@ class SweepTest {
 
   /// Nothing where a side has no launch with all of these sizes.
   std::optional<Change> test(std::size_t first, std::size_t end, double level) const {
-    const std::optional<TTest> t_test = contrast_over(first, end);
+    const std::optional<TTest> t_test = t_test_over(first, end);
     if (!t_test) return std::nullopt;
     Change change{.series = pairing_.other->key,
                   .whole_sweep = end - first == pairing_.sizes.size(),
@@ -52,7 +52,7 @@ class SweepTest {
   Change join(const Change& strongest, std::size_t first, std::size_t end, double level) const {
     const double whole = log_of_percent(strongest.time_percent);
     const auto idle = [&](std::size_t size) {
-      const std::optional<TTest> own = contrast_over(size, size + 1);
+      const std::optional<TTest> own = t_test_over(size, size + 1);
       return own && own->difference / whole < 0.5 &&
              own->difference * std::copysign(1, whole) < 2 * threshold_;
     };
@@ -72,7 +72,7 @@ class SweepTest {
     return times;
   }
 
-  std::optional<TTest> contrast_over(std::size_t first, std::size_t end) const {
+  std::optional<TTest> t_test_over(std::size_t first, std::size_t end) const {
     std::vector<double> baseline, other;
     std::vector<int> nights;
     const auto add_mean = [&](const LogTimes& launch, std::vector<double>& means) {

@@ -57,7 +57,7 @@ bool is_suspect(const Comparison& comparison) {
   });
 }
 
-int gravity(const Comparison& comparison) {
+int severity_rank(const Comparison& comparison) {
   return comparison.configurations.back().verdict == Verdict::slower ? 2 : is_suspect(comparison) ? 1 : 0;
 }
 
@@ -75,9 +75,9 @@ Comparison against_baselines(std::vector<RunSet> baselines, const RunSet& tonigh
         fmt::format("against the {}: {}{}", nights, name(judged.verdict),
                     judged.time_percent ? ", " + format_change(*judged.time_percent) + " time" : ""));
   }
-  Comparison worst =
-      *std::max_element(comparisons.begin(), comparisons.end(),
-                        [](const Comparison& a, const Comparison& b) { return gravity(a) < gravity(b); });
+  Comparison worst = *std::max_element(
+      comparisons.begin(), comparisons.end(),
+      [](const Comparison& a, const Comparison& b) { return severity_rank(a) < severity_rank(b); });
   worst.notes.insert(worst.notes.begin(), notes.begin(), notes.end());
   return worst;
 }

@@ -132,13 +132,13 @@ bool could_be_equal(const SeriesKey& a, const SeriesKey& b, bool any_ranks) {
 }
 
 std::vector<Series> series_of(const RunSet& runs) {
-  const bool any_sound = std::any_of(runs.reports.begin(), runs.reports.end(), diagnose::is_valid_run);
+  const bool any_valid = std::any_of(runs.reports.begin(), runs.reports.end(), diagnose::is_valid_run);
   const std::string neighbors = sole_collective(runs.reports);
   std::vector<Series> all;
   std::map<KeyFields, std::size_t> places;
   for (std::size_t i = 0; i < runs.reports.size(); ++i) {
     const Report& report = runs.reports[i];
-    if (any_sound && !diagnose::is_valid_run(report)) continue;
+    if (any_valid && !diagnose::is_valid_run(report)) continue;
     const bool borrows_name = is_too_slow_to_name(report);
     std::map<std::size_t, RowsBySize> rows;
     const auto add = [&](const Row& row) {

@@ -21,16 +21,16 @@ void add_evidence(Finding& finding, Grade grade, std::string text) {
   finding.evidence.push_back({grade, std::move(text)});
 }
 
-Findings from_events(const analysis::ReportIndex& cluster, const std::string& id, std::string summary,
+Findings from_events(const analysis::ReportIndex& report_index, const std::string& id, std::string summary,
                      std::string fix) {
-  return from_events(cluster, cluster.events(id), std::move(summary), std::move(fix));
+  return from_events(report_index, report_index.events(id), std::move(summary), std::move(fix));
 }
 
-Findings from_events(const analysis::ReportIndex& cluster, const analysis::Events& events,
+Findings from_events(const analysis::ReportIndex& report_index, const analysis::Events& events,
                      std::string summary, std::string fix) {
   if (events.empty()) return {};
-  const bool suspects_count = analysis::lacks_cause(cluster.report);
-  const bool nothing_else = analysis::lacks_any_lead(cluster.report);
+  const bool suspects_count = analysis::lacks_cause(report_index.report);
+  const bool nothing_else = analysis::lacks_any_clue(report_index.report);
   Finding finding{.summary = std::move(summary), .fix = std::move(fix)};
   for (const Event* event : events) {
     const Weight weight = event->weight.value_or(Weight::fatal);
@@ -52,26 +52,27 @@ std::string culprits_of(const Finding& finding) {
   return (finding.ranks.empty() ? "a rank" : format_ranks(finding.ranks)) + on_hosts(finding.hosts);
 }
 
-bool flag_outliers(Finding& finding, const analysis::ReportIndex& cluster, Grade grade,
+bool flag_outliers(Finding& finding, const analysis::ReportIndex& report_index, Grade grade,
                    const std::string& what,
                    const std::function<std::optional<std::string>(const Process&)>& value_in) {
   std::map<std::string, std::vector<const Process*>> by_value;
-  for (const Process& process : cluster.report.processes) {
+  for (const Process& process : report_index.report.processes) {
     if (const std::optional<std::string> value = value_in(process)) by_value[*value].push_back(&process);
   }
   if (by_value.size() < 2) return false;
 
   // The largest group first; of equal ones, that of the earliest process.
-  std::vector<std::pair<std::string, std::vector<const Process*>>> camps(by_value.begin(), by_value.end());
-  std::sort(camps.begin(), camps.end(), [](const auto& a, const auto& b) {
+  std::vector<std::pair<std::string, std::vector<const Process*>>> value_groups(by_value.begin(),
+                                                                                by_value.end());
+  std::sort(value_groups.begin(), value_groups.end(), [](const auto& a, const auto& b) {
     return std::pair(b.second.size(), a.second.front()) < std::pair(a.second.size(), b.second.front());
   });
   std::vector<std::string> parts;
-  for (const auto& [value, processes] : camps) {
+  for (const auto& [value, processes] : value_groups) {
     Finding camp;
     for (const Process* process : processes) {
-      add_culprit_process(camp, cluster, *process);
-      if (!parts.empty()) add_culprit_process(finding, cluster, *process);
+      add_culprit_process(camp, report_index, *process);
+      if (!parts.empty()) add_culprit_process(finding, report_index, *process);
     }
     if (parts.size() < 4) parts.push_back(fmt::format("{} for {}", value, culprits_of(camp)));
   }
@@ -79,11 +80,11 @@ bool flag_outliers(Finding& finding, const analysis::ReportIndex& cluster, Grade
   return true;
 }
 
-std::vector<std::string> flag_differing_settings(Finding& finding, const analysis::ReportIndex& cluster,
+std::vector<std::string> flag_differing_settings(Finding& finding, const analysis::ReportIndex& report_index,
                                                  Settings Process::*map,
                                                  const std::function<bool(const std::string&)>& matters) {
   std::set<std::string> keys;
-  for (const Process& process : cluster.report.processes) {
+  for (const Process& process : report_index.report.processes) {
     for (const auto& [key, value] : process.*map) keys.insert(key);
   }
   std::vector<std::string> differing;
@@ -92,7 +93,7 @@ std::vector<std::string> flag_differing_settings(Finding& finding, const analysi
       if (process.options.empty()) return std::nullopt;  // only a live run knows that a key is not set
       return (process.*map).contains(key) ? (process.*map).at(key) : "not set";
     };
-    if (matters(key) && flag_outliers(finding, cluster, Grade::observed, key, value_in))
+    if (matters(key) && flag_outliers(finding, report_index, Grade::observed, key, value_in))
       differing.push_back(key);
   }
   return differing;
@@ -125,10 +126,10 @@ void add_culprit(Finding& finding, const Event& event) {
   if (event.rank) finding.ranks.push_back(*event.rank);
 }
 
-void add_culprit_by_address(Finding& finding, const analysis::ReportIndex& cluster, const Event& event) {
+void add_culprit_by_address(Finding& finding, const analysis::ReportIndex& report_index, const Event& event) {
   add_log_evidence(finding, event);
   if (event.details.contains("address"))
-    finding.hosts.push_back(analysis::host_called(cluster, event.details.at("address")));
+    finding.hosts.push_back(analysis::host_called(report_index, event.details.at("address")));
   if (const auto rank = parse_number<int>(value_of(event.details, "culprit"))) finding.ranks.push_back(*rank);
 }
 
@@ -145,13 +146,13 @@ void add_log_evidence_by_host(Finding& finding, const analysis::Events& events) 
   if (other != events.end()) add_log_evidence(finding, **other);
 }
 
-Findings from_variants(const analysis::ReportIndex& cluster, const std::string& id,
+Findings from_variants(const analysis::ReportIndex& report_index, const std::string& id,
                        const std::vector<Variant>& variants) {
-  const analysis::Events& events = cluster.events(id);
+  const analysis::Events& events = report_index.events(id);
   for (const Variant& variant : variants) {
     const auto shows_it = [&](const Event* event) { return analysis::mentions_any(*event, variant.phrases); };
     if (variant.phrases.empty() || std::any_of(events.begin(), events.end(), shows_it))
-      return from_events(cluster, events, variant.summary, variant.fix);
+      return from_events(report_index, events, variant.summary, variant.fix);
   }
   return {};
 }
@@ -163,8 +164,9 @@ void add_culprit_port(Finding& finding, const Host& host, const RdmaPort& port, 
   add_evidence(finding, grade, fmt::format("{} on {}: {}", analysis::describe_port(port), host.name, text));
 }
 
-void add_culprit_process(Finding& finding, const analysis::ReportIndex& cluster, const Process& process) {
-  const std::vector<int>& ranks = cluster.ranks_of(process);
+void add_culprit_process(Finding& finding, const analysis::ReportIndex& report_index,
+                         const Process& process) {
+  const std::vector<int>& ranks = report_index.ranks_of(process);
   finding.ranks.insert(finding.ranks.end(), ranks.begin(), ranks.end());
   if (!process.host.empty()) finding.hosts.push_back(process.host);
 }

@@ -18,9 +18,9 @@ void add_evidence(Finding& finding, Grade grade, std::string text);
 
 /// The finding for the events whose kind is its id, with their hosts and ranks as the culprits. Nothing
 /// without them. Their weights give the severity.
-Findings from_events(const analysis::ReportIndex& cluster, const std::string& id, std::string summary,
+Findings from_events(const analysis::ReportIndex& report_index, const std::string& id, std::string summary,
                      std::string fix);
-Findings from_events(const analysis::ReportIndex& cluster, const analysis::Events& events,
+Findings from_events(const analysis::ReportIndex& report_index, const analysis::Events& events,
                      std::string summary, std::string fix);
 
 /// " on n[1-3]", or nothing for no hosts.
@@ -31,12 +31,12 @@ std::string culprits_of(const Finding& finding);
 
 /// Compares one value across all the processes that have it. Where they differ, blames those outside the
 /// largest group, adds a line that begins with `what`, and returns true.
-bool flag_outliers(Finding& finding, const analysis::ReportIndex& cluster, Grade grade,
+bool flag_outliers(Finding& finding, const analysis::ReportIndex& report_index, Grade grade,
                    const std::string& what,
                    const std::function<std::optional<std::string>(const Process&)>& value_in);
 
 /// The same for every key of a map such as `Process::settings`. Returns the keys that differ.
-std::vector<std::string> flag_differing_settings(Finding& finding, const analysis::ReportIndex& cluster,
+std::vector<std::string> flag_differing_settings(Finding& finding, const analysis::ReportIndex& report_index,
                                                  Settings Process::*map,
                                                  const std::function<bool(const std::string& key)>& matters);
 
@@ -52,7 +52,7 @@ void add_culprit(Finding& finding, const Event& event);
 
 /// The same for an event that knows its culprit by the detail "address", and not as the process that logged
 /// it.
-void add_culprit_by_address(Finding& finding, const analysis::ReportIndex& cluster, const Event& event);
+void add_culprit_by_address(Finding& finding, const analysis::ReportIndex& report_index, const Event& event);
 
 /// Cites the first event of each host, for a few hosts, the culprits first.
 void add_log_evidence_by_host(Finding& finding, const analysis::Events& events);
@@ -65,7 +65,7 @@ struct Variant {
 };
 
 /// As `from_events`, in the words of the first variant that an event mentions.
-Findings from_variants(const analysis::ReportIndex& cluster, const std::string& id,
+Findings from_variants(const analysis::ReportIndex& report_index, const std::string& id,
                        const std::vector<Variant>& variants);
 
 /// Adds a port and its host to the culprits, with a line of evidence.
@@ -73,6 +73,6 @@ void add_culprit_port(Finding& finding, const Host& host, const RdmaPort& port, 
                       const std::string& text);
 
 /// Adds a process's ranks and host to a finding's culprits.
-void add_culprit_process(Finding& finding, const analysis::ReportIndex& cluster, const Process& process);
+void add_culprit_process(Finding& finding, const analysis::ReportIndex& report_index, const Process& process);
 
 }  // namespace ncclbench::diagnose

@@ -20,22 +20,23 @@ std::string first_subnet(const Interface& interface) {
 }
 
 /// What the probes found of one host's interface.
-struct Merit {
+struct InterfaceScore {
   bool failed = false;
   std::set<std::string> peers;
   double rate_Gbps = 0;
 };
 
-std::map<std::pair<std::string, std::string>, Merit> merits_of(const std::vector<ProbeResult>& paths) {
+std::map<std::pair<std::string, std::string>, InterfaceScore> scores_of(
+    const std::vector<ProbeResult>& paths) {
   std::map<std::string, double> usual = analysis::usual_rates(paths);
-  std::map<std::pair<std::string, std::string>, Merit> merits;
+  std::map<std::pair<std::string, std::string>, InterfaceScore> scores;
   for (const ProbeResult& path : paths) {
-    Merit& merit = merits[{path.to, path.peer_interface}];
-    merit.failed |= !path.reachable || path.passing_mtu.has_value();
-    if (path.reachable) merit.peers.insert(path.from);
-    merit.rate_Gbps = std::max(merit.rate_Gbps, usual[path.network]);
+    InterfaceScore& score = scores[{path.to, path.peer_interface}];
+    score.failed |= !path.reachable || path.passing_mtu.has_value();
+    if (path.reachable) score.peers.insert(path.from);
+    score.rate_Gbps = std::max(score.rate_Gbps, usual[path.network]);
   }
-  return merits;
+  return scores;
 }
 
 std::string joined(const std::set<std::string>& items) { return fmt::format("{}", fmt::join(items, ",")); }
@@ -88,9 +89,9 @@ std::string launch_with(const Report& report,
   return inherits ? fmt::format("{}{} ...", words, report.launcher) : fmt::format("mpiexec {}...", words);
 }
 
-NetworkChoice best_network(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
-  auto merits = merits_of(report.paths);
+NetworkChoice best_network(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
+  auto scores = scores_of(report.paths);
   std::map<std::string, int> hosts_in_subnet;
   for (const Host& host : report.hosts) {
     for (const std::string& subnet : sorted_unique(analysis::subnets_of(host.interfaces)))
@@ -100,9 +101,9 @@ NetworkChoice best_network(const analysis::ReportIndex& cluster) {
   NetworkChoice choice;
   for (const Host& host : report.hosts) {
     const auto rank_of = [&](const Interface& interface) {
-      const Merit& merit = merits[{host.name, interface.name}];
+      const InterfaceScore& score = scores[{host.name, interface.name}];
       const std::string subnet = first_subnet(interface);
-      return std::tuple(merit.peers.size(), merit.rate_Gbps, hosts_in_subnet[subnet],
+      return std::tuple(score.peers.size(), score.rate_Gbps, hosts_in_subnet[subnet],
                         !analysis::is_inner_bridge(interface), interface.speed_Mbps, subnet);
     };
     const Interface* best = nullptr;
@@ -110,12 +111,12 @@ NetworkChoice best_network(const analysis::ReportIndex& cluster) {
       const std::vector<InterfaceAddress> addresses = analysis::usable_addresses(interface);
       if (addresses.empty() || interface.kind == InterfaceKind::loopback) continue;
       if (!analysis::why_link_is_local(host, interface).empty() &&
-          merits[{host.name, interface.name}].peers.empty())
+          scores[{host.name, interface.name}].peers.empty())
         continue;
       if (report.is_from_logs() && analysis::is_named_as_virtual(interface.name))
         continue;  // a log has only names
-      if (cluster.hosts_at(addresses.front().address).size() > 1 ||
-          merits[{host.name, interface.name}].failed)
+      if (report_index.hosts_at(addresses.front().address).size() > 1 ||
+          scores[{host.name, interface.name}].failed)
         continue;
       if (analysis::is_inner_bridge(interface) && hosts_in_subnet[first_subnet(interface)] < 2) continue;
       if (best == nullptr || rank_of(interface) > rank_of(*best)) best = &interface;
@@ -126,7 +127,7 @@ NetworkChoice best_network(const analysis::ReportIndex& cluster) {
   return choice;
 }
 
-std::vector<std::pair<std::string, std::string>> pinning_variables(const analysis::ReportIndex& cluster,
+std::vector<std::pair<std::string, std::string>> pinning_variables(const analysis::ReportIndex& report_index,
                                                                    const NetworkChoice& choice) {
   std::set<std::string> names;
   std::set<std::string> subnets;
@@ -134,7 +135,7 @@ std::vector<std::pair<std::string, std::string>> pinning_variables(const analysi
   for (const auto& [host, chosen] : choice) {
     names.insert(chosen->name);
     subnets.insert(first_subnet(*chosen));
-    for (const Interface& interface : cluster.host(host)->interfaces) {
+    for (const Interface& interface : report_index.host(host)->interfaces) {
       for (const InterfaceAddress& address : interface.addresses) {
         if (&interface == chosen || contains(address.address, ":") || address.address.starts_with("127."))
           continue;
@@ -145,7 +146,7 @@ std::vector<std::pair<std::string, std::string>> pinning_variables(const analysi
   if (names.empty()) names = {"INTERFACE"};
 
   // Open MPI refuses an include list beside an exclude list, which may stand in a file.
-  const auto& processes = cluster.report.processes;
+  const auto& processes = report_index.report.processes;
   const bool excludes = !choice.empty() && processes.front().settings.contains("OMPI_MCA_btl_tcp_if_exclude");
   const bool by_subnet = names.size() > 1 && subnets.size() == 1 && !contains(*subnets.begin(), ":");
   return {{excludes ? "OMPI_MCA_btl_tcp_if_exclude" : "OMPI_MCA_btl_tcp_if_include",
@@ -155,8 +156,8 @@ std::vector<std::pair<std::string, std::string>> pinning_variables(const analysi
           {"NCCL_SOCKET_IFNAME", "=" + joined(names)}};
 }
 
-std::string pin_to(const analysis::ReportIndex& cluster, const NetworkChoice& choice) {
-  return launch_with(cluster.report, pinning_variables(cluster, choice));
+std::string pin_to(const analysis::ReportIndex& report_index, const NetworkChoice& choice) {
+  return launch_with(report_index.report, pinning_variables(report_index, choice));
 }
 
 }  // namespace ncclbench::diagnose

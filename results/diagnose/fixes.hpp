@@ -20,20 +20,20 @@ using NetworkChoice = std::map<std::string, const Interface*>;
 
 /// The fastest interface of each host on which no probe failed. Without probes: the one in the subnet that
 /// most hosts share. Empty unless every host has one.
-NetworkChoice best_network(const analysis::ReportIndex& cluster);
+NetworkChoice best_network(const analysis::ReportIndex& report_index);
 
 /// The variables that pin NCCL and Open MPI to those interfaces.
-std::vector<std::pair<std::string, std::string>> pinning_variables(const analysis::ReportIndex& cluster,
+std::vector<std::pair<std::string, std::string>> pinning_variables(const analysis::ReportIndex& report_index,
                                                                    const NetworkChoice& choice);
 
 /// A launch line that pins NCCL and Open MPI to those interfaces, or to a placeholder where there are none.
-std::string pin_to(const analysis::ReportIndex& cluster, const NetworkChoice& choice);
+std::string pin_to(const analysis::ReportIndex& report_index, const NetworkChoice& choice);
 
-inline std::string pin_to_best_network(const analysis::ReportIndex& cluster) {
-  return pin_to(cluster, best_network(cluster));
+inline std::string pin_to_best_network(const analysis::ReportIndex& report_index) {
+  return pin_to(report_index, best_network(report_index));
 }
 
 /// A launch line that puts the job on the fitting ports, and undoes the settings that keep it off them.
-std::string launch_on_rdma(const analysis::ReportIndex& cluster);
+std::string launch_on_rdma(const analysis::ReportIndex& report_index);
 
 }  // namespace ncclbench::diagnose

@@ -21,11 +21,11 @@ struct WantedPorts {
   bool software = false;
 };
 
-WantedPorts wanted_ports(const analysis::ReportIndex& cluster) {
+WantedPorts wanted_ports(const analysis::ReportIndex& report_index) {
   WantedPorts wanted;
-  for (const Host& host : cluster.report.hosts) {
+  for (const Host& host : report_index.report.hosts) {
     std::vector<std::string> own;
-    for (const RdmaPort* port : analysis::fitting_ports(cluster, host, analysis::active_ports(host))) {
+    for (const RdmaPort* port : analysis::fitting_ports(report_index, host, analysis::active_ports(host))) {
       own.push_back(fmt::format("{}:{}", port->adapter, port->number));
       wanted.efa |= port->is_efa();
       wanted.software |= port->pci_address.empty();
@@ -68,14 +68,15 @@ Assignments mpi_on_rdma(const WantedPorts& wanted, const std::set<std::string>& 
 
 }  // namespace
 
-std::string launch_on_rdma(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
+std::string launch_on_rdma(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
   std::set<std::string> is_set;
   for (const Process& process : report.processes) {
     for (const auto& [variable, value] : process.settings) is_set.insert(variable);
   }
-  const WantedPorts wanted = wanted_ports(cluster);
-  const bool one_host = report.hosts.size() == 1 && analysis::went_over_tcp(cluster, report.hosts.front());
+  const WantedPorts wanted = wanted_ports(report_index);
+  const bool one_host =
+      report.hosts.size() == 1 && analysis::went_over_tcp(report_index, report.hosts.front());
   return launch_with(
       report, report.uses_nccl() ? nccl_on_rdma(wanted, is_set) : mpi_on_rdma(wanted, is_set, one_host));
 }

@@ -28,12 +28,12 @@ bool follows_from(const RuleResult& effect, const RuleResult& cause) {
 }
 
 /// The facts decide, unless the events show something more severe.
-Findings judge(const Rule& rule, const analysis::ReportIndex& cluster) {
-  Findings findings = rule.check != nullptr ? rule.check(cluster) : Findings();
+Findings judge(const Rule& rule, const analysis::ReportIndex& report_index) {
+  Findings findings = rule.check != nullptr ? rule.check(report_index) : Findings();
   for (Finding& finding : findings)
-    add_log_evidence_by_host(finding, cluster.events(std::string(rule.shown_by)));
+    add_log_evidence_by_host(finding, report_index.events(std::string(rule.shown_by)));
   if (rule.check_events == nullptr || has_severity(findings, Severity::error)) return findings;
-  Findings from_log = rule.check_events(cluster);
+  Findings from_log = rule.check_events(report_index);
   if (!has_severity(findings, Severity::warning)) return from_log.empty() ? findings : from_log;
   if (!has_severity(from_log, Severity::error)) return findings;
   for (const Evidence& line : findings.front().evidence)
@@ -79,8 +79,8 @@ Finding guessed_finding(const Rule& rule, const Event& hint) {
   return result_of_rule(rule, std::move(finding)).finding;
 }
 
-void add_leading_symptom(Findings& findings, const analysis::ReportIndex& cluster) {
-  const Event* symptom = analysis::leading_symptom(cluster.report);
+void add_leading_symptom(Findings& findings, const analysis::ReportIndex& report_index) {
+  const Event* symptom = analysis::leading_symptom(report_index.report);
   if (symptom == nullptr) return;
   if (has_severity(findings, Severity::error)) {
     std::vector<Evidence>& evidence = findings.front().evidence;
@@ -89,13 +89,13 @@ void add_leading_symptom(Findings& findings, const analysis::ReportIndex& cluste
       evidence.push_back({Grade::declared, "in consequence, " + analysis::quote(*symptom)});
     return;
   }
-  const Event* hint = analysis::hint_for(cluster, *symptom);
+  const Event* hint = analysis::hint_for(report_index, *symptom);
   if (const Rule* guess = hint != nullptr ? find_rule(value_of(hint->details, "finding")) : nullptr) {
     findings.insert(findings.begin(), guessed_finding(*guess, *hint));
     return;
   }
   for (const Rule& rule : rule_registry()) {
-    Findings own = rule.check_symptom != nullptr ? rule.check_symptom(cluster, *symptom) : Findings();
+    Findings own = rule.check_symptom != nullptr ? rule.check_symptom(report_index, *symptom) : Findings();
     if (own.empty()) continue;
     findings.insert(findings.begin(), result_of_rule(rule, std::move(own.front())).finding);
     return;
@@ -120,12 +120,12 @@ const Rule* find_rule(std::string_view id) {
 }
 
 Findings diagnose(const Report& report) {
-  const analysis::ReportIndex cluster(report);
+  const analysis::ReportIndex report_index(report);
   std::vector<RuleResult> results;
   for (const Rule& rule : rule_registry()) {
-    for (Finding& finding : judge(rule, cluster)) {
+    for (Finding& finding : judge(rule, report_index)) {
       results.push_back(result_of_rule(rule, std::move(finding)));
-      results.back().stated_live = report.ending && !cluster.events(std::string(rule.id)).empty();
+      results.back().stated_live = report.ending && !report_index.events(std::string(rule.id)).empty();
     }
   }
   // An error is never folded into a warning, since a cause is only looked for among the findings before it.
@@ -149,7 +149,7 @@ Findings diagnose(const Report& report) {
   Findings findings;
   findings.reserve(causes.size());
   for (RuleResult& result : causes) findings.push_back(std::move(result.finding));
-  add_leading_symptom(findings, cluster);
+  add_leading_symptom(findings, report_index);
   return findings;
 }
 

@@ -115,7 +115,7 @@ void LogReader::take_matches(const std::vector<int>& places, const readers::Line
       case Role::finished:
       case Role::progress:
       case Role::connected:
-      case Role::started: take_sign_of_life(place, line); break;
+      case Role::started: record_progress_line(place, line); break;
       case Role::launcher: launcher_ = std::min(launcher_.value_or(place), place); break;
       case Role::placement:
         if (matched_.can_afford(place, line.text.size())) placements_.add(capture(place, line.text).details);
@@ -140,7 +140,7 @@ void LogReader::take_message(int place, const readers::Line& line) {
   runs_.add(place, line);
 }
 
-void LogReader::take_sign_of_life(int place, const readers::Line& line) {
+void LogReader::record_progress_line(int place, const readers::Line& line) {
   const Role role = signatures()[static_cast<std::size_t>(place)].role;
   const bool is_work = role == Role::progress || role == Role::finished;
   if (is_work && milestones_.progress + milestones_.finished == 0)

@@ -34,7 +34,7 @@ class LogReader {
   void read_nccl_line(const readers::Line& line, std::uint64_t times_seen);
   void take_matches(const std::vector<int>& places, const readers::Line& line);
   void take_message(int place, const readers::Line& line);
-  void take_sign_of_life(int place, const readers::Line& line);
+  void record_progress_line(int place, const readers::Line& line);
   void note(const char* kind, Weight weight, const readers::Line& line);
   void end_file();
   void add_ending(Report& report) const;

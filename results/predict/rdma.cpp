@@ -51,7 +51,7 @@ void apply_ucx_devices(RdmaChoice& choice, const Host& host, const std::string& 
   }
 }
 
-std::string open_mpi_veto(const Settings& settings) {
+std::string open_mpi_setting_against_rdma(const Settings& settings) {
   std::vector<std::string> parts;
   for (const char* framework : {"pml", "btl", "mtl"}) {
     const std::string value = value_of(settings, fmt::format("OMPI_MCA_{}", framework));
@@ -106,7 +106,7 @@ RdmaChoice mpi_rdma_choice(const Host& host, const Process& process) {
   const std::string library = value_of(process.versions, "mpi");
   if ((library.empty() || library.starts_with("Open MPI")) && open_mpi_needs_tcp(host, settings)) {
     apply_ucx_devices(choice, host, "");
-    choice.veto = open_mpi_veto(settings);
+    choice.veto = open_mpi_setting_against_rdma(settings);
     return choice;
   }
   apply_ucx_devices(choice, host, value_of(settings, choice.variable));

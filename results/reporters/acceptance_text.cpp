@@ -79,11 +79,11 @@ std::string render_verdicts(const Report& report) {
 }
 
 std::string render_good_hosts(const Report& report) {
-  const analysis::ReportIndex cluster(report);
+  const analysis::ReportIndex report_index(report);
   std::string text;
   for (const std::string& name : hosts_judged(report, HostResult::pass)) {
-    const Host* host = cluster.host(name);
-    const std::size_t slots = cluster.processes_on(name).size();
+    const Host* host = report_index.host(name);
+    const std::size_t slots = report_index.processes_on(name).size();
     text += printable(host != nullptr && !host->node.empty() ? host->node : name) +
             (slots > 0 ? fmt::format(" slots={}\n", slots) : "\n");
   }

@@ -33,7 +33,7 @@ std::string interface_line(const Interface& interface, const Prediction& predict
   return fmt::format("  {}\n", printable(trim(line)));
 }
 
-std::string host_block(const analysis::ReportIndex& cluster, const Host& host, const Process& process) {
+std::string host_block(const analysis::ReportIndex& report_index, const Host& host, const Process& process) {
   std::vector<std::string> facts{count_of(static_cast<std::size_t>(host.cpu_count.value_or(0)), "CPU")};
   if (host.load_average) facts.push_back(fmt::format("load {:.1f}", *host.load_average));
   if (host.shm) facts.push_back("/dev/shm " + format_size(host.shm->size_bytes));
@@ -50,7 +50,7 @@ std::string host_block(const analysis::ReportIndex& cluster, const Host& host, c
       text += interface_line(interface, process.predicted.value_or(Prediction{}));
   }
   return text + render_rdma_ports(host, process.predicted.value_or(Prediction{})) + render_gpu_to_nic(host) +
-         render_placement(cluster, host);
+         render_placement(report_index, host);
 }
 
 /// What the probes to one host on one network found.
@@ -100,12 +100,12 @@ std::string network_table(const Report& report) {
 }  // namespace
 
 std::string render_set_up(const Report& report) {
-  const analysis::ReportIndex cluster(report);
+  const analysis::ReportIndex report_index(report);
   std::string text;
   const std::size_t shown = report.hosts.size() > most_hosts_in_full ? 1 : report.hosts.size();
   for (std::size_t i = 0; i < shown; ++i) {
-    const auto& processes = cluster.processes_on(report.hosts[i].name);
-    if (!processes.empty()) text += host_block(cluster, report.hosts[i], *processes.front());
+    const auto& processes = report_index.processes_on(report.hosts[i].name);
+    if (!processes.empty()) text += host_block(report_index, report.hosts[i], *processes.front());
   }
   if (shown < report.hosts.size())
     text += fmt::format("\nThe report has the other {} hosts.\n", report.hosts.size() - shown);

@@ -107,10 +107,10 @@ std::string render_gpu_to_nic(const Host& host) {
   return aligned_columns(rows) + legend;
 }
 
-std::string render_placement(const analysis::ReportIndex& cluster, const Host& host) {
+std::string render_placement(const analysis::ReportIndex& report_index, const Host& host) {
   std::vector<TextRow> ranks{{"rank", "CPUs", "NUMA", "GPU"}};
   std::map<std::string, const GpuHealth*> health;
-  for (const Process* process : cluster.processes_on(host.name)) {
+  for (const Process* process : report_index.processes_on(host.name)) {
     std::vector<int> nodes;
     for (const NumaNode& node : host.numa_nodes) {
       if (std::ranges::find_first_of(node.cpus, process->cpus) != node.cpus.end())
@@ -118,7 +118,7 @@ std::string render_placement(const analysis::ReportIndex& cluster, const Host& h
     }
     std::vector<std::string> gpus;
     for (const Gpu& gpu : process->gpus) gpus.push_back(gpu.pci_address);
-    ranks.push_back({format_numbers(cluster.ranks_of(*process)), format_numbers(process->cpus),
+    ranks.push_back({format_numbers(report_index.ranks_of(*process)), format_numbers(process->cpus),
                      format_numbers(nodes), comma_list(gpus)});
     for (const GpuHealth& gpu : process->gpu_health) health[gpu.pci_address] = &gpu;
   }

@@ -14,6 +14,6 @@ std::string render_rdma_ports(const Host& host, const Prediction& predicted);
 std::string render_gpu_to_nic(const Host& host);
 
 /// Each rank's CPUs and GPU, with their NUMA nodes and what NVML says.
-std::string render_placement(const analysis::ReportIndex& cluster, const Host& host);
+std::string render_placement(const analysis::ReportIndex& report_index, const Host& host);
 
 }  // namespace ncclbench::reporters

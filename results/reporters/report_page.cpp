@@ -16,17 +16,17 @@ namespace ncclbench::reporters {
 namespace {
 
 std::string reports_verdict(const std::vector<compare::Configuration>& runs, const Findings& findings) {
-  const auto unsound = std::count_if(
+  const auto invalid = std::count_if(
       runs.begin(), runs.end(), [](const compare::Configuration& run) { return run.status != Status::ok; });
   const std::string alarm = has_severity(findings, Severity::error)     ? ", with an error"
                             : has_severity(findings, Severity::warning) ? ", with a warning"
                                                                         : "";
   if (runs.size() > 1) {
-    return unsound == 0 ? fmt::format("all {} runs finished{}", runs.size(), alarm)
-                        : fmt::format("{} of {} runs failed or did not finish", unsound, runs.size());
+    return invalid == 0 ? fmt::format("all {} runs finished{}", runs.size(), alarm)
+                        : fmt::format("{} of {} runs failed or did not finish", invalid, runs.size());
   }
   const compare::Configuration& run = runs.front();
-  if (unsound > 0) return run.label + (run.status == Status::failed ? " failed" : " did not finish");
+  if (invalid > 0) return run.label + (run.status == Status::failed ? " failed" : " did not finish");
   if (run.step_us)
     return fmt::format("{}: {} of communication per step{}", run.label,
                        format_duration(Microseconds(*run.step_us)), alarm);

@@ -13,7 +13,7 @@
 namespace ncclbench::reporters {
 namespace {
 
-std::string backend_words(const Report& report) {
+std::string describe_backend(const Report& report) {
   const Process* first = report.processes.empty() ? nullptr : &report.processes.front();
   const std::string version = first != nullptr ? value_of(first->versions, report.backend) : "";
   std::string words = report.uses_nccl() ? std::string(trim("NCCL " + version))
@@ -98,7 +98,7 @@ std::string render_heading(const Report& report) {
   if (!report.timing.empty()) parts.push_back(report.timing + " timing");
   if (!report.label.empty()) parts.push_back("label " + report.label);
   const std::string tool(trim(fmt::format("{} {}", report.tool, report.tool_version)));
-  return fmt::format("{}: {}\n{}\n", printable(tool), printable(backend_words(report)),
+  return fmt::format("{}: {}\n{}\n", printable(tool), printable(describe_backend(report)),
                      printable(fmt::format("{}", fmt::join(parts, ", "))));
 }
 

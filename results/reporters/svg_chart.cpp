@@ -26,8 +26,8 @@ class ChartAxis {
  public:
   ChartAxis(Scale scale, const std::vector<double>& values, double from_pixel, double to_pixel)
       : scale_(scale), from_pixel_(from_pixel), to_pixel_(to_pixel) {
-    low_ = straighten(*std::min_element(values.begin(), values.end()));
-    high_ = straighten(*std::max_element(values.begin(), values.end()));
+    low_ = to_linear(*std::min_element(values.begin(), values.end()));
+    high_ = to_linear(*std::max_element(values.begin(), values.end()));
     // Noise must not fill the chart, and one value needs room around it.
     const double least_span = scale == Scale::logarithmic ? 0.1 : 2;
     const double margin = std::max((least_span - (high_ - low_)) / 2, (high_ - low_) * 0.03);
@@ -36,7 +36,7 @@ class ChartAxis {
   }
 
   double pixel(double value) const {
-    return from_pixel_ + (to_pixel_ - from_pixel_) * (straighten(value) - low_) / (high_ - low_);
+    return from_pixel_ + (to_pixel_ - from_pixel_) * (to_linear(value) - low_) / (high_ - low_);
   }
 
   std::vector<double> ticks() const {
@@ -50,7 +50,7 @@ class ChartAxis {
     for (int power = static_cast<int>(std::floor(low_)); power <= high_; ++power) {
       for (const double digit : {1, 2, 5}) ticks.push_back(digit * std::pow(10, power));
     }
-    std::erase_if(ticks, [&](double tick) { return straighten(tick) < low_ || straighten(tick) > high_; });
+    std::erase_if(ticks, [&](double tick) { return to_linear(tick) < low_ || to_linear(tick) > high_; });
     return ticks;
   }
 
@@ -62,7 +62,7 @@ class ChartAxis {
   }
 
  private:
-  double straighten(double value) const {
+  double to_linear(double value) const {
     return scale_ == Scale::linear ? value : scale_ == Scale::sizes ? std::log2(value) : std::log10(value);
   }
 

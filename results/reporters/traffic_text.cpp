@@ -40,12 +40,12 @@ std::string declared_line(const Report& report) {
 
 /// What the reader must know to weigh the bytes of RDMA, and the counters of trouble on those ports.
 std::string rdma_lines(const Report& report) {
-  const analysis::ReportIndex cluster(report);
+  const analysis::ReportIndex report_index(report);
   Counters trouble;
   std::size_t rails = 0;
   bool from_packets = false;
   for (const Host& host : report.hosts) {
-    for (const RdmaPort* port : analysis::rails_used(cluster, host)) {
+    for (const RdmaPort* port : analysis::rails_used(report_index, host)) {
       if (!port->use) continue;
       ++rails;
       from_packets |= port->use->from_packets;

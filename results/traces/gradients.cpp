@@ -57,15 +57,15 @@ std::vector<Tensor> plan_exchanges(TracedJob& job, const ExchangeRequest& reques
 
 std::vector<Bucket> pack_tensors(std::span<const Tensor> tensors, Packing packing,
                                  std::uint64_t limit_bytes) {
-  struct Filling {
+  struct OpenBuffer {
     std::size_t bucket;
     std::uint64_t bytes;
   };
   std::vector<Bucket> buckets;
-  std::map<Datatype, Filling> filling;
+  std::map<Datatype, OpenBuffer> filling;
   for (std::size_t place = 0; place < tensors.size(); ++place) {
     const auto [type, bytes] = tensors[place];
-    const auto is_full = [packing, limit_bytes, next = bytes](const Filling& open) {
+    const auto is_full = [packing, limit_bytes, next = bytes](const OpenBuffer& open) {
       return packing == Packing::ddp ? open.bytes >= limit_bytes : open.bytes + next > limit_bytes;
     };
     if (!filling.contains(type) || is_full(filling[type])) {

@@ -34,7 +34,7 @@ void HorovodTimeline::read(std::string_view name, std::string_view json) {
   const std::string phase = text_in(event, "ph");
   const std::string process = text_in(event, "pid");
   const double time_us = number_in(event, "ts").value_or(0);
-  require_room_for_events(trace_.calls.size() + 20 * tensors_.size());
+  require_event_limit(trace_.calls.size() + 20 * tensors_.size());
   if (phase == "B") return begin_span(tensors_[process], name, time_us);
 
   const auto found = tensors_.find(process);

@@ -109,7 +109,7 @@ void PyTorchEvents::read(std::string_view name, std::string_view json) {
     return call ? std::optional(kinds.number_of(*call)) : std::nullopt;
   };
 
-  require_room_for_events(spans.size() + kernels.size() + 4 * (threads.size() + step_durations_us.size()));
+  require_event_limit(spans.size() + kernels.size() + 4 * (threads.size() + step_durations_us.size()));
   switch (topic) {
     case Topic::operation: return add_span(Role::operation, group_size_in(arguments));
     case Topic::annotation:

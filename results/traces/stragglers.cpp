@@ -10,7 +10,7 @@ namespace {
 using DurationsByRank = std::map<int, std::vector<float>>;
 
 /// False where a rank has no time for this call.
-bool add_meeting(std::map<int, RankWait>& waits, const DurationsByRank& ranks, std::size_t call) {
+bool add_waits_of_call(std::map<int, RankWait>& waits, const DurationsByRank& ranks, std::size_t call) {
   const auto duration = [call](const auto& rank) { return rank.second[call]; };
   if (std::ranges::any_of(
           ranks, [](float us) { return std::isnan(us); }, duration))
@@ -35,7 +35,7 @@ void StragglerAnalysis::add(int rank, const Trace& trace) {
   }
 }
 
-void StragglerAnalysis::enter(Workload& workload) const {
+void StragglerAnalysis::record_waits(Workload& workload) const {
   if (ranks_.size() < 2) return;
   std::map<int, RankWait> waits = ranks_;
   std::size_t shared = 0;
@@ -47,7 +47,7 @@ void StragglerAnalysis::enter(Workload& workload) const {
     shared += most->second.size();
     if (fewest->second.size() != most->second.size()) continue;  // nothing says which call is missing
     for (std::size_t call = 0; call < most->second.size(); ++call)
-      matched += add_meeting(waits, ranks, call) ? 1U : 0U;
+      matched += add_waits_of_call(waits, ranks, call) ? 1U : 0U;
   }
   if (matched == 0) {
     workload.waits_basis = "no call has a time in each rank's trace: record the same steps on all ranks";

@@ -13,13 +13,13 @@ class StragglerAnalysis {
   void add(int rank, const Trace& trace);
 
   /// Records `waits`, which stays empty where no call could be matched, and `waits_basis`.
-  void enter(Workload& workload) const;
+  void record_waits(Workload& workload) const;
 
  private:
   /// The collective, and the group's layout and first rank.
-  using Meeting = std::tuple<std::string, Layout, int>;
+  using GroupCallKey = std::tuple<std::string, Layout, int>;
 
-  std::map<Meeting, std::map<int, std::vector<float>>> durations_us_;  // by rank, in order
+  std::map<GroupCallKey, std::map<int, std::vector<float>>> durations_us_;  // by rank, in order
   std::map<int, RankWait> ranks_;
   bool times_are_issuing_ = false;
 };

@@ -40,7 +40,7 @@ std::uint32_t CallKinds::number_of(const CallKind& kind) {
   return place->second;
 }
 
-void require_room_for_events(std::size_t count) {
+void require_event_limit(std::size_t count) {
   if (count > 10'000'000) throw InputError("has over 10 million calls and launches: record fewer steps");
 }
 

@@ -86,7 +86,7 @@ struct Trace {
 };
 
 /// Throws InputError where a reader would hold more events than fit in 300 MB.
-void require_room_for_events(std::size_t count);
+void require_event_limit(std::size_t count);
 
 /// The name used here for "allreduce_coalesced", "_all_gather_base", "ALLTOALL" and their like.
 std::string collective_called(std::string_view word);

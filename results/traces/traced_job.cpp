@@ -17,7 +17,7 @@ void add_to(std::optional<Number>& sum, const std::optional<Number>& more) {
 }
 
 void append_trace(Trace& trace, const Trace& later) {
-  require_room_for_events(trace.calls.size() + later.calls.size());
+  require_event_limit(trace.calls.size() + later.calls.size());
   for (TracedCall call : later.calls) {
     call.kind = trace.kinds.number_of(later.kinds[call.kind]);
     trace.calls.push_back(call);
@@ -67,7 +67,7 @@ class TraceCollector {
   TracedJob finish() {
     if (job_.workload.files.empty()) throw InputError(first_lack_);
     job_.workload.world_size = job_.trace.world_size;
-    waits_.enter(job_.workload);
+    waits_.record_waits(job_.workload);
     return std::move(job_);
   }
 

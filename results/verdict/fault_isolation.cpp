@@ -18,7 +18,7 @@ void remove_host(Graph& graph, const std::string& host) {
   graph.erase(host);
 }
 
-void convict(FaultIsolation& isolation, Graph& graph, const std::vector<std::string>& hosts) {
+void mark_as_faulty(FaultIsolation& isolation, Graph& graph, const std::vector<std::string>& hosts) {
   for (const std::string& host : hosts) {
     for (const auto& [partner, link] : graph[host]) isolation.hosts[host].push_back(link);
   }
@@ -81,7 +81,7 @@ std::vector<std::vector<std::string>> neighborhoods(const Graph& graph) {
   return all;
 }
 
-void find_islands(FaultIsolation& isolation, Graph& graph) {
+void find_partitions(FaultIsolation& isolation, Graph& graph) {
   const std::vector<std::vector<std::string>> groups = neighborhoods(graph);
   std::map<std::string, std::size_t> group_of;
   for (std::size_t group = 0; group < groups.size(); ++group) {
@@ -118,10 +118,10 @@ FaultIsolation isolate_faults(const std::vector<Link>& links, const std::set<std
   for (const std::string& host : failed) remove_host(graph, host);
 
   FaultIsolation isolation;
-  convict(isolation, graph, bad_with_everyone(graph));
-  find_islands(isolation, graph);
+  mark_as_faulty(isolation, graph, bad_with_everyone(graph));
+  find_partitions(isolation, graph);
   for (auto hosts = bad_with_most(graph); !hosts.empty(); hosts = bad_with_most(graph))
-    convict(isolation, graph, hosts);
+    mark_as_faulty(isolation, graph, hosts);
   for (const auto& [host, partners] : graph) {
     for (const auto& [partner, link] : partners) {
       if (host == link->a && !link->good()) isolation.unexplained.push_back(link);

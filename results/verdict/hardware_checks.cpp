@@ -22,17 +22,17 @@ struct HardwareSummary {
   std::optional<Amount> (*amount_on)(const analysis::ReportIndex&, const Host&);
 };
 
-std::optional<Amount> count_gpus(const analysis::ReportIndex& cluster, const Host& host) {
+std::optional<Amount> count_gpus(const analysis::ReportIndex& report_index, const Host& host) {
   std::set<std::string> gpus;
-  for (const Process* process : cluster.processes_on(host.name)) {
+  for (const Process* process : report_index.processes_on(host.name)) {
     for (const Gpu& gpu : process->gpus) gpus.insert(gpu.uuid);
   }
   return Amount{static_cast<double>(gpus.size())};
 }
 
-std::optional<Amount> count_nvlinks(const analysis::ReportIndex& cluster, const Host& host) {
+std::optional<Amount> count_nvlinks(const analysis::ReportIndex& report_index, const Host& host) {
   std::map<std::string, int> by_gpu;
-  for (const Process* process : cluster.processes_on(host.name)) {
+  for (const Process* process : report_index.processes_on(host.name)) {
     for (const GpuHealth& gpu : process->gpu_health) by_gpu[gpu.pci_address] = gpu.nvlinks.value_or(0);
   }
   if (by_gpu.empty()) return std::nullopt;
@@ -42,16 +42,16 @@ std::optional<Amount> count_nvlinks(const analysis::ReportIndex& cluster, const 
 }
 
 /// The links that the job's data may take off the host, with their rates in Gbit/s where those are known.
-std::map<std::string, std::optional<double>> rail_rates(const analysis::ReportIndex& cluster,
+std::map<std::string, std::optional<double>> rail_rates(const analysis::ReportIndex& report_index,
                                                         const Host& host) {
   std::map<std::string, std::optional<double>> rails;
-  for (const RdmaPort* port : analysis::due_rails(cluster, host)) rails[port->name] = port->rate_Gbps;
+  for (const RdmaPort* port : analysis::due_rails(report_index, host)) rails[port->name] = port->rate_Gbps;
   // On a cluster with RDMA, a host that has lost it all has no rail, whatever Ethernet it has.
   const auto has_rails = [&](const Host& any) {
-    return !any.rdma_ports.empty() && !analysis::due_rails(cluster, any).empty();
+    return !any.rdma_ports.empty() && !analysis::due_rails(report_index, any).empty();
   };
-  if (!rails.empty() || std::ranges::any_of(cluster.report.hosts, has_rails)) return rails;
-  for (const std::string& name : analysis::selected_interfaces(cluster, host)) {
+  if (!rails.empty() || std::ranges::any_of(report_index.report.hosts, has_rails)) return rails;
+  for (const std::string& name : analysis::selected_interfaces(report_index, host)) {
     const Interface* interface = find_interface(host, name);
     if (interface == nullptr || !interface->running || interface->kind == InterfaceKind::loopback) continue;
     rails[name] = interface->speed_Mbps ? std::optional(*interface->speed_Mbps / 1000.0) : std::nullopt;
@@ -59,20 +59,20 @@ std::map<std::string, std::optional<double>> rail_rates(const analysis::ReportIn
   return rails;
 }
 
-std::optional<Amount> count_rails(const analysis::ReportIndex& cluster, const Host& host) {
-  return Amount{static_cast<double>(rail_rates(cluster, host).size())};
+std::optional<Amount> count_rails(const analysis::ReportIndex& report_index, const Host& host) {
+  return Amount{static_cast<double>(rail_rates(report_index, host).size())};
 }
 
-std::optional<Amount> slowest_rail(const analysis::ReportIndex& cluster, const Host& host) {
+std::optional<Amount> slowest_rail(const analysis::ReportIndex& report_index, const Host& host) {
   std::optional<Amount> slowest;
-  for (const auto& [name, Gbps] : rail_rates(cluster, host)) {
+  for (const auto& [name, Gbps] : rail_rates(report_index, host)) {
     if (Gbps && (!slowest || *Gbps < slowest->value))
-      slowest = {*Gbps, describe_adapter(cluster, host.name, name)};
+      slowest = {*Gbps, describe_adapter(report_index, host.name, name)};
   }
   return slowest;
 }
 
-const std::vector<HardwareSummary>& equipment() {
+const std::vector<HardwareSummary>& hardware_summaries() {
   static const std::vector<HardwareSummary> all{
       {"gpus", "GPUs", count_gpus},
       {"nvlinks", "active NVLinks", count_nvlinks},
@@ -94,10 +94,10 @@ std::optional<Value> value_of_most(const std::vector<Value>& values) {
 
 using Faults = std::map<std::string, std::vector<std::string>>;
 
-void compare_firmware(Faults& faults, const analysis::ReportIndex& cluster) {
+void compare_firmware(Faults& faults, const analysis::ReportIndex& report_index) {
   std::map<std::string, std::vector<std::pair<const Host*, const RdmaPort*>>> by_board;
-  for (const Host& host : cluster.report.hosts) {
-    for (const RdmaPort* port : analysis::due_rails(cluster, host))
+  for (const Host& host : report_index.report.hosts) {
+    for (const RdmaPort* port : analysis::due_rails(report_index, host))
       by_board[port->board].emplace_back(&host, port);
   }
   for (const auto& [board, rails] : by_board) {
@@ -113,14 +113,14 @@ void compare_firmware(Faults& faults, const analysis::ReportIndex& cluster) {
 }
 
 /// Errors from before the test are not held against a host.
-void add_new_errors(Faults& faults, const analysis::ReportIndex& cluster, const Host& host) {
-  for (const RdmaPort* port : analysis::due_rails(cluster, host)) {
+void add_new_errors(Faults& faults, const analysis::ReportIndex& report_index, const Host& host) {
+  for (const RdmaPort* port : analysis::due_rails(report_index, host)) {
     if (const Counters errors = analysis::link_errors(*port); analysis::has_many_errors(errors))
       faults[host.name].push_back(
           fmt::format("on {}, {}", analysis::describe_port(*port), analysis::describe_increase(errors)));
   }
   std::set<std::string> seen;
-  for (const Process* process : cluster.processes_on(host.name)) {
+  for (const Process* process : report_index.processes_on(host.name)) {
     for (const GpuHealth& gpu : process->gpu_health) {
       if (!seen.insert(gpu.pci_address).second) continue;
       for (const std::string& defect : analysis::defects_of(gpu))
@@ -133,27 +133,27 @@ void add_new_errors(Faults& faults, const analysis::ReportIndex& cluster, const 
 
 std::vector<std::string> expectable_hardware() {
   std::vector<std::string> names;
-  for (const HardwareSummary& piece : equipment()) names.push_back(piece.name);
+  for (const HardwareSummary& piece : hardware_summaries()) names.push_back(piece.name);
   return names;
 }
 
-std::string describe_adapter(const analysis::ReportIndex& cluster, const std::string& host,
+std::string describe_adapter(const analysis::ReportIndex& report_index, const std::string& host,
                              const std::string& adapter) {
-  const Host* own = cluster.host(host);
+  const Host* own = report_index.host(host);
   if (own == nullptr) return adapter;
   if (const RdmaPort* port = analysis::find_port(*own, adapter)) return analysis::describe_port(*port);
   const PciDevice* nic = analysis::device_of_netdev(*own, adapter);
   return nic != nullptr ? fmt::format("{} ({})", adapter, nic->address) : adapter;
 }
 
-std::map<std::string, std::vector<std::string>> hardware_faults(const analysis::ReportIndex& cluster,
+std::map<std::string, std::vector<std::string>> hardware_faults(const analysis::ReportIndex& report_index,
                                                                 const Criteria& criteria) {
   Faults faults;
-  for (const HardwareSummary& piece : equipment()) {
+  for (const HardwareSummary& piece : hardware_summaries()) {
     std::map<std::string, std::optional<Amount>> amounts;
     std::vector<double> known;
-    for (const Host& host : cluster.report.hosts) {
-      if (const auto& amount = amounts[host.name] = piece.amount_on(cluster, host))
+    for (const Host& host : report_index.report.hosts) {
+      if (const auto& amount = amounts[host.name] = piece.amount_on(report_index, host))
         known.push_back(amount->value);
     }
     const bool expected = criteria.expected.contains(piece.name);
@@ -166,8 +166,8 @@ std::map<std::string, std::vector<std::string>> hardware_faults(const analysis::
                                          piece.unit, *due, expected ? "are expected" : "are usual"));
     }
   }
-  compare_firmware(faults, cluster);
-  for (const Host& host : cluster.report.hosts) add_new_errors(faults, cluster, host);
+  compare_firmware(faults, report_index);
+  for (const Host& host : report_index.report.hosts) add_new_errors(faults, report_index, host);
   return faults;
 }
 

@@ -13,11 +13,11 @@ namespace ncclbench::verdict {
 std::vector<std::string> expectable_hardware();
 
 /// By host: what it lacks against the expected or most of the fleet, and its error counters that rose.
-std::map<std::string, std::vector<std::string>> hardware_faults(const analysis::ReportIndex& cluster,
+std::map<std::string, std::vector<std::string>> hardware_faults(const analysis::ReportIndex& report_index,
                                                                 const Criteria& criteria);
 
 /// "mlx5_3 (0000:5e:00.0)", or just the name where no more is known.
-std::string describe_adapter(const analysis::ReportIndex& cluster, const std::string& host,
+std::string describe_adapter(const analysis::ReportIndex& report_index, const std::string& host,
                              const std::string& adapter);
 
 }  // namespace ncclbench::verdict

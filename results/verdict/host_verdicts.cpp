@@ -33,7 +33,7 @@ void judge_hosts_alone(Reasons& faults, const Report& report, const Thresholds& 
   }
 }
 
-std::string describe_bad_pairs(const analysis::ReportIndex& cluster, const std::string& host,
+std::string describe_bad_pairs(const analysis::ReportIndex& report_index, const std::string& host,
                                const LinkList& links) {
   LinkList bad;
   std::copy_if(links.begin(), links.end(), std::back_inserter(bad),
@@ -43,13 +43,14 @@ std::string describe_bad_pairs(const analysis::ReportIndex& cluster, const std::
   const GroupTest& test = *typical.worst;
   const std::size_t side = test.hosts[0] == host ? 0 : 1;
   const std::string adapter = side < test.adapters.size() && !test.adapters[side].empty()
-                                  ? describe_adapter(cluster, host, test.adapters[side])
+                                  ? describe_adapter(report_index, host, test.adapters[side])
                                   : test.rail;
   return fmt::format("{} of its {} are bad; with {}{}: {}", bad.size(), count_of(links.size(), "pair"),
                      typical.other(host), adapter.empty() ? "" : " over " + adapter, typical.problem);
 }
 
-void doubt_links(Reasons& doubts, const FaultIsolation& isolation, const std::set<std::string>& proven) {
+void add_unclear_links(Reasons& doubts, const FaultIsolation& isolation,
+                       const std::set<std::string>& proven) {
   for (const Link* link : isolation.between_islands) {
     for (const std::string& host : {link->a, link->b})
       add_reason(doubts, host, "it is fine within its group of hosts, but the path to another group is not");
@@ -80,17 +81,17 @@ std::vector<std::string> all_hosts(const Report& report) {
 
 }  // namespace
 
-HostVerdicts::HostVerdicts(const analysis::ReportIndex& cluster)
-    : thresholds(cluster.report), links(links_of(cluster.report, thresholds)) {
-  const Report& report = cluster.report;
+HostVerdicts::HostVerdicts(const analysis::ReportIndex& report_index)
+    : thresholds(report_index.report), links(links_of(report_index.report, thresholds)) {
+  const Report& report = report_index.report;
   const bool has_inventory = !report.processes.empty();
-  Reasons faults = has_inventory ? hardware_faults(cluster, thresholds.criteria) : Reasons();
+  Reasons faults = has_inventory ? hardware_faults(report_index, thresholds.criteria) : Reasons();
   judge_hosts_alone(faults, report, thresholds);
   std::set<std::string> failed;
   for (const auto& [host, reasons] : faults) failed.insert(host);
   isolation = isolate_faults(links, failed);
   for (const auto& [host, own] : isolation.hosts)
-    add_reason(faults, host, describe_bad_pairs(cluster, host, own));
+    add_reason(faults, host, describe_bad_pairs(report_index, host, own));
 
   const std::vector<std::string> hosts = all_hosts(report);
   const bool needs_pair = !links.empty() || (has_inventory && hosts.size() > 1);
@@ -99,7 +100,7 @@ HostVerdicts::HostVerdicts(const analysis::ReportIndex& cluster)
     if (link.good()) proven.insert({link.a, link.b});
   }
   Reasons doubts;
-  doubt_links(doubts, isolation, proven);
+  add_unclear_links(doubts, isolation, proven);
   for (const GroupTest& test : report.groups) {
     const std::string problem = thresholds.failure_reason(test);
     if (problem.empty() && !needs_pair) proven.insert(test.hosts.begin(), test.hosts.end());

@@ -13,7 +13,7 @@ namespace ncclbench::verdict {
 /// holds pointers into the report and into itself, so the report must outlive it.
 class HostVerdicts {
  public:
-  explicit HostVerdicts(const analysis::ReportIndex& cluster);
+  explicit HostVerdicts(const analysis::ReportIndex& report_index);
   HostVerdicts(const HostVerdicts&) = delete;
 
   std::vector<std::string> hosts_with(HostResult result) const;

@@ -18,11 +18,11 @@ bool outweighs(const Link& repeat, const Link& first) {
 
 bool is_worse(const Link& one, const Link& other) {
   // Of two slow tests, one that names a rail says more.
-  const auto merit = [](const Link& link) {
+  const auto score = [](const Link& link) {
     return std::tuple(link.good(), !link.failed(), !link.good() && link.worst->rail.empty(),
                       link.share.value_or(1));
   };
-  return merit(one) < merit(other);
+  return score(one) < score(other);
 }
 
 std::vector<Link> links_of(const Report& report, const Thresholds& thresholds) {

@@ -30,7 +30,7 @@ int call(const char* function, Arguments... arguments) {
   return reinterpret_cast<int (*)(Arguments...)>(address)(arguments...);
 }
 
-void ask_nccl(Process& process, Report& report) {
+void query_nccl(Process& process, Report& report) {
   int code = 0;
   call("ncclGetVersion", &code);
   process.versions["nccl"] = std::to_string(code / 10000) + "." + std::to_string(code / 100 % 100);
@@ -41,7 +41,7 @@ void ask_nccl(Process& process, Report& report) {
   report.events = capture.warnings();
 }
 
-void ask_mpi(Process& process) {
+void query_mpi(Process& process) {
   std::array<char, 8192> version{};
   int length = 0;
   call("MPI_Get_library_version", version.data(), &length);
@@ -58,7 +58,7 @@ std::string answer(const std::vector<std::string>& words) {
   Report report{.status = Status::ok, .run_id = inventory::network_stack_id()};
   const Host& host = report.hosts.emplace_back(inventory::describe_host());
   Process& process = report.processes.emplace_back(inventory::describe_process());
-  if (words.size() == 2) words[0] == "nccl" ? ask_nccl(process, report) : ask_mpi(process);
+  if (words.size() == 2) words[0] == "nccl" ? query_nccl(process, report) : query_mpi(process);
   process.predicted = predict::predict(host, process);
   return reporters::render_json(report);
 }

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t victim_index = 5;
 
 /// Swaps the first two neighbours that differ, since swapping equal ones would be no fault.
-void swap_neighbours(std::span<std::byte> output, std::size_t element_bytes) {
+void swap_neighbors(std::span<std::byte> output, std::size_t element_bytes) {
   const std::size_t count = output.size() / element_bytes;
   for (std::size_t i = 0; i + 1 < count; ++i) {
     const auto pair = output.subspan((victim_index + i) % (count - 1) * element_bytes, 2 * element_bytes);
@@ -30,7 +30,7 @@ void spoil_output(FaultKind kind, const CheckedCall& call, const std::function<v
   work();
   if (kind == FaultKind::corrupt) victim[0] ^= std::byte{1};
   if (kind == FaultKind::stale) std::ranges::copy(before, victim.begin());
-  if (kind == FaultKind::swap) swap_neighbours(call.output, element_bytes);
+  if (kind == FaultKind::swap) swap_neighbors(call.output, element_bytes);
 }
 
 FaultKind fault_due(const Communicator& comm, const std::vector<CheckedCall>& calls) {

@@ -7,9 +7,9 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Finding finding_for_verdicts(const analysis::ReportIndex& cluster, HostResult result) {
+Finding finding_for_verdicts(const analysis::ReportIndex& report_index, HostResult result) {
   Finding finding{.severity = Severity::error};
-  for (const HostVerdict& own : cluster.report.verdicts) {
+  for (const HostVerdict& own : report_index.report.verdicts) {
     if (own.verdict != result) continue;
     finding.hosts.push_back(own.host);
     if (!own.reasons.empty()) add_evidence(finding, Grade::observed, own.host + ": " + own.reasons.front());
@@ -17,10 +17,10 @@ Finding finding_for_verdicts(const analysis::ReportIndex& cluster, HostResult re
   return finding;
 }
 
-Findings check_failed_hosts(const analysis::ReportIndex& cluster) {
-  Finding finding = finding_for_verdicts(cluster, HostResult::fail);
+Findings check_failed_hosts(const analysis::ReportIndex& report_index) {
+  Finding finding = finding_for_verdicts(report_index, HostResult::fail);
   if (finding.hosts.empty()) return {};
-  const bool all = finding.hosts.size() == cluster.report.verdicts.size() && finding.hosts.size() > 1;
+  const bool all = finding.hosts.size() == report_index.report.verdicts.size() && finding.hosts.size() > 1;
   finding.summary = format_hosts(finding.hosts) + (all ? " all failed" : " failed");
   finding.fix =
       all ? "check what these hosts share (settings, switch), and whether the required bandwidth is set too "
@@ -29,10 +29,10 @@ Findings check_failed_hosts(const analysis::ReportIndex& cluster) {
   return {finding};
 }
 
-Findings check_unclear_hosts(const analysis::ReportIndex& cluster) {
-  Finding finding = finding_for_verdicts(cluster, HostResult::unclear);
+Findings check_unclear_hosts(const analysis::ReportIndex& report_index) {
+  Finding finding = finding_for_verdicts(report_index, HostResult::unclear);
   finding.summary = format_hosts(finding.hosts) + " could be neither passed nor failed";
-  for (const GroupTest& test : cluster.report.groups) {
+  for (const GroupTest& test : report_index.report.groups) {
     if (!test.hosts.empty() || test.failure.empty()) continue;
     add_evidence(finding, Grade::observed, fmt::format("{} names no host: {}", test.file, test.failure));
     if (finding.hosts.empty()) finding.summary = "a run failed, and its hosts are not known";

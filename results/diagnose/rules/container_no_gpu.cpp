@@ -4,22 +4,23 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_no_gpu(const analysis::ReportIndex& cluster) {
+Findings check_no_gpu(const analysis::ReportIndex& report_index) {
   const std::string summary = "no GPU can be used";
   const std::string fix =
       "docker run --gpus all ..., srun --gpus-per-node=N ..., or nvidia.com/gpu in a pod's limits. Outside a "
       "container, check that nvidia-smi works" +
-      std::string(cluster.report.is_from_logs() ? ""
-                                                : ". To measure host memory instead, pass --backend mpi");
-  const analysis::Events& signs = cluster.events(ids::container_no_gpu);
-  const analysis::Events& driver = cluster.events(ids::gpu_driver_mismatch);
+      std::string(
+          report_index.report.is_from_logs() ? "" : ". To measure host memory instead, pass --backend mpi");
+  const analysis::Events& signs = report_index.events(ids::container_no_gpu);
+  const analysis::Events& driver = report_index.events(ids::gpu_driver_mismatch);
   // PyTorch says that there is no GPU whatever has kept CUDA from starting.
   if (analysis::mentioning(driver, {"insufficient", "no kernel image"}).size() < driver.size() ||
-      !cluster.events(ids::gpu_fabric_manager).empty() || !cluster.events(ids::gpu_hardware).empty()) {
+      !report_index.events(ids::gpu_fabric_manager).empty() ||
+      !report_index.events(ids::gpu_hardware).empty()) {
     if (analysis::mentioning(signs, {"driver was not detected", "libcuda", "no nvidia driver"}).empty())
       return {};
   }
-  if (signs.empty() || driver.empty()) return from_events(cluster, signs, summary, fix);
+  if (signs.empty() || driver.empty()) return from_events(report_index, signs, summary, fix);
   // Where there is no driver, CUDA calls it insufficient.
   Finding finding{.severity = Severity::error, .summary = summary, .fix = fix};
   for (const Event* sign : signs) add_culprit(finding, *sign);

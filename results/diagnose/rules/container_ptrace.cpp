@@ -5,11 +5,12 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_ptrace(const analysis::ReportIndex& cluster) {
-  return from_events(cluster, ids::container_ptrace, "single-copy transfers between ranks are denied",
-                     "docker run --cap-add SYS_PTRACE ..., or turn single-copy transfers off: " +
-                         launch_with(cluster.report, {{"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
-                                                      {"UCX_TLS", "^cma"}}));
+Findings check_ptrace(const analysis::ReportIndex& report_index) {
+  return from_events(
+      report_index, ids::container_ptrace, "single-copy transfers between ranks are denied",
+      "docker run --cap-add SYS_PTRACE ..., or turn single-copy transfers off: " +
+          launch_with(report_index.report,
+                      {{"OMPI_MCA_btl_vader_single_copy_mechanism", "none"}, {"UCX_TLS", "^cma"}}));
 }
 
 }  // namespace

@@ -22,15 +22,15 @@ std::uint64_t bytes_over_loopback(const std::vector<const Process*>& processes) 
   return bytes;
 }
 
-Findings check_shm(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
+Findings check_shm(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
   const bool nccl = report.uses_nccl();
   const bool finished = analysis::stage_of(report) == analysis::Stage::finished;
   Finding finding{.fix = shm_fix};
   for (const Host& host : report.hosts) {
-    const auto& processes = cluster.processes_on(host.name);
+    const auto& processes = report_index.processes_on(host.name);
     std::uint64_t ranks = 0;
-    for (const Process* process : processes) ranks += cluster.ranks_of(*process).size();
+    for (const Process* process : processes) ranks += report_index.ranks_of(*process).size();
     // The doctor, alone, cannot know how many ranks will come.
     if (report.is_from_doctor() && report.processes.size() == 1) ranks = 2;
     // Open MPI's segments are sparse and 4 MiB; NCCL allocates several times that at once for each rank.
@@ -58,8 +58,8 @@ Findings check_shm(const analysis::ReportIndex& cluster) {
   return {finding};
 }
 
-Findings check_logged_shm(const analysis::ReportIndex& cluster) {
-  const analysis::Events& events = cluster.events(ids::container_shm);
+Findings check_logged_shm(const analysis::ReportIndex& report_index) {
+  const analysis::Events& events = report_index.events(ids::container_shm);
   const bool only_signals =
       analysis::mentioning(events, {"bus error", "sigbus", ": -7"}).size() == events.size() &&
       analysis::mentioning(events, {"shared memory"}).empty();
@@ -67,12 +67,13 @@ Findings check_logged_shm(const analysis::ReportIndex& cluster) {
       analysis::mentioning(events, {"no space left"}).size() == events.size() &&
       analysis::mentioning(events, {"shm", "/tmp", "shared memory", "torch_"}).empty();
   Findings findings =
-      from_events(cluster, events,
+      from_events(report_index, events,
                   only_signals     ? "a rank died of a bus error, which usually means that /dev/shm is full"
                   : names_no_place ? "a file system is full (df -h shows which one)"
                                    : "there is too little space in /dev/shm or /tmp",
                   shm_fix);
-  if (!findings.empty() && analysis::lacks_cause(cluster.report)) findings.front().severity = Severity::error;
+  if (!findings.empty() && analysis::lacks_cause(report_index.report))
+    findings.front().severity = Severity::error;
   return findings;
 }
 

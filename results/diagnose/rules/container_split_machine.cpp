@@ -8,22 +8,22 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_split_machine(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
+Findings check_split_machine(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
   if (!report.uses_nccl()) return {};
   std::map<std::string, const Process*> first_on;  // by machine and NCCL_HOSTID
   Finding finding{
       .severity = Severity::info,
       .fix = "run a machine's ranks in one container, or docker run --uts host --ipc host --pid host ..."};
   for (const Process& process : report.processes) {
-    const Host* host = cluster.host(process.host);
+    const Host* host = report_index.host(process.host);
     if (host == nullptr || host->machine.empty() || process.gpus.empty()) continue;
     const std::string id = value_of(process.settings, "NCCL_HOSTID");
     const Process& first = *first_on.emplace(host->machine + id, &process).first->second;
     const bool other_name = id.empty() && process.hostname != first.hostname;
     if (!other_name && process.shm_device == first.shm_device) continue;
-    add_culprit_process(finding, cluster, first);
-    add_culprit_process(finding, cluster, process);
+    add_culprit_process(finding, report_index, first);
+    add_culprit_process(finding, report_index, process);
     if (analysis::has_nvlink(process)) finding.severity = Severity::warning;
     add_evidence(
         finding, Grade::observed,

@@ -4,9 +4,9 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_container_start(const analysis::ReportIndex& cluster) {
+Findings check_container_start(const analysis::ReportIndex& report_index) {
   return from_variants(
-      cluster, ids::container_start,
+      report_index, ids::container_start,
       {{{"does not span"},
         "the container network does not reach other hosts",
         "name an overlay or a routed bridge as the network, or set network = \"host\""},

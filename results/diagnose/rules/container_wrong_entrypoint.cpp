@@ -4,9 +4,9 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_wrong_entrypoint(const analysis::ReportIndex& cluster) {
+Findings check_wrong_entrypoint(const analysis::ReportIndex& report_index) {
   return from_variants(
-      cluster, ids::container_wrong_entrypoint,
+      report_index, ids::container_wrong_entrypoint,
       {{{"_entry_point_type"},
         "SageMaker's toolkit has no script to run",
         "give the estimator an entry_point, or set SAGEMAKER_PROGRAM in the image"},

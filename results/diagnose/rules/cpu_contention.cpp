@@ -9,52 +9,53 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-enum class Rival { none, outsider, quota, binding, proxy_thread, own_ranks };
+enum class CompetingCause { none, outsider, quota, binding, proxy_thread, own_ranks };
 
-Rival rival_of(const analysis::ReportIndex& cluster, const Process& process,
-               const analysis::Neighbors& neighbors) {
-  const Host& host = *cluster.host(process.host);
+CompetingCause competing_cause_of(const analysis::ReportIndex& report_index, const Process& process,
+                                  const analysis::Neighbors& neighbors) {
+  const Host& host = *report_index.host(process.host);
   if (process.cpu_use) {
     const CpuUse& use = *process.cpu_use;
     // The kernel counts busy time in ticks of 10 ms, so a short run cannot be judged.
-    if (use.elapsed_s < 0.3 || use.queued_s < 0.2 * use.timed_s) return Rival::none;
-    if (use.throttled_s > 0.1 * use.elapsed_s) return Rival::quota;
-    if (use.busy_s - neighbors.process_s > 0.3 * use.elapsed_s) return Rival::outsider;
+    if (use.elapsed_s < 0.3 || use.queued_s < 0.2 * use.timed_s) return CompetingCause::none;
+    if (use.throttled_s > 0.1 * use.elapsed_s) return CompetingCause::quota;
+    if (use.busy_s - neighbors.process_s > 0.3 * use.elapsed_s) return CompetingCause::outsider;
   }
   if (!neighbors.crowded()) {
     // Over a network each rank has a second busy thread, which inherits the rank's binding.
     const bool starved = process.cpu_use && process.nccl && has(process.nccl->transports, "NET") &&
                          neighbors.cpus < 2 * neighbors.processes &&
                          static_cast<int>(2 * neighbors.processes_on_machine) <= host.cpu_count.value_or(0);
-    return starved ? Rival::proxy_thread : Rival::none;
+    return starved ? CompetingCause::proxy_thread : CompetingCause::none;
   }
-  return static_cast<int>(neighbors.processes) <= host.cpu_count.value_or(0) ? Rival::binding
-                                                                             : Rival::own_ranks;
+  return static_cast<int>(neighbors.processes) <= host.cpu_count.value_or(0) ? CompetingCause::binding
+                                                                             : CompetingCause::own_ranks;
 }
 
-Finding describe_rival(const analysis::ReportIndex& cluster, Rival rival, Finding finding) {
+Finding describe_competing_cause(const analysis::ReportIndex& report_index, CompetingCause competing_cause,
+                                 Finding finding) {
   const std::string who = culprits_of(finding);
-  switch (rival) {
-    case Rival::outsider:
+  switch (competing_cause) {
+    case CompetingCause::outsider:
       finding.summary = "programs outside the job used the CPUs of " + who;
       finding.fix = fmt::format("find them{} (top -1), and stop them or reserve the host (srun --exclusive)",
                                 on_hosts(finding.hosts));
       break;
-    case Rival::quota:
+    case CompetingCause::quota:
       finding.summary = "a CPU quota throttled " + who;
       finding.fix =
           "allow two CPUs for each rank: docker run --cpus, a pod's limits.cpu, or srun --cpus-per-task";
       break;
-    case Rival::binding:
+    case CompetingCause::binding:
       finding.summary = who + " are bound to the same CPUs, although the host has enough CPUs";
-      finding.fix = cluster.report.launcher == "srun" ? "srun --cpus-per-task=2 --cpu-bind=cores ..."
-                                                      : "mpiexec --bind-to none ...";
+      finding.fix = report_index.report.launcher == "srun" ? "srun --cpus-per-task=2 --cpu-bind=cores ..."
+                                                           : "mpiexec --bind-to none ...";
       break;
-    case Rival::proxy_thread:
+    case CompetingCause::proxy_thread:
       finding.summary = fmt::format(
           "the binding of {} leaves no CPU for NCCL's proxy thread, which drives the network", who);
-      finding.fix = cluster.report.launcher == "srun" ? "srun --cpus-per-task=2 --cpu-bind=none ..."
-                                                      : "mpiexec --bind-to none ...";
+      finding.fix = report_index.report.launcher == "srun" ? "srun --cpus-per-task=2 --cpu-bind=none ..."
+                                                           : "mpiexec --bind-to none ...";
       break;
     default:
       finding.severity = Severity::info;
@@ -67,21 +68,22 @@ Finding describe_rival(const analysis::ReportIndex& cluster, Rival rival, Findin
   return finding;
 }
 
-Findings check_contention(const analysis::ReportIndex& cluster) {
-  if (cluster.report.ending) return {};
-  const std::map<int, analysis::Neighbors> all = analysis::neighbors_of_each(cluster);
-  std::map<Rival, Finding> by_rival;
-  for (const Process& process : cluster.report.processes) {
+Findings check_contention(const analysis::ReportIndex& report_index) {
+  if (report_index.report.ending) return {};
+  const std::map<int, analysis::Neighbors> all = analysis::neighbors_of_each(report_index);
+  std::map<CompetingCause, Finding> by_rival;
+  for (const Process& process : report_index.report.processes) {
     const auto found = all.find(process.index);
-    const Rival rival = found == all.end() ? Rival::none : rival_of(cluster, process, found->second);
-    if (rival == Rival::none) continue;
-    Finding& finding = by_rival[rival];
-    add_culprit_process(finding, cluster, process);
+    const CompetingCause competing_cause =
+        found == all.end() ? CompetingCause::none : competing_cause_of(report_index, process, found->second);
+    if (competing_cause == CompetingCause::none) continue;
+    Finding& finding = by_rival[competing_cause];
+    add_culprit_process(finding, report_index, process);
     if (!finding.evidence.empty()) continue;
     const analysis::Neighbors& neighbors = found->second;
     std::string text = fmt::format("{} on {} ({})", count_of(neighbors.processes, "process"),
                                    count_of(neighbors.cpus, "CPU"), format_numbers(process.cpus));
-    if (const auto& use = process.cpu_use; use && rival != Rival::own_ranks) {
+    if (const auto& use = process.cpu_use; use && competing_cause != CompetingCause::own_ranks) {
       text += fmt::format(
           "; process {} waited for {:.0f}% of the timed calls, and other programs used {:.1f} CPUs",
           process.index, 100 * use->queued_s / use->timed_s,
@@ -90,7 +92,8 @@ Findings check_contention(const analysis::ReportIndex& cluster) {
     add_evidence(finding, Grade::observed, text);
   }
   Findings findings;
-  for (const auto& [rival, finding] : by_rival) findings.push_back(describe_rival(cluster, rival, finding));
+  for (const auto& [competing_cause, finding] : by_rival)
+    findings.push_back(describe_competing_cause(report_index, competing_cause, finding));
   return findings;
 }
 

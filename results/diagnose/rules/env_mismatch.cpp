@@ -52,13 +52,13 @@ bool hangs_nccl_if_unequal(const std::string& key) {
   return has(keys, key);
 }
 
-Findings check_env_mismatch(const analysis::ReportIndex& cluster) {
+Findings check_env_mismatch(const analysis::ReportIndex& report_index) {
   Finding finding;
   const std::vector<std::string> keys =
-      flag_differing_settings(finding, cluster, &Process::settings, must_agree);
+      flag_differing_settings(finding, report_index, &Process::settings, must_agree);
   if (keys.empty()) return {};
   std::vector<std::pair<std::string, std::string>> wanted;
-  const auto& processes = cluster.report.processes;
+  const auto& processes = report_index.report.processes;
   for (const std::string& key : keys) {
     const auto first = std::find_if(processes.begin(), processes.end(),
                                     [&](const Process& process) { return process.settings.contains(key); });
@@ -66,25 +66,26 @@ Findings check_env_mismatch(const analysis::ReportIndex& cluster) {
   }
   finding.summary =
       fmt::format("{} {} between the ranks", fmt::join(keys, ", "), keys.size() == 1 ? "differs" : "differ");
-  finding.fix = launch_with(cluster.report, wanted);
-  if (cluster.report.uses_nccl() && analysis::stage_of(cluster.report) == analysis::Stage::failed &&
-      analysis::lacks_cause(cluster.report) && std::ranges::any_of(keys, hangs_nccl_if_unequal))
+  finding.fix = launch_with(report_index.report, wanted);
+  if (report_index.report.uses_nccl() && analysis::stage_of(report_index.report) == analysis::Stage::failed &&
+      analysis::lacks_cause(report_index.report) && std::ranges::any_of(keys, hangs_nccl_if_unequal))
     finding.severity = Severity::error;
   return {finding};
 }
 
 /// A log shows the values that were set, but not that a variable was not.
-Findings check_logged_env_mismatch(const analysis::ReportIndex& cluster) {
+Findings check_logged_env_mismatch(const analysis::ReportIndex& report_index) {
   std::map<std::string, const Event*> first_by_name;
-  for (const Event* event : cluster.events(logged::setting)) {
+  for (const Event* event : report_index.events(logged::setting)) {
     const std::string name = value_of(event->details, "name");
     const Event* first = first_by_name.emplace(name, event).first->second;
     if (!must_agree(name) || first->host == event->host ||
         value_of(first->details, "value") == value_of(event->details, "value"))
       continue;
-    Finding finding{.severity = analysis::lacks_cause(cluster.report) ? Severity::error : Severity::warning,
-                    .summary = name + " differs between the hosts",
-                    .fix = launch_with(cluster.report, {{name, value_of(first->details, "value")}})};
+    Finding finding{
+        .severity = analysis::lacks_cause(report_index.report) ? Severity::error : Severity::warning,
+        .summary = name + " differs between the hosts",
+        .fix = launch_with(report_index.report, {{name, value_of(first->details, "value")}})};
     add_log_evidence(finding, *first);
     add_culprit(finding, *event);
     return {finding};

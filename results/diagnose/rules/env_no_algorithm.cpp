@@ -7,13 +7,13 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_no_algorithm(const analysis::ReportIndex& cluster) {
-  const analysis::Events& events = cluster.events(ids::env_no_algorithm);
+Findings check_no_algorithm(const analysis::ReportIndex& report_index) {
+  const analysis::Events& events = report_index.events(ids::env_no_algorithm);
   const std::string variable = analysis::detail_of(events, "variable");
   const std::string operation = analysis::detail_of(events, "operation", "a collective");
   if (variable.empty()) {
     return from_events(
-        cluster, events, fmt::format("NCCL has no algorithm for {} with this data type", operation),
+        report_index, events, fmt::format("NCCL has no algorithm for {} with this data type", operation),
         "unset NCCL_ALGO and NCCL_PROTO, and remove any tuner plug-in (NCCL_TUNER_PLUGIN=none)");
   }
   std::vector<std::pair<std::string, std::string>> cure{
@@ -21,10 +21,10 @@ Findings check_no_algorithm(const analysis::ReportIndex& cluster) {
   if (variable == "NCCL_ALGO" && !analysis::mentioning(events, {"NCCL_PROTO"}).empty())
     cure.emplace_back("NCCL_PROTO", "LL,Simple");
   return from_events(
-      cluster, events,
+      report_index, events,
       fmt::format("{}={} leaves NCCL no algorithm for {}", variable, analysis::detail_of(events, "value"),
                   operation),
-      fmt::format("{}\nor unset {}, also in nccl.conf", launch_with(cluster.report, cure), variable));
+      fmt::format("{}\nor unset {}, also in nccl.conf", launch_with(report_index.report, cure), variable));
 }
 
 }  // namespace

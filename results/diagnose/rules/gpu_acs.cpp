@@ -9,19 +9,19 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-bool has_any_nvlink(const analysis::ReportIndex& cluster, const Host& host) {
-  return std::ranges::any_of(cluster.processes_on(host.name),
+bool has_any_nvlink(const analysis::ReportIndex& report_index, const Host& host) {
+  return std::ranges::any_of(report_index.processes_on(host.name),
                              [](const Process* process) { return analysis::has_nvlink(*process); });
 }
 
-Findings check_acs(const analysis::ReportIndex& cluster) {
-  const bool matters = analysis::network_matters(cluster);
+Findings check_acs(const analysis::ReportIndex& report_index) {
+  const bool matters = analysis::network_matters(report_index);
   Finding finding;
   std::vector<std::string> ports;
-  for (const Host& host : cluster.report.hosts) {
-    const analysis::DeviceList gpus = analysis::gpus_in_use(cluster, host);
-    analysis::DeviceList peers = has_any_nvlink(cluster, host) ? analysis::DeviceList() : gpus;
-    for (const RdmaPort* rail : matters ? analysis::rails_of(cluster, host) : predict::PortList())
+  for (const Host& host : report_index.report.hosts) {
+    const analysis::DeviceList gpus = analysis::gpus_in_use(report_index, host);
+    analysis::DeviceList peers = has_any_nvlink(report_index, host) ? analysis::DeviceList() : gpus;
+    for (const RdmaPort* rail : matters ? analysis::rails_of(report_index, host) : predict::PortList())
       peers.push_back(analysis::device_of(host, *rail));
     std::erase(peers, nullptr);
     for (const PciDevice* gpu : gpus) {

@@ -8,9 +8,9 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_duplicate_gpu(const analysis::ReportIndex& cluster) {
+Findings check_duplicate_gpu(const analysis::ReportIndex& report_index) {
   std::map<std::pair<std::string, std::string>, std::vector<const Process*>> users;
-  for (const Process& process : cluster.report.processes) {
+  for (const Process& process : report_index.report.processes) {
     for (const Gpu& gpu : process.gpus) {
       const bool may_share = value_of(process.settings, "NCCL_MULTI_RANK_GPU_ENABLE") == "1" &&
                              !predict::has_nccl_before(30, process);
@@ -18,7 +18,7 @@ Findings check_duplicate_gpu(const analysis::ReportIndex& cluster) {
         users[{gpu.uuid, value_of(process.settings, "NCCL_HOSTID")}].push_back(&process);
     }
   }
-  Finding finding{.severity = cluster.report.uses_nccl() ? Severity::error : Severity::warning,
+  Finding finding{.severity = report_index.report.uses_nccl() ? Severity::error : Severity::warning,
                   .fix =
                       "start one process for each GPU, and let each see either all of the host's GPUs or one "
                       "of its own (CUDA_VISIBLE_DEVICES, NCCL_TESTS_DEVICE, srun --gpus-per-node)"};
@@ -26,8 +26,8 @@ Findings check_duplicate_gpu(const analysis::ReportIndex& cluster) {
     if (processes.size() < 2) continue;
     Finding sharers;
     for (const Process* process : processes) {
-      add_culprit_process(sharers, cluster, *process);
-      add_culprit_process(finding, cluster, *process);
+      add_culprit_process(sharers, report_index, *process);
+      add_culprit_process(finding, report_index, *process);
     }
     add_evidence(finding, Grade::observed, fmt::format("{} is used by {}", gpu.first, culprits_of(sharers)));
   }
@@ -36,8 +36,8 @@ Findings check_duplicate_gpu(const analysis::ReportIndex& cluster) {
   return {finding};
 }
 
-Findings check_logged_duplicate_gpu(const analysis::ReportIndex& cluster) {
-  return from_variants(cluster, ids::gpu_duplicate,
+Findings check_logged_duplicate_gpu(const analysis::ReportIndex& report_index) {
+  return from_variants(report_index, ids::gpu_duplicate,
                        {{{"ordinal", "invalid number of gpus"},
                          "there are more ranks than visible GPUs",
                          "start one process for each GPU that nvidia-smi -L and CUDA_VISIBLE_DEVICES show "

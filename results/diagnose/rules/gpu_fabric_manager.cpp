@@ -5,14 +5,14 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_fabric_manager(const analysis::ReportIndex& cluster) {
+Findings check_fabric_manager(const analysis::ReportIndex& report_index) {
   return from_events(
-      cluster, ids::gpu_fabric_manager, "the NVSwitch fabric is not ready",
+      report_index, ids::gpu_fabric_manager, "the NVSwitch fabric is not ready",
       "systemctl restart nvidia-fabricmanager, and check that its version matches the driver's" +
-          (analysis::mentioning(cluster.events(ids::gpu_fabric_manager), {"nvls"}).empty()
+          (analysis::mentioning(report_index.events(ids::gpu_fabric_manager), {"nvls"}).empty()
                ? ""
                : "\nuntil the GPUs can be reset: " +
-                     launch_with(cluster.report, {{"NCCL_NVLS_ENABLE", "0"}})));
+                     launch_with(report_index.report, {{"NCCL_NVLS_ENABLE", "0"}})));
 }
 
 }  // namespace

@@ -9,8 +9,8 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_hardware(const analysis::ReportIndex& cluster) {
-  return from_events(cluster, ids::gpu_hardware, "a GPU is faulty",
+Findings check_hardware(const analysis::ReportIndex& report_index) {
+  return from_events(report_index, ids::gpu_hardware, "a GPU is faulty",
                      "dmesg | grep -i xid; nvidia-smi -q -d ECC,ROW_REMAPPER; then reset the GPU (nvidia-smi "
                      "-r) or drain the host");
 }
@@ -31,7 +31,7 @@ std::map<std::string, int> usual_nvlinks(const Report& report) {
   return usual;
 }
 
-std::vector<std::string> defects_among_its_like(const GpuHealth& gpu, int due_nvlinks) {
+std::vector<std::string> defects_among_similar_gpus(const GpuHealth& gpu, int due_nvlinks) {
   std::vector<std::string> defects = analysis::defects_of(gpu);
   if (gpu.nvlinks.value_or(due_nvlinks) < due_nvlinks)
     defects.push_back(
@@ -39,27 +39,27 @@ std::vector<std::string> defects_among_its_like(const GpuHealth& gpu, int due_nv
   return defects;
 }
 
-Findings check_gpu_health(const analysis::ReportIndex& cluster) {
-  if (!cluster.events(ids::gpu_hardware).empty()) return {};
-  std::map<std::string, int> usual = usual_nvlinks(cluster.report);
+Findings check_gpu_health(const analysis::ReportIndex& report_index) {
+  if (!report_index.events(ids::gpu_hardware).empty()) return {};
+  std::map<std::string, int> usual = usual_nvlinks(report_index.report);
   Finding finding{.fix =
                       "nvidia-smi -q -d PERFORMANCE,ECC,ROW_REMAPPER; nvidia-smi nvlink -s; dmesg | grep -i "
                       "xid. If the GPU is throttled, check its cooling and power supply. If its link is "
                       "narrow, reseat it. Otherwise reset the GPU (nvidia-smi -r) or drain the host"};
-  for (const Process& process : cluster.report.processes) {
+  for (const Process& process : report_index.report.processes) {
     for (const GpuHealth& gpu : process.gpu_health) {
-      const std::vector<std::string> defects = defects_among_its_like(gpu, usual[gpu.name]);
+      const std::vector<std::string> defects = defects_among_similar_gpus(gpu, usual[gpu.name]);
       if (defects.empty()) continue;
-      add_culprit_process(finding, cluster, process);
+      add_culprit_process(finding, report_index, process);
       const std::string title = gpu.pci_address.empty() ? gpu.name : "the GPU at " + gpu.pci_address;
       add_evidence(finding, Grade::observed,
                    fmt::format("{} on {}: {}", title, process.host, fmt::join(defects, "; ")));
-      if (!gpu.fault.empty() && analysis::stage_of(cluster.report) == analysis::Stage::failed)
+      if (!gpu.fault.empty() && analysis::stage_of(report_index.report) == analysis::Stage::failed)
         finding.severity = Severity::error;
     }
   }
-  for (const Host& host : cluster.report.hosts) {
-    for (const PciDevice* gpu : analysis::gpus_in_use(cluster, host)) {
+  for (const Host& host : report_index.report.hosts) {
+    for (const PciDevice* gpu : analysis::gpus_in_use(report_index, host)) {
       const PciLink* link = analysis::degraded_link(*gpu);
       if (link == nullptr) continue;
       finding.hosts.push_back(host.name);

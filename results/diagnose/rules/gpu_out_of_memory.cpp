@@ -4,9 +4,9 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_out_of_memory(const analysis::ReportIndex& cluster) {
+Findings check_out_of_memory(const analysis::ReportIndex& report_index) {
   return from_events(
-      cluster, ids::gpu_out_of_memory, "a GPU ran out of memory",
+      report_index, ids::gpu_out_of_memory, "a GPU ran out of memory",
       "nvidia-smi --query-compute-apps=gpu_bus_id,pid,used_memory --format=csv shows leftover processes, and "
       "ranks that also use GPU 0. Otherwise lower the batch or message size, and leave NCCL about 1 GB");
 }

@@ -19,44 +19,44 @@ std::string p2p_fix(const Report& report) {
          "IOMMU";
 }
 
-Findings check_p2p(const analysis::ReportIndex& cluster) {
-  return from_events(cluster, ids::gpu_p2p, "peer-to-peer access between GPUs fails",
-                     p2p_fix(cluster.report));
+Findings check_p2p(const analysis::ReportIndex& report_index) {
+  return from_events(report_index, ids::gpu_p2p, "peer-to-peer access between GPUs fails",
+                     p2p_fix(report_index.report));
 }
 
 /// One host has no network to blame, if its very first transfer is what hangs.
-Findings check_p2p_stall(const analysis::ReportIndex& cluster, const Event& symptom) {
-  const auto& processes = cluster.report.processes;
+Findings check_p2p_stall(const analysis::ReportIndex& report_index, const Event& symptom) {
+  const auto& processes = report_index.report.processes;
   const bool direct = std::any_of(processes.begin(), processes.end(), [](const Process& process) {
     return process.nccl && has(process.nccl->transports, "P2P");
   });
   const bool stalled =
       symptom.kind == logged::timeout || symptom.kind == logged::cut_off || symptom.kind == logged::cancelled;
   const bool first_call =
-      analysis::detail_of({&symptom}, "sequence", "1") == "1" && !analysis::did_work(cluster.report);
-  if (!direct || !stalled || !first_call || analysis::logged_many_hosts(cluster) ||
-      cluster.events(logged::connected).empty())
+      analysis::detail_of({&symptom}, "sequence", "1") == "1" && !analysis::did_work(report_index.report);
+  if (!direct || !stalled || !first_call || analysis::logged_many_hosts(report_index) ||
+      report_index.events(logged::connected).empty())
     return {};
   Finding finding{.severity = Severity::error,
                   .summary =
                       "the first transfer between the GPUs of one host never finished: probably peer-to-peer "
                       "access is broken (or a rank never made the call)",
-                  .fix = p2p_fix(cluster.report)};
-  for (const Host& host : cluster.report.hosts) finding.hosts.push_back(host.name);
-  add_log_evidence(finding, *cluster.events(logged::connected).front());
+                  .fix = p2p_fix(report_index.report)};
+  for (const Host& host : report_index.report.hosts) finding.hosts.push_back(host.name);
+  add_log_evidence(finding, *report_index.events(logged::connected).front());
   add_log_evidence(finding, symptom);
   return {finding};
 }
 
-Findings check_unused_nvlink(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
-  if (!report.uses_nccl() || !cluster.events(ids::gpu_p2p).empty()) return {};
+Findings check_unused_nvlink(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
+  if (!report.uses_nccl() || !report_index.events(ids::gpu_p2p).empty()) return {};
   const bool forecast = analysis::stage_of(report) == analysis::Stage::forecast;
   const auto in_other_group = [&](const Rank& rank) { return rank.group != report.ranks.front().group; };
   if (std::ranges::any_of(report.ranks, in_other_group)) return {};
   Finding finding;
   for (const Host& host : report.hosts) {
-    const auto& processes = cluster.processes_on(host.name);
+    const auto& processes = report_index.processes_on(host.name);
     std::set<std::string> linked;
     bool direct = false;
     bool declared = false;
@@ -73,7 +73,7 @@ Findings check_unused_nvlink(const analysis::ReportIndex& cluster) {
                             has(std::array{"0", "LOC"}, value_of(first.settings, "NCCL_P2P_LEVEL"));
     const bool hidden = first.visible_gpus && *first.visible_gpus < std::ssize(linked);
     if (!declared && !(forecast && (turned_off || hidden))) continue;
-    for (const Process* process : processes) add_culprit_process(finding, cluster, *process);
+    for (const Process* process : processes) add_culprit_process(finding, report_index, *process);
     if (declared) add_evidence(finding, Grade::declared, "no NCCL channel uses P2P on " + host.name);
     if (turned_off) {
       add_evidence(finding, Grade::predicted, "NCCL_P2P_DISABLE or NCCL_P2P_LEVEL turns it off");

@@ -5,20 +5,20 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_daemon(const analysis::ReportIndex& cluster) {
+Findings check_daemon(const analysis::ReportIndex& report_index) {
   const std::string doctor =
       "ncclbench doctor --hostfile HOSTFILE tests ssh, the daemon and its connection back to mpiexec on each "
       "host";
-  if (!cluster.events(logged::silence).empty() && cluster.events(ids::launch_daemon).empty()) {
-    return from_events(cluster, logged::silence,
+  if (!report_index.events(logged::silence).empty() && report_index.events(ids::launch_daemon).empty()) {
+    return from_events(report_index, logged::silence,
                        "the job printed nothing: the network drops either the ssh connection to a host, or "
                        "its daemon's connection back to mpiexec",
                        doctor);
   }
-  const Event* lead = analysis::leading_symptom(cluster.report);
-  if (lead != nullptr && lead->kind == logged::crash && analysis::did_work(cluster.report)) return {};
+  const Event* lead = analysis::leading_symptom(report_index.report);
+  if (lead != nullptr && lead->kind == logged::crash && analysis::did_work(report_index.report)) return {};
   return from_variants(
-      cluster, ids::launch_daemon,
+      report_index, ids::launch_daemon,
       {{{"not found", "no such file", "not able to find"},
         "the launcher's daemon is not on the remote PATH",
         "install the same MPI there, and call mpiexec by its absolute path, which passes its prefix on: "

@@ -7,11 +7,11 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_executable_missing(const analysis::ReportIndex& cluster) {
-  const analysis::Events& events = cluster.events(ids::launch_executable_missing);
+Findings check_executable_missing(const analysis::ReportIndex& report_index) {
+  const analysis::Events& events = report_index.events(ids::launch_executable_missing);
   const std::string program = analysis::detail_of(events, "program");
   return from_variants(
-      cluster, ids::launch_executable_missing,
+      report_index, ids::launch_executable_missing,
       {{{"change to the specified", "wdir"},
         "the working directory is missing",
         "start from a directory that every host has, or name one: mpiexec --wdir /tmp ..."},

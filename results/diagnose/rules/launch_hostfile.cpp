@@ -4,9 +4,9 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_hostfile(const analysis::ReportIndex& cluster) {
+Findings check_hostfile(const analysis::ReportIndex& report_index) {
   return from_variants(
-      cluster, ids::launch_hostfile,
+      report_index, ids::launch_hostfile,
       {{{"allocation"},
         "the host list names hosts that the job was not given",
         "leave out --hostfile and --host under a scheduler, or use its names: scontrol show hostnames"},

@@ -5,14 +5,15 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_library_missing(const analysis::ReportIndex& cluster) {
+Findings check_library_missing(const analysis::ReportIndex& report_index) {
   return from_events(
-      cluster, ids::launch_library_missing,
-      analysis::detail_of(cluster.events(ids::launch_library_missing), "library", "a shared library") +
+      report_index, ids::launch_library_missing,
+      analysis::detail_of(report_index.events(ids::launch_library_missing), "library", "a shared library") +
           " cannot be loaded",
       "install it there, or pass its directory to the ranks: " +
-          launch_with(cluster.report, {{"LD_LIBRARY_PATH", "/path/to/lib"}}) +
-          (cluster.report.is_from_logs() ? "" : "\nFor NCCL, --nccl-lib /path/to/libnccl.so.2 works too"));
+          launch_with(report_index.report, {{"LD_LIBRARY_PATH", "/path/to/lib"}}) +
+          (report_index.report.is_from_logs() ? ""
+                                              : "\nFor NCCL, --nccl-lib /path/to/libnccl.so.2 works too"));
 }
 
 }  // namespace

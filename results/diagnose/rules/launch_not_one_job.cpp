@@ -4,21 +4,21 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_not_one_job(const analysis::ReportIndex& cluster) {
-  const analysis::Events& stated = cluster.events(ids::launch_not_one_job);
-  if (cluster.report.is_sweep() && !stated.empty() && stated.front()->weight == Weight::drag) {
+Findings check_not_one_job(const analysis::ReportIndex& report_index) {
+  const analysis::Events& stated = report_index.events(ids::launch_not_one_job);
+  if (report_index.report.is_sweep() && !stated.empty() && stated.front()->weight == Weight::drag) {
     return {{.severity = Severity::warning,
              .summary = "each task tests only its own GPUs, and nothing is measured between the tasks",
              .evidence = {{Grade::observed, stated.front()->text}},
-             .fix = cluster.report.launcher == "srun"
+             .fix = report_index.report.launcher == "srun"
                         ? "to test them together: srun --mpi=pmix ..."
                         : "to test them together, launch with the mpiexec of this program's MPI"}};
   }
-  const analysis::Events& lone = cluster.events(logged::lone_rank);
+  const analysis::Events& lone = report_index.events(logged::lone_rank);
   const bool several_alone = lone.size() > 1 || !analysis::detail_of(lone, "times").empty();
-  return from_events(cluster, several_alone ? logged::lone_rank : ids::launch_not_one_job,
+  return from_events(report_index, several_alone ? logged::lone_rank : ids::launch_not_one_job,
                      "the processes were started as separate jobs of one rank each",
-                     cluster.report.launcher == "srun"
+                     report_index.report.launcher == "srun"
                          ? "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers)"
                          : "launch with the mpiexec of the MPI that the program was built with "
                            "(ldd PROGRAM | grep libmpi), or a PyTorch script with torchrun");

@@ -5,14 +5,14 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_pmi(const analysis::ReportIndex& cluster) {
-  return from_variants(cluster, ids::launch_pmi,
+Findings check_pmi(const analysis::ReportIndex& report_index) {
+  return from_variants(report_index, ids::launch_pmi,
                        {{{"gds", "dstore", "ds12", "ds21"},
                          "PMIx cannot share the job's data with the ranks",
-                         launch_with(cluster.report, {{"PMIX_MCA_gds", "hash"}})},
+                         launch_with(report_index.report, {{"PMIX_MCA_gds", "hash"}})},
                         {{"munge", "psec"},
                          "PMIx in the ranks and in the launcher disagree on authentication",
-                         launch_with(cluster.report, {{"PMIX_MCA_psec", "^munge"}})},
+                         launch_with(report_index.report, {{"PMIX_MCA_psec", "^munge"}})},
                         {{},
                          "MPI cannot talk to its launcher",
                          "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers), or launch with "
@@ -20,8 +20,8 @@ Findings check_pmi(const analysis::ReportIndex& cluster) {
 }
 
 /// A rank that srun starts fails in MPI_Init, without saying why, where it finds no process interface.
-Findings check_init_under_srun(const analysis::ReportIndex& cluster, const Event& symptom) {
-  if (cluster.report.launcher != "srun" ||
+Findings check_init_under_srun(const analysis::ReportIndex& report_index, const Event& symptom) {
+  if (report_index.report.launcher != "srun" ||
       !analysis::mentions(symptom, {"occurred in MPI_Init", "in PMPI_Init"}))
     return {};
   Finding finding{.severity = Severity::error,

@@ -6,9 +6,9 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_port_in_use(const analysis::ReportIndex& cluster) {
-  const std::string port = analysis::detail_of(cluster.events(ids::launch_port_in_use), "port", "PORT");
-  return from_events(cluster, ids::launch_port_in_use, "the rendezvous port is already in use",
+Findings check_port_in_use(const analysis::ReportIndex& report_index) {
+  const std::string port = analysis::detail_of(report_index.events(ids::launch_port_in_use), "port", "PORT");
+  return from_events(report_index, ids::launch_port_in_use, "the rendezvous port is already in use",
                      fmt::format("ss -ltnp 'sport = :{}' shows which process has it; or use another port: "
                                  "MASTER_PORT=29501, torchrun --master-port 29501 ...",
                                  port));

@@ -4,8 +4,8 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_run_as_root(const analysis::ReportIndex& cluster) {
-  return from_events(cluster, ids::launch_run_as_root, "mpiexec refuses to run as root",
+Findings check_run_as_root(const analysis::ReportIndex& report_index) {
+  return from_events(report_index, ids::launch_run_as_root, "mpiexec refuses to run as root",
                      "mpiexec --allow-run-as-root ..., or run as another user");
 }
 

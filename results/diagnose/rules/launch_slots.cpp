@@ -4,9 +4,9 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_slots(const analysis::ReportIndex& cluster) {
+Findings check_slots(const analysis::ReportIndex& report_index) {
   return from_variants(
-      cluster, ids::launch_slots,
+      report_index, ids::launch_slots,
       {{{"bind"}, "there are too few CPUs to bind the ranks to", "mpiexec --bind-to none ..."},
        {{"srun", "sbatch"},
         "the step asks for more than the job was given",

@@ -6,12 +6,12 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_ssh(const analysis::ReportIndex& cluster) {
-  const std::string host = analysis::host_word(cluster.events(ids::launch_ssh));
+Findings check_ssh(const analysis::ReportIndex& report_index) {
+  const std::string host = analysis::host_word(report_index.events(ids::launch_ssh));
   const std::string test =
       fmt::format("\nthen ssh -o BatchMode=yes {} true must succeed and print nothing", host);
   return from_variants(
-      cluster, ids::launch_ssh,
+      report_index, ids::launch_ssh,
       {{{"plm_rsh_agent", "plm_ssh_agent", "not found", "no such file"},
         "the launcher has no ssh client",
         "install openssh-client where the launcher runs"},

@@ -22,9 +22,9 @@ Finding finding_for_links(const verdict::LinkList& links) {
   return finding;
 }
 
-Findings check_bad_pair(const analysis::ReportIndex& cluster) {
-  if (cluster.report.verdicts.empty()) return {};
-  const verdict::HostVerdicts host_verdicts(cluster);
+Findings check_bad_pair(const analysis::ReportIndex& report_index) {
+  if (report_index.report.verdicts.empty()) return {};
+  const verdict::HostVerdicts host_verdicts(report_index);
   const verdict::LinkList& links = host_verdicts.isolation.unexplained;
   if (links.empty()) return {};
   Finding finding = finding_for_links(links);
@@ -40,15 +40,16 @@ Findings check_bad_pair(const analysis::ReportIndex& cluster) {
   return {finding};
 }
 
-Findings check_slow_uplink(const analysis::ReportIndex& cluster) {
-  if (cluster.report.verdicts.empty()) return {};
-  const verdict::HostVerdicts host_verdicts(cluster);
+Findings check_slow_uplink(const analysis::ReportIndex& report_index) {
+  if (report_index.report.verdicts.empty()) return {};
+  const verdict::HostVerdicts host_verdicts(report_index);
   const verdict::FaultIsolation& isolation = host_verdicts.isolation;
   if (isolation.partitions.empty()) return {};
   Finding finding = finding_for_links(isolation.between_islands);
   finding.evidence.resize(std::min<std::size_t>(finding.evidence.size(), 3));
   std::vector<std::string> groups;
-  for (const std::vector<std::string>& island : isolation.partitions) groups.push_back(format_hosts(island));
+  for (const std::vector<std::string>& partition : isolation.partitions)
+    groups.push_back(format_hosts(partition));
   if (groups.size() == 1) groups.emplace_back("the others");
   finding.summary =
       fmt::format("the uplink between {} is slow or broken, while each group is fine within itself",

@@ -12,11 +12,11 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_mtu(const analysis::ReportIndex& cluster) {
-  const analysis::NeededPaths needed(cluster);
+Findings check_mtu(const analysis::ReportIndex& report_index) {
+  const analysis::NeededPaths needed(report_index);
   analysis::ProbeResults bad;
   analysis::ProbeResults good;
-  for (const ProbeResult& path : cluster.report.paths) {
+  for (const ProbeResult& path : report_index.report.paths) {
     if (path.reachable) (path.passing_mtu ? bad : good).push_back(&path);
   }
   if (bad.empty()) return {};
@@ -25,14 +25,14 @@ Findings check_mtu(const analysis::ReportIndex& cluster) {
   if (matters) std::erase_if(bad, unused);
   std::erase_if(good, [&](const ProbeResult* path) { return path->network != bad.front()->network; });
 
-  const analysis::Stage stage = analysis::stage_of(cluster.report);
+  const analysis::Stage stage = analysis::stage_of(report_index.report);
   const bool fatal = stage == analysis::Stage::failed || stage == analysis::Stage::forecast;
   Finding finding{.severity = !matters ? Severity::info : fatal ? Severity::error : Severity::warning};
   add_culprits_of_paths(finding, bad, good);
   int passing = *bad.front()->passing_mtu;
   for (const ProbeResult* path : bad) passing = std::min(passing, *path->passing_mtu);
   const ProbeResult& first = *bad.front();
-  const Host* sender = cluster.host(first.from);
+  const Host* sender = report_index.host(first.from);
   const Interface* interface = sender != nullptr ? find_interface(*sender, first.interface) : nullptr;
   const std::string mtu =
       interface != nullptr && interface->mtu ? std::to_string(*interface->mtu) : "unknown";
@@ -47,16 +47,16 @@ Findings check_mtu(const analysis::ReportIndex& cluster) {
   return {finding};
 }
 
-Findings check_logged_mtu(const analysis::ReportIndex& cluster) {
+Findings check_logged_mtu(const analysis::ReportIndex& report_index) {
   const std::string fix =
       "ibv_devinfo | grep active_mtu must agree on all hosts: ip link set dev INTERFACE mtu BYTES";
-  const analysis::Events& queues = cluster.events(logged::rdma_mtu);
+  const analysis::Events& queues = report_index.events(logged::rdma_mtu);
   const auto other = std::find_if(queues.begin(), queues.end(), [&](const Event* queue) {
     return queue->host != queues.front()->host &&
            analysis::detail_of({queue}, "mtu") != analysis::detail_of({queues.front()}, "mtu");
   });
-  if (other == queues.end() || analysis::stage_of(cluster.report) != analysis::Stage::failed)
-    return from_events(cluster, ids::net_mtu,
+  if (other == queues.end() || analysis::stage_of(report_index.report) != analysis::Stage::failed)
+    return from_events(report_index, ids::net_mtu,
                        "an RDMA packet had the wrong length, the usual sign of unequal MTUs,", fix);
   Finding finding{
       .severity = Severity::error, .summary = "the hosts' RDMA ports have different MTUs", .fix = fix};
@@ -66,10 +66,10 @@ Findings check_logged_mtu(const analysis::ReportIndex& cluster) {
 }
 
 /// A benchmark that stops where its messages outgrow one packet.
-Findings check_stall_at_packet_size(const analysis::ReportIndex& cluster, const Event& symptom) {
-  const analysis::Events& rows = cluster.events(logged::last_row);
+Findings check_stall_at_packet_size(const analysis::ReportIndex& report_index, const Event& symptom) {
+  const analysis::Events& rows = report_index.events(logged::last_row);
   const std::uint64_t bytes = parse_number<std::uint64_t>(analysis::detail_of(rows, "bytes")).value_or(0);
-  const bool one_host = cluster.report.hosts.size() == 1 && !analysis::logged_many_hosts(cluster);
+  const bool one_host = report_index.report.hosts.size() == 1 && !analysis::logged_many_hosts(report_index);
   if (!has(analysis::Phrases{logged::cut_off, logged::cancelled, logged::timeout}, symptom.kind) ||
       bytes < 256 || bytes > 8192 || one_host)
     return {};

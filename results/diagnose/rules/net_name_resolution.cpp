@@ -8,14 +8,14 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_name_resolution(const analysis::ReportIndex& cluster) {
-  Findings findings = from_events(cluster, ids::net_name_resolution, "", "");
+Findings check_name_resolution(const analysis::ReportIndex& report_index) {
+  Findings findings = from_events(report_index, ids::net_name_resolution, "", "");
   if (findings.empty()) return {};
   // In a log the host of an event is the one that asked, and the culprit is the name that it asked for.
   Finding& finding = findings.front();
   finding.hosts.clear();
   finding.ranks.clear();
-  for (const Event* event : cluster.events(ids::net_name_resolution)) {
+  for (const Event* event : report_index.events(ids::net_name_resolution)) {
     const std::string name = event->line ? value_of(event->details, "name") : event->host;
     if (!name.empty()) finding.hosts.push_back(name);
   }

@@ -11,8 +11,8 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The benchmark's sockets and the probes together, by pair of hosts.
-std::vector<ProbeResult> segments_by_pair(const analysis::ReportIndex& cluster) {
-  std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(cluster);
+std::vector<ProbeResult> segments_by_pair(const analysis::ReportIndex& report_index) {
+  std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(report_index);
   std::map<std::array<std::string, 3>, ProbeResult> sums;
   const auto add = [&](const ProbeResult& path) {
     if (!carriers[path.from].bytes.contains(path.interface)) return;
@@ -21,10 +21,10 @@ std::vector<ProbeResult> segments_by_pair(const analysis::ReportIndex& cluster) 
     sum->second.segments += path.segments;
     sum->second.retransmits += path.retransmits;
   };
-  for (const ProbeResult& path : cluster.report.paths) add(path);
-  for (const Process& process : cluster.report.processes) {
+  for (const ProbeResult& path : report_index.report.paths) add(path);
+  for (const Process& process : report_index.report.processes) {
     for (const Connection& connection : process.connections) {
-      if (const auto path = analysis::path_of(cluster, process, connection)) add(*path);
+      if (const auto path = analysis::path_of(report_index, process, connection)) add(*path);
     }
   }
   std::vector<ProbeResult> paths;
@@ -33,9 +33,9 @@ std::vector<ProbeResult> segments_by_pair(const analysis::ReportIndex& cluster) 
   return paths;
 }
 
-Findings check_packet_loss(const analysis::ReportIndex& cluster) {
-  if (cluster.report.ending) return {};
-  const std::vector<ProbeResult> paths = segments_by_pair(cluster);
+Findings check_packet_loss(const analysis::ReportIndex& report_index) {
+  if (report_index.report.ending) return {};
+  const std::vector<ProbeResult> paths = segments_by_pair(report_index);
   analysis::ProbeResults lossy;
   analysis::ProbeResults clean;
   ProbeResult total;

@@ -11,11 +11,11 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_slow_link(const analysis::ReportIndex& cluster) {
-  const std::vector<ProbeResult>& paths = cluster.report.paths;
+Findings check_slow_link(const analysis::ReportIndex& report_index) {
+  const std::vector<ProbeResult>& paths = report_index.report.paths;
   std::map<std::string, analysis::ProbeResults> slow_by_network;
   for (const ProbeResult* path : analysis::slow_paths(paths)) slow_by_network[path->network].push_back(path);
-  std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(cluster);
+  std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(report_index);
   const std::map<std::string, double> usual = analysis::usual_rates(paths);
 
   Findings findings;

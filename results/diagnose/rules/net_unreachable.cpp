@@ -16,13 +16,13 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 /// Hosts of which no process could be reached, or that say that the link of a failed path is down.
-std::vector<std::string> self_evident_hosts(const analysis::ReportIndex& cluster,
-                                            const analysis::ProbeResults& bad) {
+std::vector<std::string> hosts_known_to_be_down(const analysis::ReportIndex& report_index,
+                                                const analysis::ProbeResults& bad) {
   std::vector<std::string> hosts;
-  for (const Process* process : analysis::processes_with(cluster.report, Contact::unreachable))
+  for (const Process* process : analysis::processes_with(report_index.report, Contact::unreachable))
     hosts.push_back(process->host);
   for (const ProbeResult* path : bad) {
-    for (const Process* process : cluster.processes_on(path->from)) {
+    for (const Process* process : report_index.processes_on(path->from)) {
       if (process->state && has(process->state->interfaces_down, path->interface))
         hosts.push_back(path->from);
     }
@@ -31,14 +31,14 @@ std::vector<std::string> self_evident_hosts(const analysis::ReportIndex& cluster
 }
 
 /// Where nothing could be probed, a socket that never connects is the only evidence.
-std::vector<ProbeResult> paths_of_stuck_sockets(const analysis::ReportIndex& cluster) {
+std::vector<ProbeResult> paths_of_stuck_sockets(const analysis::ReportIndex& report_index) {
   std::vector<ProbeResult> paths;
-  if (!cluster.events(logged::connect_failed).empty()) return paths;  // those tell which end is at fault
-  for (const Process& process : cluster.report.processes) {
+  if (!report_index.events(logged::connect_failed).empty()) return paths;  // those tell which end is at fault
+  for (const Process& process : report_index.report.processes) {
     for (const Connection& connection : process.connections) {
-      std::optional<ProbeResult> path = analysis::path_of(cluster, process, connection);
+      std::optional<ProbeResult> path = analysis::path_of(report_index, process, connection);
       if (!path || connection.state != "connecting") continue;
-      const Host& peer = *cluster.hosts_at(path->address).front();
+      const Host& peer = *report_index.hosts_at(path->address).front();
       if (analysis::is_inner_bridge(*find_interface(peer, path->peer_interface))) continue;
       path->failure = "no answer";
       paths.push_back(*path);
@@ -47,7 +47,7 @@ std::vector<ProbeResult> paths_of_stuck_sockets(const analysis::ReportIndex& clu
   return paths;
 }
 
-Finding describe_unreachable(const analysis::ReportIndex& cluster, Finding finding,
+Finding describe_unreachable(const analysis::ReportIndex& report_index, Finding finding,
                              const analysis::ProbeResults& bad, const analysis::ProbeResults& good) {
   add_culprits_of_paths(finding, bad, good);
   std::map<std::string, std::vector<std::string>> callers;
@@ -65,23 +65,23 @@ Finding describe_unreachable(const analysis::ReportIndex& cluster, Finding findi
   finding.fix = fmt::format(
       "check the link, switch port and firewall{}: ip -s link show {}; nft list ruleset",
       on_hosts(finding.hosts), finding.interfaces.empty() ? "up" : shell_word(finding.interfaces.front()));
-  const NetworkChoice other = best_network(cluster);
-  if (finding.severity == Severity::error && !other.empty() && !cluster.report.paths.empty()) {
-    finding.fix += "\nor work around it: " + pin_to(cluster, other);
+  const NetworkChoice other = best_network(report_index);
+  if (finding.severity == Severity::error && !other.empty() && !report_index.report.paths.empty()) {
+    finding.fix += "\nor work around it: " + pin_to(report_index, other);
   }
   return finding;
 }
 
-Findings check_unreachable(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
+Findings check_unreachable(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
   const analysis::Stage stage = analysis::stage_of(report);
-  const std::vector<ProbeResult> witnessed = report.paths.empty() && stage == analysis::Stage::failed
-                                                 ? paths_of_stuck_sockets(cluster)
-                                                 : std::vector<ProbeResult>();
-  const analysis::NeededPaths needed(cluster);
+  const std::vector<ProbeResult> stuck_paths = report.paths.empty() && stage == analysis::Stage::failed
+                                                   ? paths_of_stuck_sockets(report_index)
+                                                   : std::vector<ProbeResult>();
+  const analysis::NeededPaths needed(report_index);
   std::array<analysis::ProbeResults, 2> bad;  // by whether the job needs them
   std::array<analysis::ProbeResults, 2> good;
-  for (const ProbeResult& path : report.paths.empty() ? witnessed : report.paths) {
+  for (const ProbeResult& path : report.paths.empty() ? stuck_paths : report.paths) {
     if (!path.reachable && analysis::is_named_for_containers(path.peer_interface))
       continue;  // see nic.virtual-bridge
     const bool matters =
@@ -90,22 +90,22 @@ Findings check_unreachable(const analysis::ReportIndex& cluster) {
   }
 
   Findings findings;
-  const std::vector<std::string> evident = self_evident_hosts(cluster, bad[1]);
+  const std::vector<std::string> evident = hosts_known_to_be_down(report_index, bad[1]);
   if (!bad[1].empty() || !evident.empty()) {
     findings.push_back(
-        describe_unreachable(cluster, {.severity = Severity::error, .hosts = evident}, bad[1], good[1]));
+        describe_unreachable(report_index, {.severity = Severity::error, .hosts = evident}, bad[1], good[1]));
     if (findings[0].evidence.empty())
       add_evidence(findings[0], Grade::observed, "no process there answers on any network");
   } else if (!bad[0].empty()) {
-    findings.push_back(describe_unreachable(cluster, {.severity = Severity::info}, bad[0], good[0]));
+    findings.push_back(describe_unreachable(report_index, {.severity = Severity::info}, bad[0], good[0]));
   }
   return findings;
 }
 
-Findings describe_failed_connections(const analysis::ReportIndex& cluster, const Event& symptom,
+Findings describe_failed_connections(const analysis::ReportIndex& report_index, const Event& symptom,
                                      const analysis::Events& failures) {
   const std::string address = analysis::detail_of(failures, "address");
-  const std::string target = address.empty() ? "a peer" : analysis::host_called(cluster, address);
+  const std::string target = address.empty() ? "a peer" : analysis::host_called(report_index, address);
   Finding finding{.severity = Severity::error};
   if (!address.empty()) finding.hosts = {target};
   add_log_evidence(finding, symptom);
@@ -122,37 +122,39 @@ Findings describe_failed_connections(const analysis::ReportIndex& cluster, const
   return {finding};
 }
 
-Findings check_failed_connection(const analysis::ReportIndex& cluster, const Event& symptom) {
-  if (symptom.kind != logged::connect_failed || !cluster.report.is_from_logs()) return {};
-  return describe_failed_connections(cluster, symptom, cluster.events(logged::connect_failed));
+Findings check_failed_connection(const analysis::ReportIndex& report_index, const Event& symptom) {
+  if (symptom.kind != logged::connect_failed || !report_index.report.is_from_logs()) return {};
+  return describe_failed_connections(report_index, symptom, report_index.events(logged::connect_failed));
 }
 
 /// In a live run. An address that no other host could ever reach is left to the rules on interfaces.
-Findings check_live_connections(const analysis::ReportIndex& cluster) {
-  if (cluster.report.is_from_logs() || analysis::stage_of(cluster.report) != analysis::Stage::failed)
+Findings check_live_connections(const analysis::ReportIndex& report_index) {
+  if (report_index.report.is_from_logs() ||
+      analysis::stage_of(report_index.report) != analysis::Stage::failed)
     return {};
-  analysis::Events failures = cluster.events(logged::connect_failed);
+  analysis::Events failures = report_index.events(logged::connect_failed);
   std::erase_if(failures, [&](const Event* failure) {
     const std::string address = value_of(failure->details, "address");
     const std::optional<IpAddress> ip = IpAddress::parse(address);
-    const auto& holders = cluster.hosts_at(address);
+    const auto& holders = report_index.hosts_at(address);
     const Interface* interface =
         holders.size() == 1 ? analysis::interface_toward(*holders.front(), address) : nullptr;
     return !ip || ip->is_loopback() || ip->is_link_local() || holders.size() > 1 ||
            (interface != nullptr && analysis::is_inner_bridge(*interface));
   });
   if (failures.empty()) return {};
-  Findings findings = describe_failed_connections(cluster, *failures.front(), failures);
+  Findings findings = describe_failed_connections(report_index, *failures.front(), failures);
   std::vector<std::string> callers;
   std::vector<std::string> targets;
   for (const Event* failure : failures) {
     callers.push_back(failure->host);
-    targets.push_back(analysis::host_called(cluster, failure->details.at("address")));
+    targets.push_back(analysis::host_called(report_index, failure->details.at("address")));
   }
   callers = sorted_unique(std::move(callers));
   targets = sorted_unique(std::move(targets));
   if (targets.size() == 1) return findings;
-  const bool caller_is_cut_off = callers.size() == 1 && targets.size() + 1 == cluster.report.hosts.size();
+  const bool caller_is_cut_off =
+      callers.size() == 1 && targets.size() + 1 == report_index.report.hosts.size();
   findings.front().hosts = caller_is_cut_off ? callers : targets;
   findings.front().summary =
       fmt::format("{} cannot connect to {}: a firewall, a dead link, or the wrong interface",

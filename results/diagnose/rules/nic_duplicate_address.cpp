@@ -11,15 +11,15 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_duplicate_address(const analysis::ReportIndex& cluster) {
-  Finding finding{.severity = analysis::severity_of_hazard(cluster.report)};
+Findings check_duplicate_address(const analysis::ReportIndex& report_index) {
+  Finding finding{.severity = analysis::severity_of_hazard(report_index.report)};
   std::map<std::string, std::vector<std::string>> holders;  // by interface and address
-  for (const Host& host : cluster.report.hosts) {
-    for (const std::string& name : analysis::selected_interfaces(cluster, host)) {
+  for (const Host& host : report_index.report.hosts) {
+    for (const std::string& name : analysis::selected_interfaces(report_index, host)) {
       const Interface* interface = find_interface(host, name);
       if (interface == nullptr || interface->addresses.empty()) continue;
       const std::string& address = interface->addresses.front().address;
-      if (address.starts_with("127.") || cluster.hosts_at(address).size() < 2) continue;
+      if (address.starts_with("127.") || report_index.hosts_at(address).size() < 2) continue;
       finding.hosts.push_back(host.name);
       finding.interfaces.push_back(name);
       holders[fmt::format("{} ({})", name, address)].push_back(host.name);
@@ -34,22 +34,22 @@ Findings check_duplicate_address(const analysis::ReportIndex& cluster) {
       "{} has the same address on several hosts, so a rank that connects to a peer at that address reaches "
       "its own host",
       holders.begin()->first);
-  finding.fix = pin_to_best_network(cluster);
+  finding.fix = pin_to_best_network(report_index);
   return {finding};
 }
 
-Findings check_logged_duplicate_address(const analysis::ReportIndex& cluster) {
-  analysis::Events signs = cluster.events(ids::nic_duplicate_address);
-  for (const Event* failure : cluster.events(logged::connect_failed)) {
+Findings check_logged_duplicate_address(const analysis::ReportIndex& report_index) {
+  analysis::Events signs = report_index.events(ids::nic_duplicate_address);
+  for (const Event* failure : report_index.events(logged::connect_failed)) {
     if (in_subnet(analysis::detail_of({failure}, "address"), "169.254.0.0/16") &&
-        analysis::lacks_cause(cluster.report))
+        analysis::lacks_cause(report_index.report))
       signs.push_back(failure);
   }
   return from_events(
-      cluster, signs,
+      report_index, signs,
       "a rank connected to a peer at an address that several hosts have, and reached the wrong one",
       "ip -br address on two hosts shows the shared one, often docker0's or virbr0's; leave it out: " +
-          pin_to_best_network(cluster));
+          pin_to_best_network(report_index));
 }
 
 }  // namespace

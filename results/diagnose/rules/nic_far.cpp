@@ -11,10 +11,10 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The ports that NCCL names for the process or, before a run, may take.
-predict::PortList ports_of_process(const analysis::ReportIndex& cluster, const Host& host,
+predict::PortList ports_of_process(const analysis::ReportIndex& report_index, const Host& host,
                                    const Process& process) {
-  if (analysis::stage_of(cluster.report) == analysis::Stage::forecast)
-    return analysis::rdma_choice(cluster, host, process).usable();
+  if (analysis::stage_of(report_index.report) == analysis::Stage::forecast)
+    return analysis::rdma_choice(report_index, host, process).usable();
   predict::PortList ports;
   for (const std::string& name : process.nccl ? process.nccl->devices_used : std::vector<std::string>()) {
     if (const RdmaPort* port = analysis::find_port(host, name)) ports.push_back(port);
@@ -22,10 +22,11 @@ predict::PortList ports_of_process(const analysis::ReportIndex& cluster, const H
   return ports;
 }
 
-void blame_far_adapter(Finding& finding, const analysis::ReportIndex& cluster, const Host& host,
+void blame_far_adapter(Finding& finding, const analysis::ReportIndex& report_index, const Host& host,
                        const Process& process, const PciDevice& gpu) {
   if (process.nccl && process.nccl->pxn == true) return;  // a nearer GPU drives the adapter
-  const predict::PortList own = analysis::nearest_ports(host, gpu, ports_of_process(cluster, host, process));
+  const predict::PortList own =
+      analysis::nearest_ports(host, gpu, ports_of_process(report_index, host, process));
   if (own.empty()) return;
   predict::PortList as_good = analysis::active_ports(host);
   std::erase_if(as_good, [&](const RdmaPort* port) {
@@ -42,7 +43,7 @@ void blame_far_adapter(Finding& finding, const analysis::ReportIndex& cluster, c
                              best.front()->board == own.front()->board &&
                              gpu.package != analysis::device_of(host, *own.front())->package;
   if (!leaves_switch && !leaves_socket) return;
-  add_culprit_process(finding, cluster, process);
+  add_culprit_process(finding, report_index, process);
   add_culprit_port(finding, host, *own.front(), process.nccl ? Grade::declared : Grade::predicted,
                    fmt::format("the GPU at {} reaches it over {}, and {} over {}", gpu.address, name(taken),
                                best.front()->name, name(least)));
@@ -56,10 +57,10 @@ const NumaNode* numa_node_of_process(const Host& host, const Process& process) {
   return nullptr;
 }
 
-analysis::DeviceList nics_in_use(const analysis::ReportIndex& cluster, const Host& host,
+analysis::DeviceList nics_in_use(const analysis::ReportIndex& report_index, const Host& host,
                                  const analysis::Carriers& carriers) {
   analysis::DeviceList nics;
-  for (const RdmaPort* port : analysis::rails_of(cluster, host))
+  for (const RdmaPort* port : analysis::rails_of(report_index, host))
     nics.push_back(analysis::device_of(host, *port));
   for (const auto& [interface, bytes] : carriers.bytes)
     nics.push_back(analysis::device_of_netdev(host, interface));
@@ -68,11 +69,11 @@ analysis::DeviceList nics_in_use(const analysis::ReportIndex& cluster, const Hos
 }
 
 /// For ranks without GPUs. With ranks on every node, some are bound to be far from a single NIC.
-void blame_far_binding(Finding& finding, const analysis::ReportIndex& cluster, const Host& host,
+void blame_far_binding(Finding& finding, const analysis::ReportIndex& report_index, const Host& host,
                        const analysis::DeviceList& nics) {
   if (nics.empty() || !nics.front()->numa_node) return;
   bool other_socket = true;
-  for (const Process* process : cluster.processes_on(host.name)) {
+  for (const Process* process : report_index.processes_on(host.name)) {
     const NumaNode* node = numa_node_of_process(host, *process);
     if (node == nullptr || !process->gpus.empty() || std::ranges::any_of(nics, [&](const PciDevice* nic) {
           return nic->numa_node.value_or(node->index) == node->index;
@@ -88,8 +89,8 @@ void blame_far_binding(Finding& finding, const analysis::ReportIndex& cluster, c
       analysis::devices_of_kind(host, DeviceKind::nic),
       [&](const PciDevice* other) { return other->package != nic.package && other->model == nic.model; });
   if (other_socket && has_choice) finding.severity = Severity::warning;
-  for (const Process* process : cluster.processes_on(host.name))
-    add_culprit_process(finding, cluster, *process);
+  for (const Process* process : report_index.processes_on(host.name))
+    add_culprit_process(finding, report_index, *process);
   finding.interfaces.push_back(title);
   add_evidence(finding, Grade::observed,
                fmt::format("{} on {} is on NUMA node {}, and no rank is", title, host.name, *nic.numa_node));
@@ -97,9 +98,9 @@ void blame_far_binding(Finding& finding, const analysis::ReportIndex& cluster, c
       fmt::format("mpiexec --bind-to none numactl --cpunodebind={0} --membind={0} ...", *nic.numa_node);
 }
 
-Findings check_far(const analysis::ReportIndex& cluster) {
-  const bool matters = analysis::network_matters(cluster);
-  std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(cluster);
+Findings check_far(const analysis::ReportIndex& report_index) {
+  const bool matters = analysis::network_matters(report_index);
+  std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(report_index);
   Finding adapters{.summary = "GPUs reach the network over a distant NIC"};
   Finding binding{.severity = Severity::info, .summary = "the ranks are bound far from their NIC"};
   Finding threads{.severity = Severity::info,
@@ -107,23 +108,23 @@ Findings check_far(const analysis::ReportIndex& cluster) {
                   .fix =
                       "mpiexec --bind-to none ..., or srun --cpu-bind=none ...: NCCL then keeps its threads "
                       "near the GPU"};
-  for (const Host& host : cluster.report.hosts) {
+  for (const Host& host : report_index.report.hosts) {
     if (host.devices.empty()) continue;
-    for (const Process* process : cluster.processes_on(host.name)) {
+    for (const Process* process : report_index.processes_on(host.name)) {
       const NumaNode* node = numa_node_of_process(host, *process);
       for (const Gpu& own : process->gpus) {
         const PciDevice* gpu = analysis::device_at(host, own.pci_address);
-        if (gpu != nullptr && matters) blame_far_adapter(adapters, cluster, host, *process, *gpu);
+        if (gpu != nullptr && matters) blame_far_adapter(adapters, report_index, host, *process, *gpu);
         if (gpu == nullptr || node == nullptr || !gpu->package || gpu->package == node->package) continue;
-        add_culprit_process(threads, cluster, *process);
+        add_culprit_process(threads, report_index, *process);
         add_evidence(threads, Grade::observed,
                      fmt::format("a rank of NUMA node {} has the GPU at {}", node->index, gpu->address));
       }
     }
-    if (matters && cluster.report.processes.size() > 1)
-      blame_far_binding(binding, cluster, host, nics_in_use(cluster, host, carriers[host.name]));
+    if (matters && report_index.report.processes.size() > 1)
+      blame_far_binding(binding, report_index, host, nics_in_use(report_index, host, carriers[host.name]));
   }
-  if (!adapters.hosts.empty()) adapters.fix = launch_on_rdma(cluster);
+  if (!adapters.hosts.empty()) adapters.fix = launch_on_rdma(report_index);
   Findings findings{adapters, binding, threads};
   std::erase_if(findings, [](const Finding& finding) { return finding.hosts.empty(); });
   for (Finding& finding : findings) finding.summary += on_hosts(finding.hosts);

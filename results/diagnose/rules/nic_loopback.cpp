@@ -12,7 +12,7 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 /// How it is known that the process would connect to the others over loopback.
-std::optional<Grade> meets_on_loopback(const analysis::ReportIndex& cluster, const Process& process) {
+std::optional<Grade> connects_on_loopback(const analysis::ReportIndex& report_index, const Process& process) {
   const auto is_loopback = [](const std::string& address) {
     const std::optional<IpAddress> ip = IpAddress::parse(address);
     return ip && ip->is_loopback();
@@ -23,27 +23,27 @@ std::optional<Grade> meets_on_loopback(const analysis::ReportIndex& cluster, con
   if (!process.predicted) return std::nullopt;
   const Prediction& predicted = *process.predicted;
   const bool only_loopback =
-      cluster.report.uses_nccl()
+      report_index.report.uses_nccl()
           ? is_loopback(predicted.nccl_bootstrap_address)
           : predicted.mpi_needs_tcp && predicted.mpi_tcp == std::vector<std::string>{"lo"};
   return only_loopback ? std::optional(Grade::predicted) : std::nullopt;
 }
 
-Findings check_loopback(const analysis::ReportIndex& cluster) {
-  if (!cluster.report.results.empty() || analysis::did_work(cluster.report)) return {};
+Findings check_loopback(const analysis::ReportIndex& report_index) {
+  if (!report_index.report.results.empty() || analysis::did_work(report_index.report)) return {};
   // Alone, the doctor cannot know whether the job will span hosts. It warns where a real interface was passed
   // over.
-  const bool might_span = cluster.report.is_from_doctor() && !cluster.spans_hosts();
-  if (!cluster.spans_hosts() && !might_span) return {};
+  const bool might_span = report_index.report.is_from_doctor() && !report_index.spans_hosts();
+  if (!report_index.spans_hosts() && !might_span) return {};
 
-  const bool nccl = !cluster.report.uses_mpi();
+  const bool nccl = !report_index.report.uses_mpi();
   Finding finding{.severity = might_span ? Severity::warning : Severity::error, .interfaces = {"lo"}};
-  for (const Process& process : cluster.report.processes) {
-    const std::optional<Grade> grade = meets_on_loopback(cluster, process);
+  for (const Process& process : report_index.report.processes) {
+    const std::optional<Grade> grade = connects_on_loopback(report_index, process);
     const std::string key = nccl ? "NCCL_SOCKET_IFNAME" : "OMPI_MCA_btl_tcp_if_include";
     const std::string setting = value_of(process.settings, key);
     if (!grade || (might_span && !setting.starts_with('^'))) continue;
-    add_culprit_process(finding, cluster, process);
+    add_culprit_process(finding, report_index, process);
     add_evidence(
         finding, *grade,
         setting.empty()
@@ -54,21 +54,21 @@ Findings check_loopback(const analysis::ReportIndex& cluster) {
   if (finding.evidence.empty()) return {};
   finding.summary = fmt::format("{} uses loopback{}, where no other host can reach it",
                                 nccl ? "NCCL" : "Open MPI", on_hosts(finding.hosts));
-  finding.fix = pin_to_best_network(cluster);
+  finding.fix = pin_to_best_network(report_index);
   return {finding};
 }
 
-Findings check_logged_loopback(const analysis::ReportIndex& cluster) {
-  if (analysis::stage_of(cluster.report) != analysis::Stage::failed) return {};
-  analysis::Events signs = cluster.events(ids::nic_loopback);
+Findings check_logged_loopback(const analysis::ReportIndex& report_index) {
+  if (analysis::stage_of(report_index.report) != analysis::Stage::failed) return {};
+  analysis::Events signs = report_index.events(ids::nic_loopback);
   // Gloo's error names no address, so an error that does name one comes first.
-  if (!analysis::detail_of(cluster.events(logged::connect_failed), "address").empty())
+  if (!analysis::detail_of(report_index.events(logged::connect_failed), "address").empty())
     std::erase_if(signs, [](const Event* sign) { return analysis::mentions(*sign, {"connectFullMesh"}); });
   const bool guessed =
       !signs.empty() && analysis::mentioning(signs, {"connectFullMesh"}).size() == signs.size();
-  const bool many_hosts = analysis::logged_many_hosts(cluster);
-  const bool never_met = analysis::failed_to_meet(cluster.report);
-  for (const Event* failure : cluster.events(logged::connect_failed)) {
+  const bool many_hosts = analysis::logged_many_hosts(report_index);
+  const bool never_met = analysis::failed_to_connect(report_index.report);
+  for (const Event* failure : report_index.events(logged::connect_failed)) {
     // A store on localhost is right for one host, and refuses once its process is gone.
     const std::string address = analysis::detail_of({failure}, "address");
     const bool loops = address.starts_with("127.") || address == "localhost" || address == "::1";
@@ -77,17 +77,17 @@ Findings check_logged_loopback(const analysis::ReportIndex& cluster) {
       signs.push_back(failure);
   }
   if (many_hosts) {
-    for (const Event* choice : analysis::mentioning(cluster.events(logged::bootstrap), {":127."}))
+    for (const Event* choice : analysis::mentioning(report_index.events(logged::bootstrap), {":127."}))
       signs.push_back(choice);
   }
   Findings findings = from_events(
-      cluster, signs,
+      report_index, signs,
       guessed
           ? "Gloo cannot connect its ranks, most often because it chose loopback or another wrong interface"
           : "a rank looks for its peers on loopback",
       "give MASTER_ADDR a real address, check that /etc/hosts does not map the host's name to 127.x, and set "
       "GLOO_SOCKET_IFNAME as well as " +
-          pin_to_best_network(cluster));
+          pin_to_best_network(report_index));
   for (Finding& finding : findings) finding.interfaces = {"lo"};
   return findings;
 }

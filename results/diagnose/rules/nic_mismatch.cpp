@@ -16,29 +16,29 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_nccl_networks(const analysis::ReportIndex& cluster) {
+Findings check_nccl_networks(const analysis::ReportIndex& report_index) {
   Finding finding{.severity = Severity::error};
   const auto network_of = [](const Process& process) {
     return process.nccl && !process.nccl->network.empty() ? std::optional(process.nccl->network)
                                                           : std::nullopt;
   };
-  if (analysis::stage_of(cluster.report) == analysis::Stage::finished ||
-      !flag_outliers(finding, cluster, Grade::declared, "NCCL's network", network_of))
+  if (analysis::stage_of(report_index.report) == analysis::Stage::finished ||
+      !flag_outliers(finding, report_index, Grade::declared, "NCCL's network", network_of))
     return {};
   finding.summary =
       fmt::format("NCCL chose another network{} than on the other hosts", on_hosts(finding.hosts));
   finding.fix = fmt::format("fix RDMA where it is missing (ibv_devinfo), or use sockets everywhere: {}",
-                            launch_with(cluster.report, {{"NCCL_NET", "Socket"}}));
+                            launch_with(report_index.report, {{"NCCL_NET", "Socket"}}));
   return {finding};
 }
 
-Findings check_network_mismatch(const analysis::ReportIndex& cluster) {
-  if (Findings declared = check_nccl_networks(cluster); !declared.empty()) return declared;
+Findings check_network_mismatch(const analysis::ReportIndex& report_index) {
+  if (Findings declared = check_nccl_networks(report_index); !declared.empty()) return declared;
 
   std::map<std::string, std::vector<std::string>> selected_subnets;  // by host
   std::map<std::string, std::size_t> votes;
-  for (const Host& host : cluster.report.hosts) {
-    for (const std::string& name : analysis::selected_interfaces(cluster, host)) {
+  for (const Host& host : report_index.report.hosts) {
+    for (const std::string& name : analysis::selected_interfaces(report_index, host)) {
       const Interface* interface = find_interface(host, name);
       if (interface == nullptr) continue;
       for (const std::string& subnet : sorted_unique(analysis::subnets_of({*interface}))) {
@@ -53,12 +53,12 @@ Findings check_network_mismatch(const analysis::ReportIndex& cluster) {
                              })->first;
 
   // A host that has no interface in that subnet may well be routed to it.
-  Finding finding{.severity = analysis::severity_of_hazard(cluster.report)};
+  Finding finding{.severity = analysis::severity_of_hazard(report_index.report)};
   for (const auto& [name, subnets] : selected_subnets) {
-    const Host& host = *cluster.host(name);
+    const Host& host = *report_index.host(name);
     if (has(subnets, common) || !has(analysis::subnets_of(host.interfaces), common)) continue;
     finding.hosts.push_back(name);
-    for (const std::string& interface : analysis::selected_interfaces(cluster, host))
+    for (const std::string& interface : analysis::selected_interfaces(report_index, host))
       finding.interfaces.push_back(interface);
     add_evidence(finding, Grade::predicted,
                  fmt::format("{} selects {}, and the others {}", name, fmt::join(subnets, ", "), common));
@@ -66,26 +66,26 @@ Findings check_network_mismatch(const analysis::ReportIndex& cluster) {
   if (finding.hosts.empty()) return {};
   finding.summary =
       fmt::format("the settings select another network{} than on the other hosts", on_hosts(finding.hosts));
-  finding.fix = pin_to_best_network(cluster);
+  finding.fix = pin_to_best_network(report_index);
   return {finding};
 }
 
 /// A log gives no prefix lengths, so addresses count as apart where they differ in their first two bytes,
 /// or in their third and in the name of their interface.
-Findings check_logged_network_mismatch(const analysis::ReportIndex& cluster) {
-  if (analysis::logged_several_versions(cluster)) return {};  // releases differ in their handshakes too
+Findings check_logged_network_mismatch(const analysis::ReportIndex& report_index) {
+  if (analysis::logged_several_versions(report_index)) return {};  // releases differ in their handshakes too
   Findings stated =
-      from_events(cluster, ids::nic_mismatch, "the ranks have no network or transport in common",
+      from_events(report_index, ids::nic_mismatch, "the ranks have no network or transport in common",
                   "compare ip -br address and ibv_devinfo between the hosts, and name one network on all: " +
-                      pin_to_best_network(cluster));
-  const Event* lead = analysis::leading_symptom(cluster.report);
-  if (!stated.empty() || analysis::stage_of(cluster.report) != analysis::Stage::failed ||
+                      pin_to_best_network(report_index));
+  const Event* lead = analysis::leading_symptom(report_index.report);
+  if (!stated.empty() || analysis::stage_of(report_index.report) != analysis::Stage::failed ||
       (lead != nullptr && lead->kind == logged::unacknowledged))
     return stated;
 
-  Finding finding{.severity = Severity::error, .fix = pin_to_best_network(cluster)};
+  Finding finding{.severity = Severity::error, .fix = pin_to_best_network(report_index)};
   std::set<std::string> names;
-  for (const Process& process : cluster.report.processes) {
+  for (const Process& process : report_index.report.processes) {
     if (process.nccl && !process.nccl->bootstrap_interface.empty())
       names.insert(process.nccl->bootstrap_interface);
   }
@@ -93,13 +93,14 @@ Findings check_logged_network_mismatch(const analysis::ReportIndex& cluster) {
     if (!process.nccl || process.nccl->bootstrap_address.empty()) return std::nullopt;
     return subnet_of(process.nccl->bootstrap_address, names.size() > 1 ? 24 : 16);
   };
-  const bool never_met = cluster.events(logged::connected).empty();
-  if (!never_met || !flag_outliers(finding, cluster, Grade::declared, "NCCL's bootstrap network", network_of))
+  const bool never_met = report_index.events(logged::connected).empty();
+  if (!never_met ||
+      !flag_outliers(finding, report_index, Grade::declared, "NCCL's bootstrap network", network_of))
     return {};
   finding.summary =
       fmt::format("NCCL chose another network{} than on the other hosts, and the ranks never connected",
                   on_hosts(finding.hosts));
-  add_log_evidence_by_host(finding, cluster.events(logged::bootstrap));
+  add_log_evidence_by_host(finding, report_index.events(logged::bootstrap));
   return {finding};
 }
 

@@ -13,7 +13,7 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The setting that leaves this process with nothing, or an empty string.
-std::string unmatched_setting(const analysis::ReportIndex& cluster, const Host& host,
+std::string unmatched_setting(const analysis::ReportIndex& report_index, const Host& host,
                               const Process& process) {
   const auto first_set = [&](std::initializer_list<const char*> keys) {
     for (const char* key : keys) {
@@ -22,7 +22,7 @@ std::string unmatched_setting(const analysis::ReportIndex& cluster, const Host& 
     }
     return std::string();
   };
-  if (cluster.report.uses_nccl()) {
+  if (report_index.report.uses_nccl()) {
     return process.predicted->nccl_bootstrap.empty()
                ? first_set({"NCCL_COMM_ID", "NCCL_SOCKET_IFNAME", "NCCL_SOCKET_FAMILY"})
                : "";
@@ -38,23 +38,23 @@ std::string unmatched_setting(const analysis::ReportIndex& cluster, const Host& 
         return has(wanted, interface.name) && !analysis::usable_addresses(interface).empty();
       });
   const bool certain =
-      cluster.spans_hosts() && process.predicted->mpi_needs_tcp && !wanted.empty() && !names_one;
-  const bool failed = analysis::stage_of(cluster.report) == analysis::Stage::failed &&
+      report_index.spans_hosts() && process.predicted->mpi_needs_tcp && !wanted.empty() && !names_one;
+  const bool failed = analysis::stage_of(report_index.report) == analysis::Stage::failed &&
                       process.connections.empty() && !names_one;
   return certain || failed ? first_set({"OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_btl_tcp_if_exclude"}) : "";
 }
 
-Findings check_no_match(const analysis::ReportIndex& cluster) {
-  if (!cluster.report.results.empty() && !cluster.report.is_from_accept()) return {};
+Findings check_no_match(const analysis::ReportIndex& report_index) {
+  if (!report_index.report.results.empty() && !report_index.report.is_from_accept()) return {};
   Finding finding{.severity = Severity::error};
   std::string setting;
-  for (const Process& process : cluster.report.processes) {
-    const Host* host = cluster.host(process.host);
+  for (const Process& process : report_index.report.processes) {
+    const Host* host = report_index.host(process.host);
     const std::string own =
-        host != nullptr && process.predicted ? unmatched_setting(cluster, *host, process) : "";
+        host != nullptr && process.predicted ? unmatched_setting(report_index, *host, process) : "";
     if (own.empty()) continue;
     if (setting.empty()) setting = own;
-    add_culprit_process(finding, cluster, process);
+    add_culprit_process(finding, report_index, process);
     std::vector<std::string> present;
     for (const Interface& interface : host->interfaces) {
       for (const InterfaceAddress& address : analysis::usable_addresses(interface))
@@ -67,42 +67,43 @@ Findings check_no_match(const analysis::ReportIndex& cluster) {
   }
   if (setting.empty()) return {};
   finding.summary = fmt::format("{} matches no interface{}", setting, on_hosts(finding.hosts));
-  finding.fix = pin_to_best_network(cluster);
+  finding.fix = pin_to_best_network(report_index);
   return {finding};
 }
 
-Findings check_logged_no_match(const analysis::ReportIndex& cluster) {
-  const analysis::Events& events = cluster.events(ids::nic_no_match);
+Findings check_logged_no_match(const analysis::ReportIndex& report_index) {
+  const analysis::Events& events = report_index.events(ids::nic_no_match);
   const std::string wanted = analysis::detail_of(
       events, "interface",
-      analysis::detail_of(analysis::mentioning(cluster.events(logged::setting), {"SOCKET_IFNAME"}), "value"));
-  return from_events(cluster, events,
+      analysis::detail_of(analysis::mentioning(report_index.events(logged::setting), {"SOCKET_IFNAME"}),
+                          "value"));
+  return from_events(report_index, events,
                      wanted.empty() ? "the interface setting matches nothing"
                                     : fmt::format("{} matches no interface", wanted),
                      fmt::format("ssh {} ip -br address shows the names there; then {}",
-                                 analysis::host_word(events), pin_to_best_network(cluster)));
+                                 analysis::host_word(events), pin_to_best_network(report_index)));
 }
 
-Finding unmatched_adapters(const analysis::ReportIndex& cluster) {
+Finding unmatched_adapters(const analysis::ReportIndex& report_index) {
   Finding finding;
   std::string variable;
   std::vector<std::string> unknown;
-  for (const Process& process : cluster.report.processes) {
-    const Host* host = cluster.host(process.host);
+  for (const Process& process : report_index.report.processes) {
+    const Host* host = report_index.host(process.host);
     if (host == nullptr || analysis::active_ports(*host).empty()) continue;
-    const predict::RdmaChoice choice = analysis::rdma_choice(cluster, *host, process);
+    const predict::RdmaChoice choice = analysis::rdma_choice(report_index, *host, process);
     // One list may serve hosts whose adapters have different names.
     const auto names_too_few = [&] {
       return choice.usable().size() <
-             analysis::fitting_ports(cluster, *host, analysis::active_ports(*host)).size();
+             analysis::fitting_ports(report_index, *host, analysis::active_ports(*host)).size();
     };
     if (choice.unknown.empty() || !choice.veto.empty() || !names_too_few()) continue;
     variable = choice.variable;
     unknown.insert(unknown.end(), choice.unknown.begin(), choice.unknown.end());
-    if (choice.admitted.empty() && choice.insists && cluster.report.uses_mpi() &&
-        analysis::stage_of(cluster.report) == analysis::Stage::failed)
+    if (choice.admitted.empty() && choice.insists && report_index.report.uses_mpi() &&
+        analysis::stage_of(report_index.report) == analysis::Stage::failed)
       finding.severity = Severity::error;
-    add_culprit_process(finding, cluster, process);
+    add_culprit_process(finding, report_index, process);
     add_evidence(finding, Grade::predicted,
                  fmt::format("{} has {}", host->name,
                              fmt::join(predict::port_names(analysis::active_ports(*host)), ", ")));
@@ -111,14 +112,14 @@ Finding unmatched_adapters(const analysis::ReportIndex& cluster) {
   finding.interfaces = sorted_unique(std::move(unknown));
   finding.summary = fmt::format("{} in {} matches no RDMA adapter{}", fmt::join(finding.interfaces, ", "),
                                 variable, on_hosts(finding.hosts));
-  finding.fix = launch_on_rdma(cluster);
+  finding.fix = launch_on_rdma(report_index);
   return finding;
 }
 
-Findings check_interfaces_and_adapters(const analysis::ReportIndex& cluster) {
-  Findings findings = check_no_match(cluster);
-  if (!analysis::network_matters(cluster)) return findings;
-  if (Finding adapters = unmatched_adapters(cluster); !adapters.hosts.empty())
+Findings check_interfaces_and_adapters(const analysis::ReportIndex& report_index) {
+  Findings findings = check_no_match(report_index);
+  if (!analysis::network_matters(report_index)) return findings;
+  if (Finding adapters = unmatched_adapters(report_index); !adapters.hosts.empty())
     findings.push_back(std::move(adapters));
   return findings;
 }

@@ -22,17 +22,17 @@ bool is_much_faster(const ProbedInterface& better, const ProbedInterface& used, 
   return used_nic != nullptr && used_nic->speed_Mbps && better_nic.speed_Mbps >= 2 * *used_nic->speed_Mbps;
 }
 
-Findings check_slower_path(const analysis::ReportIndex& cluster) {
-  const std::map<std::string, double> usual = analysis::usual_rates(cluster.report.paths);
+Findings check_slower_path(const analysis::ReportIndex& report_index) {
+  const std::map<std::string, double> usual = analysis::usual_rates(report_index.report.paths);
   std::map<std::pair<std::string, std::string>, ProbedInterface> probed;
   std::set<std::string> confirmed;
-  for (const ProbeResult& path : cluster.report.paths) {
+  for (const ProbeResult& path : report_index.report.paths) {
     if (path.rates_Gbps.empty()) continue;
     ProbedInterface& own = probed[{path.from, path.interface}];
     if (usual.at(path.network) > own.rate_Gbps) own = {usual.at(path.network), path.network};
     if (path.rates_Gbps.size() > 1) confirmed.insert(path.network);
   }
-  const NetworkChoice best = best_network(cluster);
+  const NetworkChoice best = best_network(report_index);
   if (best.empty()) return {};
 
   Finding finding;
@@ -42,14 +42,14 @@ Findings check_slower_path(const analysis::ReportIndex& cluster) {
   Grade grade = Grade::observed;
   std::uint64_t slow_bytes = 0;
   std::uint64_t all_bytes = 0;
-  for (const auto& [host, carriers] : analysis::carriers_by_host(cluster)) {
+  for (const auto& [host, carriers] : analysis::carriers_by_host(report_index)) {
     const Interface& better = *best.at(host);
     for (const auto& [name, bytes] : carriers.bytes) {
       all_bytes += bytes;
       const ProbedInterface used = probed[{host, name}];
       const ProbedInterface other = probed[{host, better.name}];
       if (!confirmed.contains(used.network) ||
-          !is_much_faster(other, used, better, find_interface(*cluster.host(host), name)))
+          !is_much_faster(other, used, better, find_interface(*report_index.host(host), name)))
         continue;
       slow_bytes += bytes;
       if (finding.hosts.empty())
@@ -76,7 +76,7 @@ Findings check_slower_path(const analysis::ReportIndex& cluster) {
   add_evidence(finding, Grade::observed,
                fmt::format("probes reach {} on {} and {} on {}", format_rate(slow.rate_Gbps), slow_name,
                            format_rate(fast.rate_Gbps), fast_name));
-  finding.fix = pin_to(cluster, best);
+  finding.fix = pin_to(report_index, best);
   return {finding};
 }
 

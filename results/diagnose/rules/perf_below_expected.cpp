@@ -8,8 +8,8 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_against_floor(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
+Findings check_against_floor(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
   const std::optional<double> floor = parse_number<double>(value_of(report.options, "min_bw"));
   const double average = average_busbw(report.results);
   if (!floor || report.ending || report.results.empty() || meets_floor(average, *floor)) return {};
@@ -22,13 +22,13 @@ Findings check_against_floor(const analysis::ReportIndex& cluster) {
        .fix = "see the other findings, or compare with a good run: ncclbench compare GOOD.json THIS.json"}};
 }
 
-Findings check_against_hardware(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
+Findings check_against_hardware(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
   if (!report.expected || !report.expected->percent) return {};
   const Expectation& expected = *report.expected;
   // Healthy clusters of many hosts reach 85%. Over MPI and TCP the method alone can halve the figure.
   const double least_percent = expected.inferred ? 40 : 70;
-  if (*expected.percent >= least_percent || (expected.inferred && analysis::is_oversubscribed(cluster)))
+  if (*expected.percent >= least_percent || (expected.inferred && analysis::is_oversubscribed(report_index)))
     return {};
   return {{.severity = expected.inferred ? Severity::info : Severity::warning,
            .summary = fmt::format("the run sustains {} GB/s, {:.0f}% of the {} GB/s that are expected",
@@ -39,9 +39,9 @@ Findings check_against_hardware(const analysis::ReportIndex& cluster) {
                   "settings"}};
 }
 
-Findings check_below_expected(const analysis::ReportIndex& cluster) {
-  const Findings findings = check_against_floor(cluster);
-  return findings.empty() ? check_against_hardware(cluster) : findings;
+Findings check_below_expected(const analysis::ReportIndex& report_index) {
+  const Findings findings = check_against_floor(report_index);
+  return findings.empty() ? check_against_hardware(report_index) : findings;
 }
 
 }  // namespace

@@ -10,10 +10,10 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The rate that at least half of the rails of one name, and of one board, reach.
-std::map<std::string, double> usual_rail_rates(const analysis::ReportIndex& cluster) {
+std::map<std::string, double> usual_rail_rates(const analysis::ReportIndex& report_index) {
   std::map<std::string, std::vector<double>> rates;
-  for (const Host& host : cluster.report.hosts) {
-    for (const RdmaPort* port : analysis::rails_of(cluster, host)) {
+  for (const Host& host : report_index.report.hosts) {
+    for (const RdmaPort* port : analysis::rails_of(report_index, host)) {
       if (!port->rate_Gbps) continue;
       rates[port->name + " " + port->board].push_back(*port->rate_Gbps);
       if (!port->board.empty()) rates[port->board].push_back(*port->rate_Gbps);
@@ -27,15 +27,15 @@ std::map<std::string, double> usual_rail_rates(const analysis::ReportIndex& clus
   return usual;
 }
 
-Findings check_degraded_link(const analysis::ReportIndex& cluster) {
-  if (!analysis::network_matters(cluster)) return {};
-  std::map<std::string, double> usual = usual_rail_rates(cluster);
+Findings check_degraded_link(const analysis::ReportIndex& report_index) {
+  if (!analysis::network_matters(report_index)) return {};
+  std::map<std::string, double> usual = usual_rail_rates(report_index);
   Finding finding;
   bool in_slot = false;
-  for (const Host& host : cluster.report.hosts) {
+  for (const Host& host : report_index.report.hosts) {
     // NCCL may skip a rail because it is slow.
-    predict::PortList rails = analysis::rails_of(cluster, host);
-    for (const RdmaPort* port : rails.empty() ? predict::PortList() : analysis::due_rails(cluster, host))
+    predict::PortList rails = analysis::rails_of(report_index, host);
+    for (const RdmaPort* port : rails.empty() ? predict::PortList() : analysis::due_rails(report_index, host))
       rails.push_back(port);
     for (const RdmaPort* port : sorted_unique(rails)) {
       const auto report = [&](const std::string& text) {

@@ -13,12 +13,13 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The lines that show RDMA hardware on a host whose NCCL took sockets.
-analysis::Events signs_of_unused_rdma(const analysis::ReportIndex& cluster) {
-  analysis::Events signs = cluster.events(logged::rdma_unusable);
-  for (const Event* list : analysis::mentioning(cluster.events(logged::devices), {"]ib", "]mlx", "]rdma"})) {
+analysis::Events signs_of_unused_rdma(const analysis::ReportIndex& report_index) {
+  analysis::Events signs = report_index.events(logged::rdma_unusable);
+  for (const Event* list :
+       analysis::mentioning(report_index.events(logged::devices), {"]ib", "]mlx", "]rdma"})) {
     if (analysis::mentions(*list, {"NET/Socket"})) signs.push_back(list);
   }
-  const analysis::Events& settings = cluster.events(logged::setting);
+  const analysis::Events& settings = report_index.events(logged::setting);
   const bool turned_off =
       !analysis::mentioning(settings, {"NCCL_IB_DISABLE set by environment to 1"}).empty();
   for (const Event* named : analysis::mentioning(settings, {"NCCL_IB_HCA", "FI_PROVIDER"})) {
@@ -27,36 +28,39 @@ analysis::Events signs_of_unused_rdma(const analysis::ReportIndex& cluster) {
   return signs;
 }
 
-Findings check_fallback_to_tcp(const analysis::ReportIndex& cluster) {
-  const bool on_efa = !analysis::mentioning(cluster.events(logged::rdma_unusable), {"NET/OFI"}).empty();
+Findings check_fallback_to_tcp(const analysis::ReportIndex& report_index) {
+  const bool on_efa = !analysis::mentioning(report_index.events(logged::rdma_unusable), {"NET/OFI"}).empty();
   const std::string checks =
       "ibv_devinfo (on EFA, fi_info -p efa) must show an active port where the ranks run: install "
       "libibverbs1 and ibverbs-providers in the image, pass --device /dev/infiniband, "
       "and check NCCL_IB_DISABLE and NCCL_IB_HCA";
   // NCCL only fails for lack of a network if NCCL_NET names one.
-  const analysis::Events& events = cluster.events(ids::rdma_fallback_to_tcp);
+  const analysis::Events& events = report_index.events(ids::rdma_fallback_to_tcp);
   if (!analysis::mentioning(events, {"any NET plugin", "not found"}).empty()) {
-    return from_events(cluster, events, "the network that NCCL_NET asks for cannot be used",
-                       launch_with(cluster.report, {{"NCCL_NET", "Socket"}}) +
+    return from_events(report_index, events, "the network that NCCL_NET asks for cannot be used",
+                       launch_with(report_index.report, {{"NCCL_NET", "Socket"}}) +
                            "\nthat runs over TCP. If the hosts have RDMA, " + checks);
   }
-  const bool is_forced = !analysis::mentioning(cluster.events(logged::setting), {"NCCL_NET set"}).empty();
+  const bool is_forced =
+      !analysis::mentioning(report_index.events(logged::setting), {"NCCL_NET set"}).empty();
   const std::string fix =
-      checks + (on_efa || is_forced
-                    ? ""
-                    : "\nto fail and not fall back: " + launch_with(cluster.report, {{"NCCL_NET", "IB"}}));
-  Findings stated = from_events(cluster, events, "the RDMA network cannot be used", fix);
-  if (!stated.empty() || !analysis::logged_many_hosts(cluster)) return stated;
+      checks + (on_efa || is_forced ? ""
+                                    : "\nto fail and not fall back: " +
+                                          launch_with(report_index.report, {{"NCCL_NET", "IB"}}));
+  Findings stated = from_events(report_index, events, "the RDMA network cannot be used", fix);
+  if (!stated.empty() || !analysis::logged_many_hosts(report_index)) return stated;
 
   Finding finding{.fix = fix};
-  for (const Process& process : cluster.report.processes) {
-    if (process.nccl && process.nccl->network == "Socket") add_culprit_process(finding, cluster, process);
+  for (const Process& process : report_index.report.processes) {
+    if (process.nccl && process.nccl->network == "Socket")
+      add_culprit_process(finding, report_index, process);
   }
-  if (finding.hosts.empty() || cluster.events(logged::devices).empty()) return {};
-  const analysis::Events signs = signs_of_unused_rdma(cluster);
-  if (signs.empty() && cluster.report.status != Status::ok) return {};
+  if (finding.hosts.empty() || report_index.events(logged::devices).empty()) return {};
+  const analysis::Events signs = signs_of_unused_rdma(report_index);
+  if (signs.empty() && report_index.report.status != Status::ok) return {};
   add_log_evidence_by_host(finding, signs);
-  add_log_evidence_by_host(finding, analysis::mentioning(cluster.events(logged::devices), {"NET/Socket"}));
+  add_log_evidence_by_host(finding,
+                           analysis::mentioning(report_index.events(logged::devices), {"NET/Socket"}));
   finding.severity = signs.empty() ? Severity::info : Severity::warning;
   finding.summary = fmt::format(
       "NCCL uses TCP sockets{}, {}", on_hosts(finding.hosts),
@@ -71,7 +75,7 @@ bool is_meant_for_rdma(const RdmaPort* port) {
 }
 
 /// What keeps the host off its active ports, where that is known.
-std::optional<Evidence> bar_to_rdma(const Host& host, const predict::RdmaChoice& choice) {
+std::optional<Evidence> why_rdma_is_unused(const Host& host, const predict::RdmaChoice& choice) {
   if (!choice.usable().empty()) return std::nullopt;
   for (const RdmaPort* port : analysis::active_ports(host)) {
     if (!port->obstacle.empty()) return Evidence{Grade::observed, port->obstacle};
@@ -80,7 +84,7 @@ std::optional<Evidence> bar_to_rdma(const Host& host, const predict::RdmaChoice&
                                                         : choice.veto + " turns RDMA off"};
 }
 
-std::string fix_for_fallback(const analysis::ReportIndex& cluster, const std::string& bars, bool efa) {
+std::string fix_for_fallback(const analysis::ReportIndex& report_index, const std::string& bars, bool efa) {
   std::string fix;
   if (contains(bars, "/dev/infiniband") || contains(bars, "device file")) {
     fix +=
@@ -90,13 +94,13 @@ std::string fix_for_fallback(const analysis::ReportIndex& cluster, const std::st
   }
   if (contains(bars, "libibverbs"))
     fix += "apt-get install libibverbs1 ibverbs-providers, where the ranks run\n";
-  if (efa && cluster.report.uses_nccl()) fix += "put aws-ofi-nccl's lib directory on LD_LIBRARY_PATH\n";
-  return fix + launch_on_rdma(cluster);
+  if (efa && report_index.report.uses_nccl()) fix += "put aws-ofi-nccl's lib directory on LD_LIBRARY_PATH\n";
+  return fix + launch_on_rdma(report_index);
 }
 
-Findings check_unused_ports(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
-  if (report.backend.empty() || !analysis::network_matters(cluster)) return {};
+Findings check_unused_ports(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
+  if (report.backend.empty() || !analysis::network_matters(report_index)) return {};
   const bool forecast = analysis::stage_of(report) == analysis::Stage::forecast;
   Finding finding;
   std::map<std::string, std::pair<Grade, std::vector<std::string>>> bars;
@@ -107,13 +111,13 @@ Findings check_unused_ports(const analysis::ReportIndex& cluster) {
     const predict::PortList active = analysis::active_ports(host);
     equipped += host.rdma_ports.empty() ? 0U : 1U;
     if (active.empty()) continue;
-    const predict::RdmaChoice choice = analysis::rdma_choice(cluster, host);
-    const std::optional<Evidence> bar = bar_to_rdma(host, choice);
-    if (forecast ? !bar : !analysis::went_over_tcp(cluster, host)) continue;
+    const predict::RdmaChoice choice = analysis::rdma_choice(report_index, host);
+    const std::optional<Evidence> bar = why_rdma_is_unused(host, choice);
+    if (forecast ? !bar : !analysis::went_over_tcp(report_index, host)) continue;
     meant |= choice.insists || std::ranges::any_of(active, is_meant_for_rdma);
     efa |= active.front()->is_efa();
     finding.hosts.push_back(host.name);
-    for (const RdmaPort* port : analysis::fitting_ports(cluster, host, active))
+    for (const RdmaPort* port : analysis::fitting_ports(report_index, host, active))
       finding.interfaces.push_back(port->name);
     if (!bar) continue;
     bars[bar->text].first = bar->grade;
@@ -131,11 +135,12 @@ Findings check_unused_ports(const analysis::ReportIndex& cluster) {
     add_evidence(finding, bar.first, text + on_hosts(bar.second));
     all_bars += text;
   }
-  const bool only_a_remark = !meant || equipped < report.hosts.size() || (forecast && !cluster.spans_hosts());
+  const bool only_a_remark =
+      !meant || equipped < report.hosts.size() || (forecast && !report_index.spans_hosts());
   finding.severity = only_a_remark ? Severity::info : Severity::warning;
   finding.summary = fmt::format("the ranks {} over TCP{}, although RDMA is up on {}",
                                 forecast ? "would talk" : "talk", on_hosts(finding.hosts), ports);
-  finding.fix = fix_for_fallback(cluster, all_bars, efa);
+  finding.fix = fix_for_fallback(report_index, all_bars, efa);
   return {finding};
 }
 

@@ -10,22 +10,24 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_gid(const analysis::ReportIndex& cluster) {
+Findings check_gid(const analysis::ReportIndex& report_index) {
   const std::string fix =
       "show_gids, or grep -r . /sys/class/infiniband/*/ports/1/gid_attrs/types, gives the RoCE v2 index of "
       "the host's IPv4 address, often 3: " +
-      launch_with(cluster.report, {{"NCCL_IB_GID_INDEX", "3"}}) +
+      launch_with(report_index.report, {{"NCCL_IB_GID_INDEX", "3"}}) +
       "\nFrom 2.21 NCCL finds it by itself if the variable is not set";
-  Findings findings = from_events(cluster, ids::rdma_gid, "RDMA cannot address its peer with this GID", fix);
-  if (!findings.empty() || !analysis::lacks_cause(cluster.report) || analysis::did_work(cluster.report))
+  Findings findings =
+      from_events(report_index, ids::rdma_gid, "RDMA cannot address its peer with this GID", fix);
+  if (!findings.empty() || !analysis::lacks_cause(report_index.report) ||
+      analysis::did_work(report_index.report))
     return findings;
 
   // On InfiniBand every GID is link-local, and rightly so.
-  const analysis::Events& lists = cluster.events(logged::devices);
+  const analysis::Events& lists = report_index.events(logged::devices);
   const bool infiniband =
       analysis::mentioning(lists, {"/RoCE"}).empty() && !analysis::mentioning(lists, {":1/IB"}).empty();
-  if (infiniband || cluster.events(logged::unacknowledged).empty()) return {};
-  return from_events(cluster, logged::link_local_gid,
+  if (infiniband || report_index.events(logged::unacknowledged).empty()) return {};
+  return from_events(report_index, logged::link_local_gid,
                      "the first RoCE transfer failed with a link-local GID, which no router forwards,", fix);
 }
 
@@ -43,21 +45,21 @@ std::string flaw_of_gid(const Report& report, const RdmaPort& port, const Proces
              : "";
 }
 
-Findings check_gid_tables(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
-  if (report.backend.empty() || !analysis::network_matters(cluster)) return {};
+Findings check_gid_tables(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
+  if (report.backend.empty() || !analysis::network_matters(report_index)) return {};
   Finding finding{.severity = Severity::info};
   std::vector<int> right_indexes;
   for (const Host& host : report.hosts) {
     for (const RdmaPort* port :
-         host.rdma_ports.empty() ? predict::PortList() : analysis::due_rails(cluster, host)) {
+         host.rdma_ports.empty() ? predict::PortList() : analysis::due_rails(report_index, host)) {
       if (!port->is_roce()) continue;
       if (const Gid* right = predict::routable_gid(*port)) right_indexes.push_back(right->index);
-      for (const Process* process : cluster.processes_on(host.name)) {
+      for (const Process* process : report_index.processes_on(host.name)) {
         const std::string flaw = flaw_of_gid(report, *port, *process);
         if (flaw.empty()) continue;
         add_culprit_port(finding, host, *port, Grade::predicted, flaw);
-        finding.severity = std::min(finding.severity, analysis::severity_of_rdma_fault(cluster, host));
+        finding.severity = std::min(finding.severity, analysis::severity_of_rdma_fault(report_index, host));
       }
     }
   }

@@ -11,22 +11,23 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_gpudirect(const analysis::ReportIndex& cluster) {
-  Findings findings = from_events(cluster, ids::rdma_gpudirect, "the RDMA adapter cannot reach GPU memory",
-                                  launch_with(cluster.report, {{"NCCL_NET_GDR_LEVEL", "LOC"}}) +
-                                      "\nif that helps, turn off ACS (lspci -vvv | grep ACSCtl) and the "
-                                      "IOMMU, and reload nvidia-peermem");
-  if (!findings.empty() || !analysis::logged_many_hosts(cluster)) return findings;
+Findings check_gpudirect(const analysis::ReportIndex& report_index) {
+  Findings findings =
+      from_events(report_index, ids::rdma_gpudirect, "the RDMA adapter cannot reach GPU memory",
+                  launch_with(report_index.report, {{"NCCL_NET_GDR_LEVEL", "LOC"}}) +
+                      "\nif that helps, turn off ACS (lspci -vvv | grep ACSCtl) and the "
+                      "IOMMU, and reload nvidia-peermem");
+  if (!findings.empty() || !analysis::logged_many_hosts(report_index)) return findings;
 
   // NCCL also says "disabled" of adapters that it then does not use, so the channels decide.
-  analysis::Events off = cluster.events(logged::gpudirect_off);
-  const auto& all = cluster.report.processes;
+  analysis::Events off = report_index.events(logged::gpudirect_off);
+  const auto& all = report_index.report.processes;
   if (std::any_of(all.begin(), all.end(),
                   [](const Process& other) { return other.nccl && other.nccl->gpudirect == true; }))
-    off.insert(off.end(), cluster.events(logged::staged_receive).begin(),
-               cluster.events(logged::staged_receive).end());
+    off.insert(off.end(), report_index.events(logged::staged_receive).begin(),
+               report_index.events(logged::staged_receive).end());
   std::erase_if(off, [&](const Event* event) {
-    const auto& processes = cluster.processes_on(event->host);
+    const auto& processes = report_index.processes_on(event->host);
     const auto direct = [](const Process* process) {
       return process->nccl && process->nccl->gpudirect.value_or(false);
     };
@@ -36,7 +37,7 @@ Findings check_gpudirect(const analysis::ReportIndex& cluster) {
     return std::any_of(processes.begin(), processes.end(), direct) ||
            std::none_of(processes.begin(), processes.end(), staged);
   });
-  return from_events(cluster, off, "RDMA goes through host memory, since GPUDirect is off",
+  return from_events(report_index, off, "RDMA goes through host memory, since GPUDirect is off",
                      "modprobe nvidia-peermem; if the log gives a distance, nvidia-smi topo -m shows which "
                      "adapters are near the GPUs");
 }
@@ -47,11 +48,11 @@ struct Staging {
   Severity severity = Severity::warning;
 };
 
-Staging why_staged(const analysis::ReportIndex& cluster, const Host& host, const Process& process,
+Staging why_staged(const analysis::ReportIndex& report_index, const Host& host, const Process& process,
                    const predict::PortList& rails) {
   const std::string level = value_of(process.settings, "NCCL_NET_GDR_LEVEL");
   const auto with_level = [&](const char* value) {
-    return launch_with(cluster.report, {{"NCCL_NET_GDR_LEVEL", value}});
+    return launch_with(report_index.report, {{"NCCL_NET_GDR_LEVEL", value}});
   };
   if (level == "0" || level == "LOC")
     return {"NCCL_NET_GDR_LEVEL=" + level + " turns it off", with_level("PXB")};
@@ -73,27 +74,27 @@ Staging why_staged(const analysis::ReportIndex& cluster, const Host& host, const
     return {"nvidia-peermem is not loaded, and this driver or kernel has no dma-buf",
             "modprobe nvidia-peermem"};
   return {"", "modprobe nvidia-peermem, and check that NCCL_DMABUF_ENABLE is not 0; " +
-                  launch_with(cluster.report, {{"NCCL_DEBUG", "INFO"}, {"NCCL_DEBUG_SUBSYS", "GRAPH"}}) +
+                  launch_with(report_index.report, {{"NCCL_DEBUG", "INFO"}, {"NCCL_DEBUG_SUBSYS", "GRAPH"}}) +
                   " shows NCCL's reason"};
 }
 
-Findings check_staging(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
-  if (!report.uses_nccl() || !cluster.spans_hosts() || !cluster.events(ids::rdma_gpudirect).empty())
+Findings check_staging(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
+  if (!report.uses_nccl() || !report_index.spans_hosts() || !report_index.events(ids::rdma_gpudirect).empty())
     return {};
   const bool forecast = analysis::stage_of(report) == analysis::Stage::forecast;
   Finding finding{.severity = Severity::info};
   for (const Host& host : report.hosts) {
-    const predict::PortList rails = analysis::rails_of(cluster, host);
-    for (const Process* process : cluster.processes_on(host.name)) {
+    const predict::PortList rails = analysis::rails_of(report_index, host);
+    for (const Process* process : report_index.processes_on(host.name)) {
       if (rails.empty() || process->gpus.empty()) continue;
       const bool declared = process->nccl && process->nccl->gpudirect == false;
       if (!declared && (!forecast || rails.front()->is_efa())) continue;
-      const Staging staging = why_staged(cluster, host, *process, rails);
+      const Staging staging = why_staged(report_index, host, *process, rails);
       if (!declared && (staging.cause.empty() || staging.severity == Severity::info)) continue;
       if (staging.severity < finding.severity) finding = {.severity = staging.severity};
       if (staging.severity > finding.severity) continue;
-      add_culprit_process(finding, cluster, *process);
+      add_culprit_process(finding, report_index, *process);
       finding.fix = staging.fix;
       if (declared) add_evidence(finding, Grade::declared, "no NCCL channel uses GDRDMA on " + host.name);
       if (!staging.cause.empty()) add_evidence(finding, Grade::predicted, staging.cause);

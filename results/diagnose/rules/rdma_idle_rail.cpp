@@ -19,29 +19,29 @@ bool fills_every_rail(const Report& report) {
   });
 }
 
-bool is_some_gpus_own(const analysis::ReportIndex& cluster, const Host& host, const RdmaPort* port,
+bool is_some_gpus_own(const analysis::ReportIndex& report_index, const Host& host, const RdmaPort* port,
                       const predict::PortList& due) {
-  const analysis::DeviceList gpus = analysis::gpus_in_use(cluster, host);
-  return cluster.report.uses_nccl() &&
-         ((has(analysis::rdma_choice(cluster, host).named, port) &&
-           cluster.processes_on(host.name).size() >= due.size()) ||
+  const analysis::DeviceList gpus = analysis::gpus_in_use(report_index, host);
+  return report_index.report.uses_nccl() &&
+         ((has(analysis::rdma_choice(report_index, host).named, port) &&
+           report_index.processes_on(host.name).size() >= due.size()) ||
           std::ranges::any_of(gpus, [&](const PciDevice* gpu) {
             return analysis::nearest_ports(host, *gpu, due) == predict::PortList{port};
           }));
 }
 
-Findings check_idle_rail(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
-  if (analysis::stage_of(report) != analysis::Stage::finished || !cluster.spans_hosts() ||
+Findings check_idle_rail(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
+  if (analysis::stage_of(report) != analysis::Stage::finished || !report_index.spans_hosts() ||
       !fills_every_rail(report))
     return {};
-  std::map<std::string, std::size_t> users = analysis::hosts_per_rail(cluster);
-  Finding finding{.fix = launch_on_rdma(cluster) +
+  std::map<std::string, std::size_t> users = analysis::hosts_per_rail(report_index);
+  Finding finding{.fix = launch_on_rdma(report_index) +
                          "\nif it stays idle, NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=GRAPH shows NCCL's view of "
                          "the machine, and ib_write_bw -d tests the rail alone"};
   for (const Host& host : report.hosts) {
-    if (analysis::rails_used(cluster, host).empty()) continue;
-    const predict::PortList due = analysis::due_rails(cluster, host);
+    if (analysis::rails_used(report_index, host).empty()) continue;
+    const predict::PortList due = analysis::due_rails(report_index, host);
     std::uint64_t busiest = 0;
     for (const RdmaPort* port : due) busiest = std::max(busiest, analysis::bytes_on(*port));
     const auto is_idle = [&](const RdmaPort* port) {
@@ -50,7 +50,8 @@ Findings check_idle_rail(const analysis::ReportIndex& cluster) {
     const bool mostly_busy = 2 * std::ranges::count_if(due, is_idle) <= std::ssize(due);
     for (const RdmaPort* port : due) {
       const bool used_elsewhere = 2 * users[port->name] > report.hosts.size();
-      if (!is_idle(port) || !(used_elsewhere || (mostly_busy && is_some_gpus_own(cluster, host, port, due))))
+      if (!is_idle(port) ||
+          !(used_elsewhere || (mostly_busy && is_some_gpus_own(report_index, host, port, due))))
         continue;
       add_culprit_port(finding, host, *port, Grade::observed,
                        fmt::format("it moved {}, and the busiest rail {}",

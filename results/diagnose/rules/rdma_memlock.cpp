@@ -14,23 +14,23 @@ constexpr const char* memlock_fix =
     "'* - memlock unlimited' in /etc/security/limits.conf\nthen sh -c 'ulimit -l' under the "
     "same launcher must print unlimited";
 
-Findings check_memlock(const analysis::ReportIndex& cluster) {
-  return from_events(cluster, ids::rdma_memlock, "RDMA cannot lock enough memory", memlock_fix);
+Findings check_memlock(const analysis::ReportIndex& report_index) {
+  return from_events(report_index, ids::rdma_memlock, "RDMA cannot lock enough memory", memlock_fix);
 }
 
-Findings check_memlock_limit(const analysis::ReportIndex& cluster) {
+Findings check_memlock_limit(const analysis::ReportIndex& report_index) {
   constexpr std::uint64_t highest_low_limit = 64 * MiB;
-  if (cluster.report.backend.empty() || !analysis::network_matters(cluster)) return {};
+  if (report_index.report.backend.empty() || !analysis::network_matters(report_index)) return {};
   Finding finding{.severity = Severity::info, .fix = memlock_fix};
   std::uint64_t lowest = highest_low_limit;
-  for (const Process& process : cluster.report.processes) {
-    const Host* host = cluster.host(process.host);
+  for (const Process& process : report_index.report.processes) {
+    const Host* host = report_index.host(process.host);
     if (host == nullptr || process.ipc_lock || process.memlock_bytes.value_or(GiB) > highest_low_limit ||
-        analysis::rdma_choice(cluster, *host, process).usable().empty())
+        analysis::rdma_choice(report_index, *host, process).usable().empty())
       continue;
-    finding.severity = std::min(finding.severity, analysis::severity_of_rdma_fault(cluster, *host));
+    finding.severity = std::min(finding.severity, analysis::severity_of_rdma_fault(report_index, *host));
     lowest = std::min(lowest, *process.memlock_bytes);
-    add_culprit_process(finding, cluster, process);
+    add_culprit_process(finding, report_index, process);
   }
   if (finding.hosts.empty()) return {};
   finding.summary = fmt::format("only {} of memory can be locked{}, which is too little for RDMA",

@@ -21,31 +21,32 @@ std::vector<std::string> infiniband_ports(const Event& list) {
   return ports;
 }
 
-Findings check_mixed_link_layer(const analysis::ReportIndex& cluster) {
-  const analysis::Events roce = analysis::mentioning(cluster.events(logged::devices), {"/RoCE"});
-  analysis::Events infiniband = cluster.events(logged::devices);
+Findings check_mixed_link_layer(const analysis::ReportIndex& report_index) {
+  const analysis::Events roce = analysis::mentioning(report_index.events(logged::devices), {"/RoCE"});
+  analysis::Events infiniband = report_index.events(logged::devices);
   std::erase_if(infiniband, [](const Event* list) { return infiniband_ports(*list).empty(); });
   const std::string ports = infiniband.empty()
                                 ? "ADAPTERS"
                                 : fmt::format("{}", fmt::join(infiniband_ports(*infiniband.front()), ","));
   const std::string summary = "NCCL pairs InfiniBand ports with RoCE ports";
-  const std::string fix = launch_with(cluster.report, {{"NCCL_IB_HCA", "=" + ports}});
-  if (Findings stated = from_events(cluster, ids::rdma_mixed_link_layer, summary, fix); !stated.empty())
+  const std::string fix = launch_with(report_index.report, {{"NCCL_IB_HCA", "=" + ports}});
+  if (Findings stated = from_events(report_index, ids::rdma_mixed_link_layer, summary, fix); !stated.empty())
     return stated;
 
   const bool rdma_failed =
-      !cluster.events(logged::unacknowledged).empty() || !cluster.events(ids::rdma_gid).empty();
-  if (roce.empty() || infiniband.empty() || !rdma_failed || analysis::did_work(cluster.report)) return {};
-  Findings findings = from_events(cluster, roce, summary, fix);
+      !report_index.events(logged::unacknowledged).empty() || !report_index.events(ids::rdma_gid).empty();
+  if (roce.empty() || infiniband.empty() || !rdma_failed || analysis::did_work(report_index.report))
+    return {};
+  Findings findings = from_events(report_index, roce, summary, fix);
   add_log_evidence(findings.front(), *infiniband.front());
   return findings;
 }
 
-Findings check_link_layers(const analysis::ReportIndex& cluster) {
-  if (!cluster.report.uses_nccl() || !cluster.spans_hosts()) return {};
+Findings check_link_layers(const analysis::ReportIndex& report_index) {
+  if (!report_index.report.uses_nccl() || !report_index.spans_hosts()) return {};
   std::map<std::string, Finding> by_layer;
-  for (const Host& host : cluster.report.hosts) {
-    for (const RdmaPort* port : analysis::rails_of(cluster, host))
+  for (const Host& host : report_index.report.hosts) {
+    for (const RdmaPort* port : analysis::rails_of(report_index, host))
       add_culprit_port(by_layer[port->link_layer], host, *port, Grade::predicted,
                        "NCCL selects it, and it is " + port->link_layer);
   }
@@ -54,10 +55,11 @@ Findings check_link_layers(const analysis::ReportIndex& cluster) {
   Finding finding = by_layer[mostly_roce ? "InfiniBand" : "Ethernet"];
   const Finding& rest = by_layer[mostly_roce ? "Ethernet" : "InfiniBand"];
   finding.evidence.push_back(rest.evidence.front());
-  finding.severity = analysis::severity_of_hazard(cluster.report);
+  finding.severity = analysis::severity_of_hazard(report_index.report);
   finding.summary = "NCCL has both InfiniBand and RoCE ports, which cannot talk to each other";
-  finding.fix = launch_with(
-      cluster.report, {{"NCCL_IB_HCA", fmt::format("={}", fmt::join(sorted_unique(rest.interfaces), ","))}});
+  finding.fix =
+      launch_with(report_index.report,
+                  {{"NCCL_IB_HCA", fmt::format("={}", fmt::join(sorted_unique(rest.interfaces), ","))}});
   return {finding};
 }
 

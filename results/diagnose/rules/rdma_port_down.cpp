@@ -17,27 +17,28 @@ std::string port_down_fix(const std::string& host) {
       host);
 }
 
-Findings check_port_down(const analysis::ReportIndex& cluster) {
+Findings check_port_down(const analysis::ReportIndex& report_index) {
   // MPI's message about its own ports is no evidence against a host whose NCCL has one, or against a TCP
   // connection.
-  analysis::Events events = cluster.events(ids::rdma_port_down);
+  analysis::Events events = report_index.events(ids::rdma_port_down);
   std::erase_if(events, [&](const Event* event) {
-    const auto& processes = cluster.processes_on(event->host);
+    const auto& processes = report_index.processes_on(event->host);
     const bool has_port = std::any_of(processes.begin(), processes.end(), [](const Process* process) {
       return process->nccl && is_rdma_network(process->nccl->network);
     });
     return analysis::mentions(*event, {"no active ports"}) &&
-           (has_port || !cluster.events(logged::connect_failed).empty());
+           (has_port || !report_index.events(logged::connect_failed).empty());
   });
-  return from_events(cluster, events, "an RDMA port is down", port_down_fix(analysis::host_word(events)));
+  return from_events(report_index, events, "an RDMA port is down",
+                     port_down_fix(analysis::host_word(events)));
 }
 
 /// How the port would serve the job's GPUs, against the ports that work: better, as well, or worse.
-std::strong_ordering nearness_of_port(const analysis::ReportIndex& cluster, const Host& host,
+std::strong_ordering nearness_of_port(const analysis::ReportIndex& report_index, const Host& host,
                                       const RdmaPort& port, const predict::PortList& usable) {
   const PciDevice* nic = analysis::device_of(host, port);
   std::optional<std::strong_ordering> best;
-  for (const PciDevice* gpu : analysis::gpus_in_use(cluster, host)) {
+  for (const PciDevice* gpu : analysis::gpus_in_use(report_index, host)) {
     const predict::PortList nearest = analysis::nearest_ports(host, *gpu, usable);
     if (nic == nullptr || nearest.empty()) continue;
     const auto order = analysis::distance_between(*gpu, *nic) <=>
@@ -48,15 +49,15 @@ std::strong_ordering nearness_of_port(const analysis::ReportIndex& cluster, cons
 }
 
 /// Why a port that is not active should be, or an empty string for a spare one.
-std::string need_for_port(const analysis::ReportIndex& cluster, const Host& host, const RdmaPort& port,
+std::string need_for_port(const analysis::ReportIndex& report_index, const Host& host, const RdmaPort& port,
                           std::size_t other_users, bool has_fewer_rails) {
-  const predict::RdmaChoice choice = analysis::rdma_choice(cluster, host);
+  const predict::RdmaChoice choice = analysis::rdma_choice(report_index, host);
   // A job that has only some of a host's GPUs needs only their rails.
-  const std::strong_ordering nearness = nearness_of_port(cluster, host, port, choice.usable());
+  const std::strong_ordering nearness = nearness_of_port(report_index, host, port, choice.usable());
   if (!has(choice.admitted, &port) || std::is_gt(nearness)) return "";
   if (has(choice.named, &port)) return choice.variable + " names it";
   // Hosts may be cabled differently and still have the same bandwidth.
-  if (other_users > 0 && 2 * other_users >= cluster.report.hosts.size() - 1 &&
+  if (other_users > 0 && 2 * other_users >= report_index.report.hosts.size() - 1 &&
       (has_fewer_rails || std::is_lt(nearness)))
     return fmt::format("it is a rail on {}", count_of(other_users, "other host"));
   if (!analysis::active_ports(host).empty()) return "";
@@ -69,17 +70,17 @@ std::string need_for_port(const analysis::ReportIndex& cluster, const Host& host
              : "";
 }
 
-Findings check_port_states(const analysis::ReportIndex& cluster) {
-  if (cluster.report.backend.empty()) return {};
-  const bool matters = analysis::network_matters(cluster);
-  const bool failed = analysis::stage_of(cluster.report) == analysis::Stage::failed;
-  std::map<std::string, std::size_t> users = analysis::hosts_per_rail(cluster);
+Findings check_port_states(const analysis::ReportIndex& report_index) {
+  if (report_index.report.backend.empty()) return {};
+  const bool matters = analysis::network_matters(report_index);
+  const bool failed = analysis::stage_of(report_index.report) == analysis::Stage::failed;
+  std::map<std::string, std::size_t> users = analysis::hosts_per_rail(report_index);
   std::size_t most_rails = 0;
-  for (const Host& host : cluster.report.hosts)
-    most_rails = std::max(most_rails, analysis::rails_of(cluster, host).size());
+  for (const Host& host : report_index.report.hosts)
+    most_rails = std::max(most_rails, analysis::rails_of(report_index, host).size());
   Finding finding;
-  for (const Host& host : cluster.report.hosts) {
-    const predict::PortList rails = analysis::rails_of(cluster, host);
+  for (const Host& host : report_index.report.hosts) {
+    const predict::PortList rails = analysis::rails_of(report_index, host);
     for (const RdmaPort& port : host.rdma_ports) {
       const bool dropped =
           port.use && (port.use->last_state != port.state || port.use->errors.contains("link_downed"));
@@ -90,7 +91,7 @@ Findings check_port_states(const analysis::ReportIndex& cluster) {
       }
       if (!matters || port.is_active()) continue;
       const std::string need =
-          need_for_port(cluster, host, port, users[port.name], rails.size() < most_rails);
+          need_for_port(report_index, host, port, users[port.name], rails.size() < most_rails);
       if (need.empty()) continue;
       add_culprit_port(finding, host, port, Grade::observed,
                        fmt::format("{} ({}); {}", port.state, port.physical_state, need));
@@ -98,7 +99,7 @@ Findings check_port_states(const analysis::ReportIndex& cluster) {
     }
   }
   if (finding.hosts.empty()) return {};
-  if (!cluster.events(ids::rdma_port_down).empty()) finding.severity = Severity::error;
+  if (!report_index.events(ids::rdma_port_down).empty()) finding.severity = Severity::error;
   const std::vector<std::string> ports = sorted_unique(finding.interfaces);
   finding.summary = fmt::format("{} {} down{}", fmt::join(ports, ", "), ports.size() == 1 ? "is" : "are",
                                 on_hosts(finding.hosts));

@@ -12,7 +12,7 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-void word_unanswered(Finding& finding, const Report& report, const std::string& target, bool in_mid_run) {
+void describe_unanswered(Finding& finding, const Report& report, const std::string& target, bool in_mid_run) {
   if (in_mid_run) {
     finding.summary =
         fmt::format("RDMA{} got no answer in mid-run, after earlier transfers had worked", target);
@@ -30,31 +30,31 @@ void word_unanswered(Finding& finding, const Report& report, const std::string& 
   }
 }
 
-Findings check_retry_exceeded(const analysis::ReportIndex& cluster, const Event& symptom) {
+Findings check_retry_exceeded(const analysis::ReportIndex& report_index, const Event& symptom) {
   if (symptom.kind != logged::unacknowledged) return {};
   Finding finding{.severity = Severity::error};
   std::vector<std::string> peers;
-  for (const Event* event : cluster.events(logged::unacknowledged)) {
+  for (const Event* event : report_index.events(logged::unacknowledged)) {
     if (event->details.contains("peer"))
-      peers.push_back(analysis::host_called(cluster, event->details.at("peer")));
+      peers.push_back(analysis::host_called(report_index, event->details.at("peer")));
   }
   peers = sorted_unique(std::move(peers));
   if (peers.size() == 1) finding.hosts = peers;
   add_log_evidence(finding, symptom);
-  add_log_evidence_by_host(finding, cluster.events(logged::unacknowledged));
+  add_log_evidence_by_host(finding, report_index.events(logged::unacknowledged));
 
   const std::string target = peers.size() == 1 ? " to " + peers.front() : "";
-  word_unanswered(finding, cluster.report, target, analysis::did_work(cluster.report));
+  describe_unanswered(finding, report_index.report, target, analysis::did_work(report_index.report));
   return {finding};
 }
 
-Findings check_retry_counters(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
+Findings check_retry_counters(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
   if (report.is_from_logs() || analysis::stage_of(report) != analysis::Stage::failed) return {};
   Finding finding{.severity = Severity::error};
-  for (const Event* event : cluster.events(logged::unacknowledged)) add_culprit(finding, *event);
+  for (const Event* event : report_index.events(logged::unacknowledged)) add_culprit(finding, *event);
   for (const Host& host : report.hosts) {
-    for (const RdmaPort* port : analysis::rails_of(cluster, host)) {
+    for (const RdmaPort* port : analysis::rails_of(report_index, host)) {
       Counters errors = port->use ? port->use->errors : Counters();
       // Single timeouts are routine.
       std::erase_if(errors, [](const auto& counter) { return !contains(counter.first, "exceeded"); });
@@ -63,7 +63,7 @@ Findings check_retry_counters(const analysis::ReportIndex& cluster) {
     }
   }
   if (finding.evidence.empty()) return {};
-  word_unanswered(finding, report, " from " + format_hosts(finding.hosts), !report.results.empty());
+  describe_unanswered(finding, report, " from " + format_hosts(finding.hosts), !report.results.empty());
   return {finding};
 }
 

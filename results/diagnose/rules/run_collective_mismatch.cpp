@@ -14,9 +14,9 @@ constexpr const char* calls_fix =
     "the rank or the data, and for uneven batches. "
     "TORCH_DISTRIBUTED_DEBUG=DETAIL checks each call";
 
-Findings check_collective_mismatch(const analysis::ReportIndex& cluster) {
+Findings check_collective_mismatch(const analysis::ReportIndex& report_index) {
   Finding finding{.severity = Severity::error, .fix = "give every rank the same options"};
-  const auto keys = flag_differing_settings(finding, cluster, &Process::options,
+  const auto keys = flag_differing_settings(finding, report_index, &Process::options,
                                             [](const std::string& key) { return key != "timeout"; });
   if (keys.empty()) return {};
   finding.summary = fmt::format("{} would make different calls from the rest: the options differ in {}",
@@ -63,21 +63,21 @@ Findings compare_calls(const analysis::Events& events) {
   return {};
 }
 
-Findings check_logged_calls(const analysis::ReportIndex& cluster) {
-  if (const analysis::Events& other = cluster.events(logged::ras_other_call); !other.empty()) {
+Findings check_logged_calls(const analysis::ReportIndex& report_index) {
+  if (const analysis::Events& other = report_index.events(logged::ras_other_call); !other.empty()) {
     Finding finding{.severity = Severity::error, .fix = calls_fix};
-    for (const Event* event : other) add_culprit_by_address(finding, cluster, *event);
+    for (const Event* event : other) add_culprit_by_address(finding, report_index, *event);
     finding.summary = fmt::format("{} called {}, and the other ranks did not", culprits_of(finding),
                                   analysis::detail_of(other, "operation"));
     return {finding};
   }
-  const bool may_be_cause =
-      analysis::lacks_cause(cluster.report) || !cluster.events(ids::run_collective_mismatch).empty();
+  const bool may_be_cause = analysis::lacks_cause(report_index.report) ||
+                            !report_index.events(ids::run_collective_mismatch).empty();
   for (const char* kind : {logged::timeout, logged::call}) {
-    if (Findings compared = compare_calls(cluster.events(kind)); may_be_cause && !compared.empty())
+    if (Findings compared = compare_calls(report_index.events(kind)); may_be_cause && !compared.empty())
       return compared;
   }
-  return from_events(cluster, ids::run_collective_mismatch,
+  return from_events(report_index, ids::run_collective_mismatch,
                      "the ranks disagree on a call or on the job's size", calls_fix);
 }
 

@@ -19,25 +19,25 @@ std::vector<const Process*> first_to_fail(const Report& report) {
   return failed;
 }
 
-Findings check_error(const analysis::ReportIndex& cluster) {
+Findings check_error(const analysis::ReportIndex& report_index) {
   Finding finding{
       .severity = Severity::error,
       .fix = "start from the first error above; ncclbench doctor under the same launcher checks the set-up"};
   std::string first_error;
-  for (const Process* process : first_to_fail(cluster.report)) {
+  for (const Process* process : first_to_fail(report_index.report)) {
     if (first_error.empty()) first_error = process->state->error;
-    add_culprit_process(finding, cluster, *process);
+    add_culprit_process(finding, report_index, *process);
     add_evidence(finding, Grade::declared, analysis::describe_state(*process->state));
   }
   if (first_error.empty()) return {};
-  for (const Event* warning : cluster.events("nccl.warn")) {
+  for (const Event* warning : report_index.events("nccl.warn")) {
     add_evidence(finding, Grade::declared, fmt::format("NCCL on {}: {}", warning->host, warning->text));
   }
   finding.summary = fmt::format("{}: {}", culprits_of(finding), first_error);
   return {finding};
 }
 
-Findings check_bare_error(const analysis::ReportIndex& cluster, const Event& symptom) {
+Findings check_bare_error(const analysis::ReportIndex& report_index, const Event& symptom) {
   if (symptom.kind != logged::library_error) return {};
   const char* candidates =
       analysis::mentions(symptom, {"system error", "SystemError", "error 2"})
@@ -55,9 +55,9 @@ Findings check_bare_error(const analysis::ReportIndex& cluster, const Event& sym
           "a library call failed and no rule knows why from this log; the usual causes are {}", candidates),
       .fix = "run it again, and give every rank's output to ncclbench explain: " +
              (analysis::mentions(symptom, {"MPI_"})
-                  ? launch_with(cluster.report, {{"OMPI_MCA_btl_base_verbose", "30"}})
-                  : launch_with(cluster.report, {{"NCCL_DEBUG", "INFO"}}))};
-  const analysis::Events& warnings = cluster.events(logged::error);
+                  ? launch_with(report_index.report, {{"OMPI_MCA_btl_base_verbose", "30"}})
+                  : launch_with(report_index.report, {{"NCCL_DEBUG", "INFO"}}))};
+  const analysis::Events& warnings = report_index.events(logged::error);
   if (!warnings.empty() && warnings.front() < &symptom) add_log_evidence(finding, *warnings.front());
   add_culprit(finding, symptom);
   return {finding};

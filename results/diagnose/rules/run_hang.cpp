@@ -52,9 +52,10 @@ std::string backtrace_advice(const std::string& host) {
       host);
 }
 
-Finding describe_stuck_gpus(const analysis::ReportIndex& cluster, const std::vector<int>& ranks) {
-  const Report& report = cluster.report;
-  Finding finding{.severity = Severity::error, .ranks = ranks, .evidence = analysis::rank_states(cluster)};
+Finding describe_stuck_gpus(const analysis::ReportIndex& report_index, const std::vector<int>& ranks) {
+  const Report& report = report_index.report;
+  Finding finding{
+      .severity = Severity::error, .ranks = ranks, .evidence = analysis::rank_states(report_index)};
   const auto process_of = [&](int rank) -> const Process& {
     return report.processes.at(static_cast<std::size_t>(rank) * report.processes.size() /
                                report.ranks.size());
@@ -74,14 +75,14 @@ Finding describe_stuck_gpus(const analysis::ReportIndex& cluster, const std::vec
   return finding;
 }
 
-Findings check_hang(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
+Findings check_hang(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
   const std::vector<const Process*> silent = analysis::processes_with(report, Contact::frozen);
   const std::vector<const Process*> awake = analysis::processes_with(report, Contact::answered);
   if ((report.ending != Ending::stall && silent.empty()) || awake.empty()) return {};
   if (const std::vector<int> stuck = analysis::ranks_with_stuck_gpu(report);
       !stuck.empty() && !report.ranks.empty())
-    return {describe_stuck_gpus(cluster, stuck)};
+    return {describe_stuck_gpus(report_index, stuck)};
 
   const bool on_gpus = std::ranges::any_of(awake, [](const Process* process) {
     return process->state->finished_calls && process->state->phase == Phase::measuring;
@@ -91,8 +92,8 @@ Findings check_hang(const analysis::ReportIndex& cluster) {
                                                                : furthest_behind(awake);
   Finding finding{.severity = Severity::error,
                   .summary = analysis::describe_state(*awake.front()->state),
-                  .evidence = analysis::rank_states(cluster)};
-  for (const Process* process : culprits) add_culprit_process(finding, cluster, *process);
+                  .evidence = analysis::rank_states(report_index)};
+  for (const Process* process : culprits) add_culprit_process(finding, report_index, *process);
   const Process& first = *(culprits.empty() ? awake : culprits).front();
   finding.fix = backtrace_advice(first.host);
 
@@ -135,22 +136,23 @@ void add_ranks_behind_in_log(Finding& finding, const analysis::Events& timeouts)
   add_log_evidence(finding, *by_sequence.rbegin()->second.front());
 }
 
-Findings check_ras_hang(const analysis::ReportIndex& cluster) {
-  analysis::Events silent = analysis::mentioning(cluster.events(logged::ras_missing), {"does not answer"});
-  if (silent.empty()) silent = cluster.events(logged::ras_silent);
-  const analysis::Events& behind = cluster.events(logged::ras_behind);
+Findings check_ras_hang(const analysis::ReportIndex& report_index) {
+  analysis::Events silent =
+      analysis::mentioning(report_index.events(logged::ras_missing), {"does not answer"});
+  if (silent.empty()) silent = report_index.events(logged::ras_silent);
+  const analysis::Events& behind = report_index.events(logged::ras_behind);
   if (silent.empty() && behind.empty()) return {};
 
   Finding finding{.severity = Severity::error};
   for (const Event* event : silent.empty() ? behind : silent)
-    add_culprit_by_address(finding, cluster, *event);
+    add_culprit_by_address(finding, report_index, *event);
   finding.fix =
       fmt::format("on {0}, see where the process waits: py-spy dump --pid {1}, or gdb -p {1} -batch -ex bt",
                   finding.hosts.empty() ? "its host" : finding.hosts.front(),
                   analysis::detail_of(silent.empty() ? behind : silent, "pid", "PID"));
   if (!silent.empty()) {
     finding.summary = culprits_of(finding) + " stopped answering NCCL's RAS";
-  } else if (behind.front()->weight == Weight::fatal || analysis::lacks_cause(cluster.report)) {
+  } else if (behind.front()->weight == Weight::fatal || analysis::lacks_cause(report_index.report)) {
     finding.summary =
         "the others wait for " + culprits_of(finding) + ", which has launched fewer collectives";
   } else {
@@ -164,16 +166,16 @@ Findings check_ras_hang(const analysis::ReportIndex& cluster) {
   return {finding};
 }
 
-Findings check_logged_hang(const analysis::ReportIndex& cluster, const Event& symptom) {
-  const bool never_worked = !analysis::did_work(cluster.report);
+Findings check_logged_hang(const analysis::ReportIndex& report_index, const Event& symptom) {
+  const bool never_worked = !analysis::did_work(report_index.report);
   const bool ends_early = symptom.kind == logged::cut_off || symptom.kind == logged::cancelled;
   const bool stuck = ends_early && never_worked && !analysis::mentions(symptom, {"preempt", "requeue"});
-  const bool in_benchmark = ends_early && !never_worked && !cluster.events(logged::cut_off).empty();
+  const bool in_benchmark = ends_early && !never_worked && !report_index.events(logged::cut_off).empty();
   if (symptom.kind != logged::timeout && !stuck && !in_benchmark) return {};
 
   Finding finding{.severity = Severity::error};
   add_log_evidence(finding, symptom);
-  add_ranks_behind_in_log(finding, cluster.events(logged::timeout));
+  add_ranks_behind_in_log(finding, report_index.events(logged::timeout));
   if (!finding.ranks.empty()) {
     finding.summary = "the others wait for " + culprits_of(finding);
   } else if (in_benchmark) {

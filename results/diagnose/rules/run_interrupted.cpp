@@ -5,11 +5,11 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_interrupted(const analysis::ReportIndex& cluster) {
-  if (cluster.report.ending != Ending::signal) return {};
-  const std::vector<const Process*> awake = analysis::processes_with(cluster.report, Contact::answered);
+Findings check_interrupted(const analysis::ReportIndex& report_index) {
+  if (report_index.report.ending != Ending::signal) return {};
+  const std::vector<const Process*> awake = analysis::processes_with(report_index.report, Contact::answered);
   Finding finding{.severity = Severity::error,
-                  .evidence = analysis::rank_states(cluster),
+                  .evidence = analysis::rank_states(report_index),
                   .fix = "allow the job more time, or shorten the sweep with -e or -n"};
   std::string signal = "a signal";
   std::size_t signalled = 0;
@@ -17,7 +17,7 @@ Findings check_interrupted(const analysis::ReportIndex& cluster) {
     if (process->state->signal.empty()) continue;
     signal = process->state->signal;
     ++signalled;
-    add_culprit_process(finding, cluster, *process);
+    add_culprit_process(finding, report_index, *process);
   }
   finding.summary = signal + " ended the run";
   if (signalled > 0 && signalled < awake.size()) {
@@ -29,7 +29,7 @@ Findings check_interrupted(const analysis::ReportIndex& cluster) {
   return {finding};
 }
 
-Findings check_cancellation(const analysis::ReportIndex& /*cluster*/, const Event& symptom) {
+Findings check_cancellation(const analysis::ReportIndex& /*report_index*/, const Event& symptom) {
   if (symptom.kind != logged::cancelled) return {};
   Finding finding{.severity = Severity::error,
                   .summary = "the job was ended from outside, and shows no fault before that",

@@ -6,7 +6,7 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_unknown_failure(const analysis::ReportIndex& /*cluster*/, const Event& symptom) {
+Findings check_unknown_failure(const analysis::ReportIndex& /*report_index*/, const Event& symptom) {
   Finding finding{.severity = Severity::error,
                   .summary = "the job failed, and no rule knows the cause; this is its first error",
                   .fix =

@@ -8,34 +8,34 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-std::string where_deaths_show(const Finding& finding) {
+std::string death_cause_advice(const Finding& finding) {
   return fmt::format("look for the cause{}: dmesg -T | grep -iE 'out of memory|killed|segfault|xid'",
                      on_hosts(finding.hosts));
 }
 
-Findings check_rank_died(const analysis::ReportIndex& cluster) {
-  const std::vector<const Process*> dead = analysis::processes_with(cluster.report, Contact::gone);
-  if (dead.empty() && cluster.report.ending != Ending::peer_lost) return {};
+Findings check_rank_died(const analysis::ReportIndex& report_index) {
+  const std::vector<const Process*> dead = analysis::processes_with(report_index.report, Contact::gone);
+  if (dead.empty() && report_index.report.ending != Ending::peer_lost) return {};
   Finding finding{.severity = Severity::error};
   for (const Process* process : dead) {
-    add_culprit_process(finding, cluster, *process);
+    add_culprit_process(finding, report_index, *process);
     add_evidence(finding, Grade::observed,
                  fmt::format("process {} (pid {} on {}) is gone, and its host still answers", process->index,
                              process->pid.value_or(0), process->host));
   }
-  for (const Evidence& line : analysis::rank_states(cluster)) finding.evidence.push_back(line);
+  for (const Evidence& line : analysis::rank_states(report_index)) finding.evidence.push_back(line);
   finding.summary = culprits_of(finding) + " died";
-  finding.fix = where_deaths_show(finding);
+  finding.fix = death_cause_advice(finding);
   return {finding};
 }
 
 /// The peer that the bystanders name, unless it lost a peer itself.
-std::vector<std::string> lost_peers(const analysis::ReportIndex& cluster) {
+std::vector<std::string> lost_peers(const analysis::ReportIndex& report_index) {
   std::vector<std::string> named;
   std::vector<std::string> bystanders;
-  for (const Event* event : cluster.events(logged::peer_lost)) {
+  for (const Event* event : report_index.events(logged::peer_lost)) {
     if (event->details.contains("peer"))
-      named.push_back(analysis::host_called(cluster, event->details.at("peer")));
+      named.push_back(analysis::host_called(report_index, event->details.at("peer")));
     bystanders.push_back(event->host);
   }
   named = sorted_unique(std::move(named));
@@ -47,22 +47,22 @@ std::vector<std::string> lost_peers(const analysis::ReportIndex& cluster) {
   return named;
 }
 
-bool has_bystanders(const analysis::ReportIndex& cluster, const Event& culprit) {
+bool has_bystanders(const analysis::ReportIndex& report_index, const Event& culprit) {
   for (const char* kind :
        {logged::peer_lost, logged::timeout, logged::unacknowledged, logged::connect_failed}) {
-    if (!cluster.events(kind).empty()) return true;
+    if (!report_index.events(kind).empty()) return true;
   }
-  const analysis::Events& errors = cluster.events(logged::exception);
+  const analysis::Events& errors = report_index.events(logged::exception);
   const auto same_rank = [&](const Event* other) { return other->rank == culprit.rank; };
-  return culprit.rank && !cluster.events(logged::exit).empty() &&
+  return culprit.rank && !report_index.events(logged::exit).empty() &&
          std::all_of(errors.begin(), errors.end(), same_rank);
 }
 
-Findings check_logged_death(const analysis::ReportIndex& cluster, const Event& symptom) {
+Findings check_logged_death(const analysis::ReportIndex& report_index, const Event& symptom) {
   Finding finding{.severity = Severity::error};
   if (symptom.kind == logged::crash || symptom.kind == logged::abort) {
     // The rank's own last lines seldom say where it ran, and the launcher's do.
-    for (const Event* report : cluster.events(symptom.kind)) {
+    for (const Event* report : report_index.events(symptom.kind)) {
       const bool adds_rank = finding.ranks.empty() && report->rank && has(finding.hosts, report->host);
       if ((finding.hosts.empty() || adds_rank) && report >= &symptom) add_culprit(finding, *report);
     }
@@ -70,20 +70,20 @@ Findings check_logged_death(const analysis::ReportIndex& cluster, const Event& s
         analysis::mentions(symptom, {"kill", "oom", "out of memory", "signal 9", ": -9", "code 137"});
     finding.summary = culprits_of(finding) +
                       (killed ? " was killed, most often because the host ran out of memory" : " died");
-    for (const Event* error : cluster.events(logged::error)) {
+    for (const Event* error : report_index.events(logged::error)) {
       if (symptom.kind == logged::abort && finding.evidence.size() < 3) add_log_evidence(finding, *error);
     }
-  } else if (symptom.kind == logged::exception && has_bystanders(cluster, symptom)) {
+  } else if (symptom.kind == logged::exception && has_bystanders(report_index, symptom)) {
     add_culprit(finding, symptom);
     finding.summary =
         culprits_of(finding) +
         " stopped with an error of its own, which no rule knows; the others' errors follow from that";
     finding.fix = "fix the error above: nothing points to the network";
   } else if (symptom.kind == logged::peer_lost ||
-             (analysis::did_work(cluster.report) && analysis::mentions(symptom, {"refused"}))) {
-    finding.hosts = lost_peers(cluster);
+             (analysis::did_work(report_index.report) && analysis::mentions(symptom, {"refused"}))) {
+    finding.hosts = lost_peers(report_index);
     add_log_evidence(finding, symptom);
-    for (const Event* error : cluster.events(logged::exception)) {
+    for (const Event* error : report_index.events(logged::exception)) {
       if (finding.evidence.size() < 3) add_log_evidence(finding, *error);
     }
     finding.summary = culprits_of(finding) + " exited first, and this log has only its peers' errors";
@@ -91,18 +91,19 @@ Findings check_logged_death(const analysis::ReportIndex& cluster, const Event& s
   } else {
     return {};
   }
-  if (symptom.kind != logged::exception) finding.fix += where_deaths_show(finding);
+  if (symptom.kind != logged::exception) finding.fix += death_cause_advice(finding);
   return {finding};
 }
 
-Findings check_ras_deaths(const analysis::ReportIndex& cluster) {
+Findings check_ras_deaths(const analysis::ReportIndex& report_index) {
   Finding finding{.severity = Severity::error};
-  for (const Event* event : analysis::mentioning(cluster.events(logged::ras_missing), {"considered dead"}))
-    add_culprit_by_address(finding, cluster, *event);
+  for (const Event* event :
+       analysis::mentioning(report_index.events(logged::ras_missing), {"considered dead"}))
+    add_culprit_by_address(finding, report_index, *event);
   if (finding.evidence.empty()) return {};
   finding.summary =
       culprits_of(finding) + " is reported dead by NCCL's RAS: it has not answered for a minute";
-  finding.fix = where_deaths_show(finding);
+  finding.fix = death_cause_advice(finding);
   return {finding};
 }
 

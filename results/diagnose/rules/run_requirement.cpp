@@ -11,28 +11,28 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 template <class Test>
-bool any_process_on(const analysis::ReportIndex& cluster, const Host& host, const Test& test) {
-  return std::ranges::any_of(cluster.processes_on(host.name),
+bool any_process_on(const analysis::ReportIndex& report_index, const Host& host, const Test& test) {
+  return std::ranges::any_of(report_index.processes_on(host.name),
                              [&](const Process* process) { return test(*process); });
 }
 
 /// NCCL sets NVLS up whatever NCCL_ALGO says, and logs no choice of algorithm.
-bool algorithms_allow_nvls(const analysis::ReportIndex& cluster, const Process& process) {
+bool algorithms_allow_nvls(const analysis::ReportIndex& report_index, const Process& process) {
   const std::string setting = value_of(process.settings, "NCCL_ALGO");
-  const std::vector<const Row*> rows = headline_rows(cluster.report.results);
+  const std::vector<const Row*> rows = headline_rows(report_index.report.results);
   const auto collective =
       rows.empty() ? Collective::all_reduce : from_name<Collective>(rows.front()->collective);
   return collective && (predict::nccl_algo_allows(setting, *collective, "NVLS") ||
                         predict::nccl_algo_allows(setting, *collective, "NVLSTree"));
 }
 
-bool allows(const analysis::ReportIndex& cluster, const Host& host, const std::string& feature) {
+bool allows(const analysis::ReportIndex& report_index, const Host& host, const std::string& feature) {
   const auto is_set = [&](const char* variable, analysis::Phrases values) {
-    return any_process_on(cluster, host, [&](const Process& process) {
+    return any_process_on(report_index, host, [&](const Process& process) {
       return has(values, value_of(process.settings, variable));
     });
   };
-  const predict::PortList rails = analysis::due_rails(cluster, host);
+  const predict::PortList rails = analysis::due_rails(report_index, host);
   if (feature == "rdma") return !rails.empty();
   if (feature == "gpudirect") {
     return !rails.empty() && (host.peermem == true || host.dmabuf == true || rails.front()->is_efa()) &&
@@ -40,37 +40,38 @@ bool allows(const analysis::ReportIndex& cluster, const Host& host, const std::s
   }
   const auto can_use_nvls = [&](const Process& process) {
     return !process.gpus.empty() && process.gpus.front().compute_capability >= 90 &&
-           algorithms_allow_nvls(cluster, process);
+           algorithms_allow_nvls(report_index, process);
   };
-  return any_process_on(cluster, host, analysis::has_nvlink) && !is_set("NCCL_P2P_DISABLE", {"1"}) &&
+  return any_process_on(report_index, host, analysis::has_nvlink) && !is_set("NCCL_P2P_DISABLE", {"1"}) &&
          (feature == "nvlink" ||
-          (any_process_on(cluster, host, can_use_nvls) && !is_set("NCCL_NVLS_ENABLE", {"0"})));
+          (any_process_on(report_index, host, can_use_nvls) && !is_set("NCCL_NVLS_ENABLE", {"0"})));
 }
 
-bool has_used(const analysis::ReportIndex& cluster, const Host& host, const std::string& feature) {
+bool has_used(const analysis::ReportIndex& report_index, const Host& host, const std::string& feature) {
   const auto declares = [&](const auto& test) {
-    return any_process_on(
-        cluster, host, [&](const Process& process) { return process.nccl && test(process, *process.nccl); });
+    return any_process_on(report_index, host, [&](const Process& process) {
+      return process.nccl && test(process, *process.nccl);
+    });
   };
   if (feature == "rdma") {
     const auto names_verbs = [](const Process& /*process*/, const NcclUse& use) {
       return is_rdma_network(use.network) && has(use.transports, "NET");
     };
-    return (!analysis::rails_used(cluster, host).empty() || declares(names_verbs)) &&
-           !analysis::went_over_tcp(cluster, host);
+    return (!analysis::rails_used(report_index, host).empty() || declares(names_verbs)) &&
+           !analysis::went_over_tcp(report_index, host);
   }
   if (feature == "gpudirect") {
     return declares([](const Process& /*process*/, const NcclUse& use) { return use.gpudirect == true; }) &&
            !declares([](const Process& /*process*/, const NcclUse& use) { return use.gpudirect == false; });
   }
   return declares([&](const Process& process, const NcclUse& use) {
-    return feature == "nvls" ? use.nvls == true && algorithms_allow_nvls(cluster, process)
+    return feature == "nvls" ? use.nvls == true && algorithms_allow_nvls(report_index, process)
                              : has(use.transports, "P2P") && analysis::has_nvlink(process);
   });
 }
 
-Findings check_requirements(const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
+Findings check_requirements(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
   const bool is_doctor = report.is_from_doctor();
   if (!is_doctor && analysis::stage_of(report) != analysis::Stage::finished) return {};
   Findings findings;
@@ -80,7 +81,7 @@ Findings check_requirements(const analysis::ReportIndex& cluster) {
                         "see the other findings for the cause; if there are none, ncclbench doctor shows "
                         "what the hosts have"};
     for (const Host& host : report.hosts) {
-      if (!(is_doctor ? allows : has_used)(cluster, host, feature)) finding.hosts.push_back(host.name);
+      if (!(is_doctor ? allows : has_used)(report_index, host, feature)) finding.hosts.push_back(host.name);
     }
     if (finding.hosts.empty()) continue;
     finding.summary = fmt::format("{} is required, but {}{}", feature,
@@ -89,7 +90,7 @@ Findings check_requirements(const analysis::ReportIndex& cluster) {
                  is_doctor ? "the hardware or the settings rule it out"
                            : "neither the counters nor NCCL's log show it");
     if (feature == "nvls" && !report.processes.empty() &&
-        !algorithms_allow_nvls(cluster, report.processes.front())) {
+        !algorithms_allow_nvls(report_index, report.processes.front())) {
       finding.evidence = {{Grade::predicted, "NCCL_ALGO rules it out"}};
       finding.fix = "unset NCCL_ALGO, also in nccl.conf";
     }

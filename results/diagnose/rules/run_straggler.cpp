@@ -10,10 +10,10 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 /// Stopped, swapped out or asleep: neither running nor ready to.
-void blame_absent_ranks(Finding& finding, const analysis::ReportIndex& cluster) {
+void blame_absent_ranks(Finding& finding, const analysis::ReportIndex& report_index) {
   std::vector<const Process*> timed;
   std::vector<double> shares;
-  for (const Process& process : cluster.report.processes) {
+  for (const Process& process : report_index.report.processes) {
     if (!process.cpu_use || process.cpu_use->timed_s < 0.3) continue;
     timed.push_back(&process);
     shares.push_back(1 - (process.cpu_use->running_s + process.cpu_use->queued_s) / process.cpu_use->timed_s);
@@ -22,7 +22,7 @@ void blame_absent_ranks(Finding& finding, const analysis::ReportIndex& cluster) 
   const double usual = timed.size() == 2 ? std::min(shares[0], shares[1]) : median(shares);
   for (std::size_t i = 0; i < timed.size(); ++i) {
     if (usual > 0.1 || shares[i] < usual + 0.2) continue;  // a library that sleeps as it waits tells nothing
-    add_culprit_process(finding, cluster, *timed[i]);
+    add_culprit_process(finding, report_index, *timed[i]);
     add_evidence(
         finding, Grade::observed,
         fmt::format(
@@ -31,8 +31,8 @@ void blame_absent_ranks(Finding& finding, const analysis::ReportIndex& cluster) 
   }
 }
 
-void blame_slow_ranks(Finding& finding, const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
+void blame_slow_ranks(Finding& finding, const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
   std::size_t rows = 0;
   std::map<std::size_t, std::vector<double>> ratios;  // by rank, where it stood out
   for (const Row& row : report.results) {
@@ -58,11 +58,12 @@ void blame_slow_ranks(Finding& finding, const analysis::ReportIndex& cluster) {
   }
 }
 
-Findings check_straggler(const analysis::ReportIndex& cluster) {
-  if (cluster.report.ending) return {};
+Findings check_straggler(const analysis::ReportIndex& report_index) {
+  if (report_index.report.ending) return {};
   Finding finding;
-  blame_absent_ranks(finding, cluster);
-  if (finding.evidence.empty() && !analysis::is_oversubscribed(cluster)) blame_slow_ranks(finding, cluster);
+  blame_absent_ranks(finding, report_index);
+  if (finding.evidence.empty() && !analysis::is_oversubscribed(report_index))
+    blame_slow_ranks(finding, report_index);
   if (finding.evidence.empty()) return {};
   finding.summary = "the others wait for " + culprits_of(finding);
   finding.fix = fmt::format(

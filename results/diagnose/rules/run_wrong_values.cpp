@@ -23,14 +23,14 @@ std::string describe_wrong_row(const Row& row) {
   return text;
 }
 
-Findings check_wrong_values(const analysis::ReportIndex& cluster) {
+Findings check_wrong_values(const analysis::ReportIndex& report_index) {
   Finding finding{
       .severity = Severity::error,
       .fix =
           "run the failing size again with -c 100. If one rank stays wrong, check its GPU and NIC "
           "(nvidia-smi -q -d ECC); if all do, try NCCL_PROTO=Simple, then another library version"};
   std::size_t rows = 0;
-  for_each_row(cluster.report, [&](const Row& row) {
+  for_each_row(report_index.report, [&](const Row& row) {
     if (row.wrong.value_or(0) == 0) return;
     if (++rows <= 3) finding.evidence.push_back({Grade::observed, describe_wrong_row(row)});
     for (const WrongValues& wrong : row.wrong_ranks) finding.ranks.push_back(wrong.rank);
@@ -38,7 +38,7 @@ Findings check_wrong_values(const analysis::ReportIndex& cluster) {
   if (rows == 0) return {};
 
   finding.ranks = sorted_unique(std::move(finding.ranks));
-  for (const Rank& rank : cluster.report.ranks) {
+  for (const Rank& rank : report_index.report.ranks) {
     const bool wrong = std::binary_search(finding.ranks.begin(), finding.ranks.end(), rank.rank);
     if (wrong && !rank.host.empty()) finding.hosts.push_back(rank.host);
   }
@@ -47,8 +47,8 @@ Findings check_wrong_values(const analysis::ReportIndex& cluster) {
   return {finding};
 }
 
-Findings check_logged_wrong_values(const analysis::ReportIndex& cluster) {
-  return from_events(cluster, ids::run_wrong_values, "the benchmark found wrong values",
+Findings check_logged_wrong_values(const analysis::ReportIndex& report_index) {
+  return from_events(report_index, ids::run_wrong_values, "the benchmark found wrong values",
                      "ncclbench under the same launcher names the sizes and ranks; then try "
                      "NCCL_P2P_DISABLE=1 and NCCL_NET_GDR_LEVEL=LOC in turn");
 }

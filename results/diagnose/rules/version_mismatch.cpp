@@ -13,18 +13,18 @@ constexpr const char* version_fix =
     "install the same release on every host, or use one image. If it is there, pass its path on: mpiexec "
     "-x PATH -x LD_LIBRARY_PATH ...";
 
-Findings check_version_mismatch(const analysis::ReportIndex& cluster) {
+Findings check_version_mismatch(const analysis::ReportIndex& report_index) {
   Finding finding;
   std::vector<std::string> differing;
   for (const std::string part : {"nccl", "mpi", "ncclbench", "cuda_runtime", "nvidia_driver"}) {
     const auto version_in = [&](const Process& process) {
       return process.versions.contains(part) ? std::optional(process.versions.at(part)) : std::nullopt;
     };
-    if (flag_outliers(finding, cluster, Grade::declared, part, version_in)) differing.push_back(part);
+    if (flag_outliers(finding, report_index, Grade::declared, part, version_in)) differing.push_back(part);
   }
   if (differing.empty()) return {};
-  if (analysis::stage_of(cluster.report) == analysis::Stage::failed &&
-      differing.front() == cluster.report.backend)
+  if (analysis::stage_of(report_index.report) == analysis::Stage::failed &&
+      differing.front() == report_index.report.backend)
     finding.severity = Severity::error;
   finding.summary =
       fmt::format("the version of {} differs{}", fmt::join(differing, ", "), on_hosts(finding.hosts));
@@ -32,23 +32,24 @@ Findings check_version_mismatch(const analysis::ReportIndex& cluster) {
   return {finding};
 }
 
-Findings check_logged_versions(const analysis::ReportIndex& cluster) {
-  const analysis::Events& said = cluster.events(logged::version);
+Findings check_logged_versions(const analysis::ReportIndex& report_index) {
+  const analysis::Events& said = report_index.events(logged::version);
   const std::string first = analysis::detail_of(said, "version");
   const auto other = std::find_if(said.begin(), said.end(), [&](const Event* event) {
     return analysis::detail_of({event}, "version") != first;
   });
   if (other != said.end()) {
-    Finding finding{.severity = analysis::lacks_cause(cluster.report) ? Severity::error : Severity::warning,
-                    .summary = fmt::format("the ranks load NCCL {} and {}", first,
-                                           analysis::detail_of({*other}, "version")),
-                    .fix = version_fix};
+    Finding finding{
+        .severity = analysis::lacks_cause(report_index.report) ? Severity::error : Severity::warning,
+        .summary =
+            fmt::format("the ranks load NCCL {} and {}", first, analysis::detail_of({*other}, "version")),
+        .fix = version_fix};
     add_log_evidence(finding, *said.front());
     add_culprit(finding, **other);
     return {finding};
   }
   return from_variants(
-      cluster, ids::version_mismatch,
+      report_index, ids::version_mismatch,
       {{{"truncated", "unpack", "wrong type"},
         "a malformed message arrived, the usual sign of different releases of NCCL or MPI,",
         std::string(

@@ -75,19 +75,19 @@ TEST(RoundRobin, ALargeFleetHasEightRoundsUnlessTold) {
   EXPECT_EQ(accept::round_robin(fleet_of(500), 3, 0).size(), 3);
 }
 
-TEST(Verdicts, ExactlyTheSickHostsFailWhileTheyAreFewerThanAThird) {
+TEST(Verdicts, ExactlyTheUnhealthyHostsFailWhileTheyAreFewerThanAThird) {
   for (unsigned seed = 0; seed < 60; ++seed) {
     std::mt19937 random(seed);
     const int size = std::uniform_int_distribution(4, 70)(random);
-    std::map<int, double> sick;
+    std::map<int, double> unhealthy;
     for (int left = std::uniform_int_distribution(0, (size - 1) / 3)(random); left > 0; --left)
-      sick[static_cast<int>(random() % size)] = random() % 4 == 0 ? 0 : 0.6;
-    const auto health = [&](int host) { return sick.contains(host) ? sick[host] : 1; };
+      unhealthy[static_cast<int>(random() % size)] = random() % 4 == 0 ? 0 : 0.6;
+    const auto health = [&](int host) { return unhealthy.contains(host) ? unhealthy[host] : 1; };
     const Report report = tested(
         size, [&](int a, int b) { return std::min(health(a), health(b)); }, seed);
 
     Hosts expected;
-    for (const auto& [host, share] : sick) expected.push_back(host_named(host));
+    for (const auto& [host, share] : unhealthy) expected.push_back(host_named(host));
     EXPECT_EQ(hosts_judged(report, HostResult::fail), expected) << "seed " << seed;
     EXPECT_THAT(hosts_judged(report, HostResult::unclear), IsEmpty()) << "seed " << seed;
   }

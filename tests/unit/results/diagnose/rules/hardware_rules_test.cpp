@@ -110,7 +110,7 @@ TEST_F(Hardware, SixtyFourHealthyHostsRaiseNothingAfterARunOrBefore) {
   EXPECT_THAT(alarms(), IsEmpty());
 }
 
-TEST_F(Hardware, AHangOnSoundHardwareIsOnlyAHang) {
+TEST_F(Hardware, AHangOnHealthyHardwareIsOnlyAHang) {
   hang();
   EXPECT_THAT(alarms(), ElementsAre("error run.hang *"));
 }
@@ -216,7 +216,7 @@ TEST_F(Hardware, NvlsIsNotUsedWhereNcclAlgoRulesItOut) {
   EXPECT_ONLY("error run.requirement *", "NCCL_ALGO rules it out");
 }
 
-TEST_F(Hardware, ARankOnOneProcessorStarvesItsProxyThread) {
+TEST_F(Hardware, ARankOnOneCpuStarvesItsProxyThread) {
   for (Host& host : report.hosts) host.cpu_count = 16;
   for (Process& process : report.processes)
     process.cpu_use = {.elapsed_s = 10, .process_s = 10, .busy_s = 10, .timed_s = 8, .queued_s = 3.8};
