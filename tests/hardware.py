@@ -21,9 +21,9 @@ def put(path, value):
     path.write_text(f"{value}\n")
 
 
-def add_adapter(folder, host, number, firmware="28.39", driver="mlx5_core", **port):
-    """Adds mlx5_NUMBER to a host, and returns its port's folder."""
-    classes = folder / host
+def add_adapter(directory, host, number, firmware="28.39", driver="mlx5_core", **port):
+    """Adds mlx5_NUMBER to a host, and returns its port's directory."""
+    classes = directory / host
     adapter = classes / f"infiniband/mlx5_{number}"
     device = classes / f"pci/0000:{0x5E + number:x}:00.0"
     put(adapter / "fw_ver", firmware)
@@ -31,7 +31,7 @@ def add_adapter(folder, host, number, firmware="28.39", driver="mlx5_core", **po
     (device / "driver").symlink_to(f"../drivers/{driver}")
     (adapter / "device").symlink_to(f"../../pci/{device.name}")
     put(classes / f"infiniband_verbs/uverbs{number}/ibdev", adapter.name)
-    put(folder / f"dev/infiniband/uverbs{number}", "")
+    put(directory / f"dev/infiniband/uverbs{number}", "")
     for direction in ("tx", "rx"):
         put(classes / f"net/ib{number}/statistics/{direction}_bytes", 0)
     for name, value in (PORT | port).items():
@@ -41,15 +41,15 @@ def add_adapter(folder, host, number, firmware="28.39", driver="mlx5_core", **po
     return adapter / "ports/1"
 
 
-def on_made_up_hosts(folder, *arguments, beside="true", wrapper="", hosts=2, **options):
-    """A job whose host nK has FOLDER/nK as its /sys/class. The shell runs `beside` meanwhile."""
+def on_made_up_hosts(directory, *arguments, beside="true", wrapper="", hosts=2, **options):
+    """A job whose host nK has DIRECTORY/nK as its /sys/class. The shell runs `beside` meanwhile."""
 
     def launch(*report):
-        mounts = [f"{LAB} on n{n} mount --bind {folder}/n{n} /sys/class" for n in range(1, hosts + 1)]
+        mounts = [f"{LAB} on n{n} mount --bind {directory}/n{n} /sys/class" for n in range(1, hosts + 1)]
         rank = shlex.join(
             ["sh", "-c", f'exec "$@" {wrapper}', "-", *map(str, (NCCLBENCH, *arguments, *report))]
         )
         script = f"{' && '.join(mounts)} || exit; ({beside}) & mpiexec {rank}"
-        return lab("sh", "-c", script, hosts=hosts, cwd=folder, **options)
+        return lab("sh", "-c", script, hosts=hosts, cwd=directory, **options)
 
     return with_report(launch)

@@ -13,10 +13,10 @@ from support import EMULATED, NCCLBENCH, STAND_IN, Outcome, alarms, load_report,
 ON_STAND_IN = ("--backend", "nccl", "--buffers", "host", "--nccl-lib", STAND_IN)
 ON_GPUS = ("--backend", "nccl", "--nccl-lib", STAND_IN)
 ON_MPI = ("--backend", "mpi")
-MPI_FOLDER = Path(shutil.which("mpiexec")).parent
-IS_OPEN_MPI_5 = (MPI_FOLDER / "prted").exists()
+MPI_DIR = Path(shutil.which("mpiexec")).parent
+IS_OPEN_MPI_5 = (MPI_DIR / "prted").exists()
 needs_system_mpi = pytest.mark.skipif(
-    Path("/usr/bin") != MPI_FOLDER.resolve() or IS_OPEN_MPI_5,
+    Path("/usr/bin") != MPI_DIR.resolve() or IS_OPEN_MPI_5,
     reason="it hides, replaces or packs the libraries of the system's Open MPI 4",
 )
 SHARING_CORES = ("--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1")
@@ -44,8 +44,8 @@ class Job(Outcome):
 
 def with_report(launch):
     """Calls `launch` with the flags that make it write a report, and adds that to the outcome."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "report.json"
+    with tempfile.TemporaryDirectory() as directory:
+        path = Path(directory) / "report.json"
         outcome = launch("--json", path)
         return Job(outcome.code, outcome.out, outcome.err, load_report(path) if path.exists() else None)
 
@@ -77,10 +77,10 @@ def gpu_lab_job(*arguments, interface="eth0", launcher=(), **options):
     return lab_job(*ON_GPUS, *arguments, launcher=(*selection, *launcher), program=EMULATED, **options)
 
 
-def emulated_as(name, folder):
+def emulated_as(name, directory):
     """The emulated program under one of nccl-tests' names."""
-    (folder / name).symlink_to(EMULATED)
-    return folder / name
+    (directory / name).symlink_to(EMULATED)
+    return directory / name
 
 
 def assert_verified(job):

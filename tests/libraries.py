@@ -18,29 +18,31 @@ def installed_nccl():
 
 
 def python_with(name, *requirements):
-    """The interpreter of an environment with these packages, kept in the build folder."""
-    folder = BUILD / f"venv-{name}"
-    stamp = folder / "requirements"
+    """The interpreter of an environment with these packages, kept in the build directory."""
+    directory = BUILD / f"venv-{name}"
+    stamp = directory / "requirements"
     if not stamp.exists() or stamp.read_text() != str(requirements):
-        assert run(sys.executable, "-m", "venv", "--clear", folder).code == 0
-        installed = run(folder / "bin/pip", "install", *requirements, timeout=1800)
+        assert run(sys.executable, "-m", "venv", "--clear", directory).code == 0
+        installed = run(directory / "bin/pip", "install", *requirements, timeout=1800)
         assert installed.code == 0, installed
         stamp.write_text(str(requirements))
-    return folder / "bin/python"
+    return directory / "bin/python"
 
 
 def released_nccl(version):
-    """The library of NVIDIA's own package, kept in the build folder."""
-    folder = BUILD / f"nccl-{version}"
-    library = folder / "nvidia/nccl/lib/libnccl.so.2"
+    """The library of NVIDIA's own package, kept in the build directory."""
+    directory = BUILD / f"nccl-{version}"
+    library = directory / "nvidia/nccl/lib/libnccl.so.2"
     if not library.exists():
-        assert run(sys.executable, "-m", "venv", folder / "venv").code == 0
-        pip = folder / "venv/bin/pip"
-        fetched = run(pip, "download", "--no-deps", "-d", folder, f"nvidia-nccl-cu12=={version}", timeout=900)
+        assert run(sys.executable, "-m", "venv", directory / "venv").code == 0
+        pip = directory / "venv/bin/pip"
+        fetched = run(
+            pip, "download", "--no-deps", "-d", directory, f"nvidia-nccl-cu12=={version}", timeout=900
+        )
         assert fetched.code == 0, fetched
-        (wheel,) = folder.glob("*.whl")
+        (wheel,) = directory.glob("*.whl")
         with zipfile.ZipFile(wheel) as archive:
-            archive.extract(str(library.relative_to(folder)), folder)
+            archive.extract(str(library.relative_to(directory)), directory)
         wheel.unlink()
     return library
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support import NCCLBENCH, ROOT, alarms, run
 
-FOLDER = ROOT / "tests/fixtures/logs"
+DIRECTORY = ROOT / "tests/fixtures/logs"
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Case:
 
 
 def cases_in(path):
-    """A file of logs under headings, or a folder of them with a cases.tsv."""
+    """A file of logs under headings, or a directory of them with a cases.tsv."""
     if path.is_dir():
         rows = csv.DictReader((path / "cases.tsv").read_text().splitlines(), delimiter="\t")
         return [
@@ -72,5 +72,5 @@ def score(path):
 
 
 if __name__ == "__main__":
-    for each in sys.argv[1:] or sorted(FOLDER.iterdir()):
+    for each in sys.argv[1:] or sorted(DIRECTORY.iterdir()):
         score(Path(each))

@@ -42,11 +42,14 @@ def save(path, content):
     return path
 
 
-def launches(folder, count, scale=1.0, *, noise=0.01, **fields):
-    """A folder of launches, whose noise depends on its name alone."""
+def launches(directory, count, scale=1.0, *, noise=0.01, **fields):
+    """A directory of launches, whose noise depends on its name alone."""
     for number in range(count):
-        save(folder / f"{number}.json", report(scale, noise=noise, seed=f"{folder.name}{number}", **fields))
-    return folder
+        save(
+            directory / f"{number}.json",
+            report(scale, noise=noise, seed=f"{directory.name}{number}", **fields),
+        )
+    return directory
 
 
 def runs_in(*inputs, stdin=None):
@@ -144,7 +147,7 @@ NCCL_TESTS_JSON = {
 HOSTILE = '<script>alert(1)</script>" onload="x\n|[x](y)\\,]]>&\x1b[2J\uffff'
 
 
-def hostile_commands(folder):
+def hostile_commands(directory):
     """`report` and `compare` on runs with every outcome, and markup wherever a user's text can stand."""
     finding = {"id": "nic.slower-path", "severity": "warning", "summary": HOSTILE, "fix": HOSTILE}
     slower = report(
@@ -157,5 +160,5 @@ def hostile_commands(folder):
         report(1.1),
         report(status="incomplete", sizes=[]),
     ]
-    files = [save(folder / f"{number}.json", one) for number, one in enumerate(runs)]
+    files = [save(directory / f"{number}.json", one) for number, one in enumerate(runs)]
     return {"report": ["report", *files], "compare": ["compare", *files, "--no-gate"]}

@@ -85,8 +85,8 @@ def dry_run(*arguments):
     return validate(json.loads(outcome.out))
 
 
-def workload_of(content, folder, *arguments):
-    return dry_run(save(folder / "trace", content), *arguments)["workload"]
+def workload_of(content, directory, *arguments):
+    return dry_run(save(directory / "trace", content), *arguments)["workload"]
 
 
 def totals(workload):

@@ -1,4 +1,4 @@
-"""Plays SageMaker: gives each host of a lab its folder, and starts `train` there."""
+"""Plays SageMaker: gives each host of a lab its directory, and starts `train` there."""
 
 import json
 import re
@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs import MPI_FOLDER
+from jobs import MPI_DIR
 from lab import LAB, lab
 from support import BUILD, load_report
 
@@ -20,7 +20,7 @@ start() {{
   host=$1; shift
   {sys.executable} {LAB} on $host sh -ec '
     mount --bind "$0" ml; hostname aws
-    exec env -i HOME=$HOME PATH={BUILD}:{MPI_FOLDER}:/usr/bin:/usr/sbin OMPI_MCA_mpi_yield_when_idle=1 \\
+    exec env -i HOME=$HOME PATH={BUILD}:{MPI_DIR}:/usr/bin:/usr/sbin OMPI_MCA_mpi_yield_when_idle=1 \\
       PRTE_MCA_prte_tmpdir_base=/run/lab/sessions OMPI_MCA_orte_tmpdir_base=/run/lab/sessions \\
       TRAINING_JOB_NAME=job-7 AWS_SECRET_ACCESS_KEY=hush \\
       RES_OPTIONS="timeout:1 attempts:1" ncclbench-entry train --root ml "$@"' $host "$@" >$host/log 2>&1 &
@@ -86,13 +86,17 @@ def metrics_in(log):
     return {name: float(value) for name, value in re.findall(r"ncclbench metric: (\w+)=(.*?);", log)}
 
 
-def training_job(folder, scenario, hyperparameters=BRIEF, listed=("n1", "n2"), processing=False, **cluster):
+def training_job(
+    directory, scenario, hyperparameters=BRIEF, listed=("n1", "n2"), processing=False, **cluster
+):
     """Runs a scenario, which is shell with the functions above, and returns the listed hosts."""
-    (folder / "ml").mkdir()
+    (directory / "ml").mkdir()
     instances = [
-        Instance(folder / host, processing).configure(host, listed, hyperparameters) for host in listed
+        Instance(directory / host, processing).configure(host, listed, hyperparameters) for host in listed
     ]
     # The lab's own sshd goes unused, but it gives root a home without start-up files.
-    outcome = lab("sh", "-c", FUNCTIONS + scenario, sshd=22, cwd=folder, **{"hosts": len(listed)} | cluster)
+    outcome = lab(
+        "sh", "-c", FUNCTIONS + scenario, sshd=22, cwd=directory, **{"hosts": len(listed)} | cluster
+    )
     assert outcome.code == 0, (outcome, instances)
     return instances

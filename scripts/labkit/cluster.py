@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from labkit.system import UsageError
 
-FOLDER = "/run/lab"
-STATE = f"{FOLDER}/state"
-SESSIONS = f"{FOLDER}/sessions"  # Open MPI's files; each host has its own
+DIRECTORY = "/run/lab"
+STATE = f"{DIRECTORY}/state"
+SESSIONS = f"{DIRECTORY}/sessions"  # Open MPI's files; each host has its own
 SWITCH = 1  # the process whose network namespace holds the switches
 LAUNCHER_PORTS = "20000-20003"  # behind a firewall; few, since mpiexec listens on every one
 
@@ -52,7 +52,7 @@ class Host:
 
 
 @dataclass
-class Cluster:
+class Lab:
     hosts: list[Host]
     networks: list[Network]
     slots: int
@@ -85,10 +85,10 @@ class Cluster:
         os.rename(draft, STATE)
 
 
-def this_cluster() -> Cluster:
+def this_lab() -> Lab:
     """The lab that this process runs in."""
     if not os.path.exists(STATE):
         raise UsageError("this works only inside a lab, as part of its COMMAND")
     with open(STATE, "rb") as file:
-        cluster: Cluster = pickle.load(file)
+        cluster: Lab = pickle.load(file)
     return cluster

@@ -6,7 +6,7 @@ import re
 import sys
 
 from labkit import launch_faults  # noqa: F401 (it enrols its faults)
-from labkit.cluster import Cluster, Host, Network, this_cluster
+from labkit.cluster import Host, Lab, Network, this_lab
 from labkit.faults import FAULTS, prepare
 from labkit.lifetime import execute, run_lab
 from labkit.system import LabError, UsageError
@@ -71,12 +71,12 @@ def start(arguments: list[str]) -> int:
     if not 0 <= options.sshd < 65536:
         raise UsageError("--sshd takes a port")
     hosts = [Host(number + 1) for number in range(options.hosts)]
-    cluster = Cluster(hosts, read_networks(options.network or ["eth0"]), options.slots, options.sshd)
+    cluster = Lab(hosts, read_networks(options.network or ["eth0"]), options.slots, options.sshd)
     return run_lab(cluster, [prepare(cluster, text) for text in options.fault], command)
 
 
 def cause(texts: list[str]) -> int:
-    cluster = this_cluster()
+    cluster = this_lab()
     for action in [prepare(cluster, text) for text in texts]:
         action()
     cluster.save()
@@ -86,9 +86,9 @@ def cause(texts: list[str]) -> int:
 def dispatch(arguments: list[str]) -> int:
     match arguments:
         case ["on", host, program, *words]:
-            execute(this_cluster().host(host), [program, *words], dict(os.environ))
+            execute(this_lab().host(host), [program, *words], dict(os.environ))
         case ["login", host, *words]:  # mpiexec's ssh: a shell, and nothing of the caller's environment
-            cluster = this_cluster()
+            cluster = this_lab()
             execute(cluster.host(host), ["sh", "-c", " ".join(words)], cluster.environment)
         case ["cause", first, *others]:
             return cause([first, *others])

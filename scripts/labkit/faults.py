@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from labkit.cluster import LAUNCHER_PORTS, SESSIONS, SWITCH, Cluster, Host, Network
+from labkit.cluster import LAUNCHER_PORTS, SESSIONS, SWITCH, Host, Lab, Network
 from labkit.shaping import throttle, throttle_towards
 from labkit.system import MS_BIND, MS_REMOUNT, UsageError, batch, cover, mount, tool, visiting
 from labkit.values import read_settings
@@ -17,7 +17,7 @@ from labkit.wiring import address_commands, wait_for_carrier
 class Target:
     """Where a fault strikes, and its other settings."""
 
-    cluster: Cluster
+    cluster: Lab
     hosts: list[Host]
     networks: list[Network]
     peers: list[Host]
@@ -39,7 +39,7 @@ def fault(**defaults: str) -> Callable[[Action], Action]:
     return enrol
 
 
-def prepare(cluster: Cluster, text: str) -> Callable[[], None]:
+def prepare(cluster: Lab, text: str) -> Callable[[], None]:
     """Checks KIND:key=value,... and returns what causes it."""
     kind = text.partition(":")[0]
     if kind not in FAULTS:

@@ -4,9 +4,9 @@ import os
 import tempfile
 from pathlib import Path
 
-from labkit.cluster import FOLDER
+from labkit.cluster import DIRECTORY
 from labkit.faults import Target, add_rules, fault
-from labkit.sshd import ssh_folder
+from labkit.sshd import ssh_dir
 from labkit.system import UsageError, mount, visiting
 
 
@@ -34,9 +34,9 @@ def unknown_host_key(target: Target) -> None:
     """a host's key is in no known_hosts"""
     ssh_port(target)
     for host in target.hosts:
-        key = (ssh_folder(host) / "host_key.pub").read_text().split()[1]
+        key = (ssh_dir(host) / "host_key.pub").read_text().split()[1]
         for other in target.cluster.hosts:
-            drop_lines(ssh_folder(other) / "known_hosts", key)
+            drop_lines(ssh_dir(other) / "known_hosts", key)
 
 
 @fault(host="n2", peer="all")
@@ -44,16 +44,16 @@ def no_key(target: Target) -> None:
     """a host does not take its peers' keys"""
     ssh_port(target)
     for peer in target.peers:
-        key = (ssh_folder(peer) / "id_ed25519.pub").read_text().split()[1]
+        key = (ssh_dir(peer) / "id_ed25519.pub").read_text().split()[1]
         for host in target.hosts:
-            drop_lines(ssh_folder(host) / "authorized_keys", key)
+            drop_lines(ssh_dir(host) / "authorized_keys", key)
 
 
 @fault(host="n2")
 def no_name(target: Target) -> None:
     """a host is not in /etc/hosts, and no name server answers"""
     for host in target.hosts:
-        drop_lines(Path(f"{FOLDER}/hosts"), f" {host.name}\n")
+        drop_lines(Path(f"{DIRECTORY}/hosts"), f" {host.name}\n")
 
 
 @fault(host="n2", network="all")
@@ -72,15 +72,15 @@ def missing_file(target: Target) -> None:
     path = Path(target.settings["path"])
     if not path.exists():
         raise UsageError(f"missing-file: there is no {path}")
-    folder = path.parent.resolve()
+    directory = path.parent.resolve()
     for host in target.hosts:
-        changes, work = (tempfile.mkdtemp(dir=FOLDER) for _ in range(2))
-        os.chmod(changes, folder.stat().st_mode)
+        changes, work = (tempfile.mkdtemp(dir=DIRECTORY) for _ in range(2))
+        os.chmod(changes, directory.stat().st_mode)
         with visiting(host.pid):
             mount(
                 "overlay",
-                str(folder),
+                str(directory),
                 "overlay",
-                options=f"lowerdir={folder},upperdir={changes},workdir={work}",
+                options=f"lowerdir={directory},upperdir={changes},workdir={work}",
             )
-            (folder / path.name).unlink()
+            (directory / path.name).unlink()

@@ -4,16 +4,16 @@ import os
 import shlex
 import sys
 
-from labkit.cluster import FOLDER, LAUNCHER_PORTS, SESSIONS, Cluster
+from labkit.cluster import DIRECTORY, LAUNCHER_PORTS, SESSIONS, Lab
 from labkit.sshd import HOME
 from labkit.system import write
 
-HOSTFILE = f"{FOLDER}/hostfile"
-AGENT = f"{FOLDER}/login"
+HOSTFILE = f"{DIRECTORY}/hostfile"
+AGENT = f"{DIRECTORY}/login"
 SCRIPT = os.path.join(os.path.dirname(os.path.dirname(os.path.realpath(__file__))), "lab")
 
 
-def prepare_launcher(cluster: Cluster) -> dict[str, str]:
+def prepare_launcher(cluster: Lab) -> dict[str, str]:
     """Writes the hostfile and the stand-in for ssh. Returns the environment of every host."""
     port = f" port={cluster.ssh_port}" if cluster.ssh_port else ""
     write(HOSTFILE, "".join(f"{host.name}{port} slots={cluster.slots}\n" for host in cluster.hosts))

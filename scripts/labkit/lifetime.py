@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from labkit.cluster import Cluster, Host
+from labkit.cluster import Host, Lab
 from labkit.launcher import prepare_launcher
 from labkit.sshd import start_logins
 from labkit.system import die_with_parent, enter, isolate
@@ -42,7 +42,7 @@ def supervise(child: int) -> int:
                 return code if code >= 0 else 128 - code
 
 
-def run_lab(cluster: Cluster, faults: list[Callable[[], None]], command: list[str]) -> int:
+def run_lab(cluster: Lab, faults: list[Callable[[], None]], command: list[str]) -> int:
     """Returns twice: in the lab's first process, and then with that one's exit code outside."""
     isolate()
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD, *PASSED_ON})

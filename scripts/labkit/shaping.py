@@ -22,7 +22,7 @@ def throttle(host: Host, network: Network, rate: str) -> None:
 def throttle_towards(host: Host, network: Network, receivers: list[Host], rate: str) -> None:
     nic = f"dev {host.nics[network.name]}"
 
-    def lane(number: int, speed: str) -> list[str]:
+    def traffic_class(number: int, speed: str) -> list[str]:
         return [
             f"class replace {nic} parent 1: classid 1:{number} htb rate {bits_per_second(speed)} "
             "burst 64k cburst 64k quantum 65536",
@@ -32,13 +32,15 @@ def throttle_towards(host: Host, network: Network, receivers: list[Host], rate: 
     commands = []
     if "htb" not in tool(host.pid, "tc", "qdisc", "show", *nic.split()):
         commands.append(f"qdisc replace {nic} root handle 1: htb default 999 direct_qlen 10000")
-        commands += lane(999, network.rate) if network.rate else []
-    slow_lane = receivers[0].number
-    commands += lane(slow_lane, rate)
+        commands += traffic_class(999, network.rate) if network.rate else []
+    slow_class = receivers[0].number
+    commands += traffic_class(slow_class, rate)
     for peer in receivers:
         matches = (
             f"ip prio 1 u32 match ip dst {network.address(peer.number)}",
             f"ipv6 prio 2 u32 match ip6 dst {network.address6(peer.number)}",
         )
-        commands += [f"filter add {nic} parent 1: protocol {match} flowid 1:{slow_lane}" for match in matches]
+        commands += [
+            f"filter add {nic} parent 1: protocol {match} flowid 1:{slow_class}" for match in matches
+        ]
     batch(host.pid, "tc", commands)

@@ -59,15 +59,15 @@ def namespaces_of(pid: int) -> list[int]:
 
 
 def join(namespaces: list[int]) -> None:
-    folder = os.getcwd()
+    directory = os.getcwd()
     for namespace in namespaces:
         check(libc.setns(namespace, 0), "enter a namespace")
         os.close(namespace)
-    os.chdir(folder if os.path.isdir(folder) else "/")
+    os.chdir(directory if os.path.isdir(directory) else "/")
 
 
 def enter(pid: int) -> None:
-    """Moves this process to the host that another process is on, in the same folder."""
+    """Moves this process to the host that another process is on, in the same directory."""
     join(namespaces_of(pid))
 
 
@@ -93,7 +93,7 @@ def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str
 
 
 def cover(target: str, kind: str, keep: list[str], options: str = "") -> None:
-    """Mounts a new filesystem over a folder, and brings back some of the paths that this hides."""
+    """Mounts a new filesystem over a directory, and brings back some of the paths that this hides."""
     hidden = os.open(target, os.O_PATH)
     mount(kind, target, kind, options=options)
     for name in keep:

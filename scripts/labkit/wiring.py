@@ -6,7 +6,7 @@ import socket
 import time
 from pathlib import Path
 
-from labkit.cluster import FOLDER, SESSIONS, SWITCH, Cluster, Host, Network
+from labkit.cluster import DIRECTORY, SESSIONS, SWITCH, Host, Lab, Network
 from labkit.shaping import throttle
 from labkit.system import MS_BIND, LabError, batch, cover, mount, unshare, write
 
@@ -21,8 +21,8 @@ def become_host(name: str) -> None:
     unshare("net", "uts", "mnt")
     socket.sethostname(name)
     cover("/sys", "sysfs", keep=["fs/cgroup"])
-    for folder in ("/dev/shm", SESSIONS):
-        mount("tmpfs", folder, "tmpfs")
+    for directory in ("/dev/shm", SESSIONS):
+        mount("tmpfs", directory, "tmpfs")
     set_kernel({"ipv6/conf/default/accept_dad": 0, "ipv6/conf/default/router_solicitations": 0})
     # The same on every machine, and the one that every namespace may choose. BBR varies its pace on purpose.
     set_kernel({"ipv4/tcp_congestion_control": "reno"})
@@ -48,13 +48,13 @@ def start_host(host: Host) -> None:
             raise LabError(complaint)
 
 
-def name_hosts(cluster: Cluster) -> None:
+def name_hosts(cluster: Lab) -> None:
     lines = ["127.0.0.1 localhost", "::1 localhost"]
     for host in cluster.hosts:
         lines.append(f"{cluster.networks[0].address(host.number)} {host.name}")
         lines += [f"{net.address(host.number)} {host.name}-{net.name}" for net in cluster.networks]
-    write(f"{FOLDER}/hosts", "\n".join(lines) + "\n")
-    mount(f"{FOLDER}/hosts", "/etc/hosts", flags=MS_BIND)
+    write(f"{DIRECTORY}/hosts", "\n".join(lines) + "\n")
+    mount(f"{DIRECTORY}/hosts", "/etc/hosts", flags=MS_BIND)
 
 
 def address_commands(host: Host, network: Network) -> list[str]:
@@ -68,7 +68,7 @@ def address_commands(host: Host, network: Network) -> list[str]:
     return commands
 
 
-def lay_cables(cluster: Cluster) -> None:
+def lay_cables(cluster: Lab) -> None:
     commands = []
     for network in cluster.networks:
         switch, mtu = f"switch{network.number}", f"mtu {network.mtu}"
@@ -94,7 +94,7 @@ def wait_for_carrier(host: Host, devices: list[str], state: str = "up") -> None:
             time.sleep(0.01)
 
 
-def build(cluster: Cluster) -> None:
+def build(cluster: Lab) -> None:
     """Runs as the first process of the lab's namespaces."""
     mount("proc", "/proc", "proc")
     mount("tmpfs", "/run", "tmpfs", options="mode=755")

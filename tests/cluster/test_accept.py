@@ -1,4 +1,4 @@
-"""`accept` fails the sick hosts of a lab cluster, and only those."""
+"""`accept` fails the unhealthy hosts of a lab cluster, and only those."""
 
 import json
 import xml.etree.ElementTree as ET
@@ -23,9 +23,9 @@ def judged(job, result):
     return [own["host"] for own in job.report["verdicts"] if own["verdict"] == result]
 
 
-def assert_only_these_fail(job, sick, hosts=HOSTS):
-    assert (job.code, judged(job, "fail")) == (1, sick), job
-    assert judged(job, "pass") == [host for host in hosts if host not in sick], job
+def assert_only_these_fail(job, unhealthy, hosts=HOSTS):
+    assert (job.code, judged(job, "fail")) == (1, unhealthy), job
+    assert judged(job, "pass") == [host for host in hosts if host not in unhealthy], job
 
 
 def slow(host):

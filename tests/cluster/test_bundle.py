@@ -12,24 +12,26 @@ pytestmark = needs_system_mpi
 
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("elsewhere")
-    made = run(ROOT / "scripts/bundle", folder / "b.tar.gz", env={"NCCLBENCH_BUILD": str(BUILD)}, timeout=300)
+    directory = tmp_path_factory.mktemp("elsewhere")
+    made = run(
+        ROOT / "scripts/bundle", directory / "b.tar.gz", env={"NCCLBENCH_BUILD": str(BUILD)}, timeout=300
+    )
     assert made.code == 0, made
-    assert (folder / "b.tar.gz").stat().st_size < 50e6
-    assert run("tar", "-xzf", "b.tar.gz", cwd=folder).code == 0
-    return folder / "ncclbench-bundle"
+    assert (directory / "b.tar.gz").stat().st_size < 50e6
+    assert run("tar", "-xzf", "b.tar.gz", cwd=directory).code == 0
+    return directory / "ncclbench-bundle"
 
 
 def without_open_mpi(command):
-    """Runs a shell command in a lab in which the system's Open MPI and PMIx are empty files and folders."""
+    """Runs a shell command in a lab in which the system's Open MPI and PMIx are replaced by empty files."""
     patterns = ["usr/lib/*/openmpi", "usr/lib/*/pmix*", "usr/share/openmpi", "etc/openmpi", "usr/bin/orte*"]
     patterns += [
         f"usr/lib/*/lib{name}*.so*" for name in ("mpi", "open-", "pmix", "hwloc", "fmt", "benchmark")
     ]
     paths = {path.resolve() for pattern in patterns for path in Path("/").glob(pattern)}
     files = "".join(f"mount --bind /dev/null {path}; " for path in paths if path.is_file())
-    folders = "".join(f"mount -t tmpfs none {path}; " for path in paths if path.is_dir())
-    script = f"{files}{folders}! mpiexec --version 2>/dev/null || exit 99; {command}"
+    directories = "".join(f"mount -t tmpfs none {path}; " for path in paths if path.is_dir())
+    script = f"{files}{directories}! mpiexec --version 2>/dev/null || exit 99; {command}"
     return lab("sh", "-ec", script, hosts=1, slots=4, env={"CUDA_VISIBLE_DEVICES": ""}, timeout=300)
 
 

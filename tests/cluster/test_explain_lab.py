@@ -91,7 +91,7 @@ def test_an_interface_that_is_not_there(program):
     assert found[0]["id"] == "nic.no-match", text
 
 
-def test_a_sound_cluster_that_looks_odd(program):
+def test_a_healthy_cluster_that_looks_odd(program):
     found, text = explained("mpiexec", program, faults=["bridged-lan", "renamed-nics"], **TWO_NETWORKS)
     assert found == [] and "\n4194304 " in text, text
 

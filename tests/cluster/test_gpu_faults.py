@@ -93,7 +93,7 @@ STATED_BY_NCCL = {
 
 @pytest.mark.parametrize("ending", ["error", "wait"])
 @pytest.mark.parametrize("finding", STATED_BY_NCCL)
-def test_a_live_run_finds_what_explain_finds_in_nccl_s_words(finding, ending):
+def test_a_live_run_finds_what_explain_finds_in_nccls_log(finding, ending):
     switches = {"STAND_IN_FAULT": f"{ending},rank=1,bytes=1024", "STAND_IN_WARNING": STATED_BY_NCCL[finding]}
     job = gpu_lab_job(*ONE_SIZE, "-n", 2, "-T", 2, hosts=3, env=switches)
     assert_ended(job, finding, hosts=["n3" if finding == "net.unreachable" else "n2"])

@@ -108,7 +108,7 @@ def test_the_same_under_nccl(setting, faults, finding, hosts):
     assert_ended(job, finding, hosts=hosts)
 
 
-def test_with_the_only_network_cut_every_rank_ends_and_the_launchers_side_speaks():
+def test_with_the_only_network_cut_every_rank_ends_and_the_launchers_side_reports():
     job = disturbed_job(f"{LAB} cause black-hole:host=n3", *TIMEOUT, *ENDLESS, hosts=3)
     assert (job.report["status"], job.aftermath["left"]) == ("incomplete", []), job
     assert (job.first["id"], job.first["hosts"]) == ("net.unreachable", ["n3"]), job

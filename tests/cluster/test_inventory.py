@@ -101,7 +101,7 @@ def test_a_rank_has_its_limits_and_none_of_the_launchers_settings(tmp_path):
     )
 
 
-def ask_nccl(ifname="lo", **settings):
+def query_nccl(ifname="lo", **settings):
     outcome = run(ORACLE, "nccl", installed_nccl(), env={"NCCL_SOCKET_IFNAME": ifname} | settings)
     return json.loads(outcome.out[outcome.out.index("{") :]), outcome.err
 
@@ -118,14 +118,14 @@ def ask_nccl(ifname="lo", **settings):
     ids=str,
 )
 def test_the_log_is_captured_whatever_the_user_asked_for(settings, shown):
-    report, log = ask_nccl(**settings)
+    report, log = query_nccl(**settings)
     assert report["processes"][0]["nccl"]["bootstrap_interface"] == "lo"
     assert ("NCCL INFO" in log) == shown
 
 
 @pytest.mark.parametrize(("level", "shown"), [("VERSION", False), ("WARN", True)])
 def test_warnings_become_events(level, shown):
-    report, log = ask_nccl("nothing0", NCCL_DEBUG=level)
+    report, log = query_nccl("nothing0", NCCL_DEBUG=level)
     assert report["events"][0]["kind"] == "nccl.warn"
     assert "no socket interface found" in report["events"][0]["text"]
     assert ("NCCL WARN" in log) == shown
@@ -133,6 +133,6 @@ def test_warnings_become_events(level, shown):
 
 def test_the_users_file_gets_the_log_also_when_a_configuration_file_names_it(tmp_path):
     (tmp_path / "nccl.conf").write_text(f"NCCL_DEBUG=INFO\nNCCL_DEBUG_FILE={tmp_path}/%h.%p.%%.log\n")
-    report, log = ask_nccl(NCCL_CONF_FILE=str(tmp_path / "nccl.conf"))
+    report, log = query_nccl(NCCL_CONF_FILE=str(tmp_path / "nccl.conf"))
     name = f"{socket.gethostname().split('.')[0]}.{report['processes'][0]['pid']}.%.log"
     assert ("Using lo:127.0.0.1" in (tmp_path / name).read_text(), log) == (True, "")

@@ -107,12 +107,19 @@ def test_an_ordinary_user_can_have_a_lab():
     as_nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
     if run(*as_nobody, "unshare", "--map-root-user", "--net", "--pid", "--fork", "--mount-proc", "true").code:
         pytest.skip("this machine gives ordinary users no namespaces")
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)
-        copy = shutil.copytree(LAB.parent, Path(folder) / "scripts") / "lab"
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory).chmod(0o755)
+        copy = shutil.copytree(LAB.parent, Path(directory) / "scripts") / "lab"
         faults = ["--fault=slow-host", "--fault=packet-loss:percent=0", "--fault=tiny-shm", "--fault=docker0"]
         outcome = run(
-            *as_nobody, sys.executable, copy, *faults, "mpiexec", "hostname", cwd=folder, env={"HOME": folder}
+            *as_nobody,
+            sys.executable,
+            copy,
+            *faults,
+            "mpiexec",
+            "hostname",
+            cwd=directory,
+            env={"HOME": directory},
         )
     assert sorted(outcome.out.split()) == ["n1", "n2"], outcome
 

@@ -12,8 +12,8 @@ HOSTFILE = "/run/lab/hostfile"
 BRIEF = 'hosts = "localhost:2"\nrepeats = 2\nargs = "-b 1K -e 1K -n 2"\n'
 
 
-def comparison_in(folder):
-    comparison = validate(json.loads((folder / "comparison.json").read_text()), "comparison")
+def comparison_in(directory):
+    comparison = validate(json.loads((directory / "comparison.json").read_text()), "comparison")
     return comparison, {own["label"]: own for own in comparison["configurations"]}
 
 
@@ -60,8 +60,8 @@ def test_auto_tries_nccls_settings_and_keeps_the_callers(tmp_path):
     )
     assert outcome.code == 0, outcome
     seen = {
-        folder.name.partition("+")[2]: load_report(folder / "1.json")["processes"][1]["settings"]
-        for folder in (tmp_path / "reports").iterdir()
+        directory.name.partition("+")[2]: load_report(directory / "1.json")["processes"][1]["settings"]
+        for directory in (tmp_path / "reports").iterdir()
     }
     assert sorted(seen) == ["", "ll", "ring", "sockets-2x8", "sockets-8x2", "tree"]
     assert (seen["tree"]["NCCL_PROTO"], seen["ll"]["NCCL_PROTO"]) == ("Simple", "LL")
@@ -135,7 +135,7 @@ def test_an_engine_that_is_not_there(tmp_path):
 
 @pytest.mark.soak
 @pytest.mark.alone
-def test_auto_mends_open_mpis_stalls_between_calls_back_to_back(tmp_path):
+def test_auto_fixes_open_mpis_stalls_between_calls_back_to_back(tmp_path):
     flags = ("--", "--timing", "pipelined", "-b", "4M", "-e", "4M", "-n", 5, "--no-probe")
     outcome = lab(
         *(NCCLBENCH, "matrix", "--auto", "--hostfile", HOSTFILE, "--out", tmp_path, "--repeats", 1, *flags),

@@ -11,12 +11,12 @@ from support import BUILD, EMULATED, NCCLBENCH, STAND_IN, run, validate
 ONE_SIZE = ("-b", "4K", "-e", "4K")
 
 
-def logged(folder, *arguments, ranks=2, name=None, env=None):
+def logged(directory, *arguments, ranks=2, name=None, env=None):
     """Runs a job, and returns it with the log of one of its processes."""
-    log = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,COLL", "NCCL_DEBUG_FILE": f"{folder}/%p.log"}
-    program = emulated_as(name, folder) if name else EMULATED
+    log = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,COLL", "NCCL_DEBUG_FILE": f"{directory}/%p.log"}
+    program = emulated_as(name, directory) if name else EMULATED
     job = gpu_job(ranks, *arguments, program=program, env=log | (env or {}))
-    return job, (folder / f"{job.report['processes'][0]['pid']}.log").read_text()
+    return job, (directory / f"{job.report['processes'][0]['pid']}.log").read_text()
 
 
 def calls_in(log):

@@ -84,7 +84,7 @@ def test_a_healthy_cluster_is_quiet_and_its_line_runs(tmp_path):
     assert [process["settings"].get("NCCL_ALGO") for process in processes] == ["Ring"] * 4
 
 
-def test_the_line_goes_round_a_dead_network(tmp_path):
+def test_the_command_works_around_a_dead_network(tmp_path):
     outcome, report = doctor(
         tmp_path,
         then=MEASURE_WITH_THE_LINE,
@@ -97,9 +97,9 @@ def test_the_line_goes_round_a_dead_network(tmp_path):
     assert alarms(report) and load_report(tmp_path / "run.json")["status"] == "ok", outcome
 
 
-def test_the_fix_for_an_unknown_key_mends_it(tmp_path):
-    mend = f'eval "$(sed -n "s/^  fix *//p" text)" && {NCCLBENCH} doctor -H n1,n2 -p 2223 --no-probe'
-    outcome, report = doctor(tmp_path, then=mend, faults=["unknown-host-key"])
+def test_the_fix_for_an_unknown_key_works(tmp_path):
+    apply_fix = f'eval "$(sed -n "s/^  fix *//p" text)" && {NCCLBENCH} doctor -H n1,n2 -p 2223 --no-probe'
+    outcome, report = doctor(tmp_path, then=apply_fix, faults=["unknown-host-key"])
     assert blamed(report) == [("launch.ssh", "error", "n2")] and outcome.code == 0, outcome
 
 

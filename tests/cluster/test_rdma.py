@@ -17,8 +17,8 @@ def ports_of(job, host=0):
     return {port["name"]: port for port in job.report["hosts"][host]["rdma_ports"]}
 
 
-def two_hosts(folder, adapters=1):
-    return [add_adapter(folder, host, number) for host in ("n1", "n2") for number in range(adapters)]
+def two_hosts(directory, adapters=1):
+    return [add_adapter(directory, host, number) for host in ("n1", "n2") for number in range(adapters)]
 
 
 @needs_public_files
@@ -123,7 +123,7 @@ def test_counters_are_taken_in_words_of_four_bytes_and_without_ipoib(tmp_path):
 
 
 @needs_system_mpi
-def test_accept_pins_each_rail_and_compares_the_equipment(tmp_path):
+def test_accept_pins_each_rail_and_compares_the_hardware(tmp_path):
     for host in ("n1", "n2", "n3"):
         add_adapter(tmp_path, host, 0)
         add_adapter(tmp_path, host, 1, firmware="28.10" if host == "n2" else "28.39")

@@ -43,8 +43,8 @@ def test_a_bad_option(flags, cause):
     [
         ("-b 12Q", "12Q"),
         ("-b 900000G -e 900000G", "too little host memory"),
-        ("--json /no/such/folder/report.json", "/no/such/folder"),
-        ("-J /no/such/folder/out.json", "/no/such/folder"),
+        ("--json /no/such/directory/report.json", "/no/such/directory"),
+        ("-J /no/such/directory/out.json", "/no/such/directory"),
         ("--collective broadcast -r 3", "--root 3"),
         ("--backend nccl --buffers host --nccl-lib /no/libnccl.so", "/no/libnccl.so"),
     ],

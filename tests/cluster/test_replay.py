@@ -154,6 +154,6 @@ def test_traces_share_one_clock_and_can_be_replayed(tmp_path):
     assert totals(dry_run(tmp_path / "traces")["workload"]) == {"all_reduce": (9, 3 * 7 * 1024)}
 
 
-def test_a_trace_folder_that_cannot_be_made_is_refused_first(tmp_path):
+def test_a_trace_directory_that_cannot_be_made_is_refused_first(tmp_path):
     job = local_job(2, "--trace", save(tmp_path / "file", "") / "traces")
     assert job.code == 2 and "--trace: cannot make" in job.err and "all_reduce" not in job.out, job

@@ -41,13 +41,13 @@ exec "$@"
 SRUN = ("srun", "--mpi=pmix", "-n", 3, NCCLBENCH)
 
 
-def under_slurm(folder, *command, report="report.json"):
-    (folder / "slurm.conf").write_text(SLURM_CONF)
-    (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # the other makes a scope as it loads
+def under_slurm(directory, *command, report="report.json"):
+    (directory / "slurm.conf").write_text(SLURM_CONF)
+    (directory / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # the other makes a scope as it loads
     env = {"NCCLBENCH": str(NCCLBENCH)}
-    outcome = lab("sh", "-c", START_SLURM, "sh", *command, hosts=1, cwd=folder, env=env, timeout=60)
-    assert (folder / report).exists(), outcome
-    return Job(outcome.code, outcome.out, outcome.err, load_report(folder / report))
+    outcome = lab("sh", "-c", START_SLURM, "sh", *command, hosts=1, cwd=directory, env=env, timeout=60)
+    assert (directory / report).exists(), outcome
+    return Job(outcome.code, outcome.out, outcome.err, load_report(directory / report))
 
 
 def test_a_run_gives_a_valid_report(tmp_path):

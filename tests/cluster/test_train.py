@@ -1,4 +1,4 @@
-"""`train` on several hosts, each with SageMaker's folders and its own sshd."""
+"""`train` on several hosts, each with SageMaker's directories and its own sshd."""
 
 import pytest
 from training import BRIEF, ENDLESS, Instance, metrics_in, training_job
@@ -6,7 +6,7 @@ from training import BRIEF, ENDLESS, Instance, metrics_in, training_job
 BOTH = "start n1; start n2; "
 
 
-def test_two_hosts_meet_and_measure_over_the_given_interface(tmp_path):
+def test_two_hosts_connect_and_measure_over_the_given_interface(tmp_path):
     hyperparameters = BRIEF | {"ranks_per_host": "2", "trace": "True", "sagemaker_program": '"x.py"'}
     first, second = training_job(tmp_path, BOTH + "finish n1 n2", hyperparameters, networks=["eth0", "other"])
 
@@ -57,7 +57,7 @@ def test_a_host_that_never_comes_is_named_by_those_that_did(tmp_path):
     scenario = "start n2; await waits n2/log; start n1 wait=3; finish n1 n2"
     first, second, _ = training_job(tmp_path, scenario, listed=("n1", "n2", "n3"))
     assert (first.code, second.code) == (3, 3), (first, second)
-    assert first.failure.startswith("net.unreachable: n3 did not meet n1 within 3 s\nfix: ")
+    assert first.failure.startswith("net.unreachable: n3 did not connect with n1 within 3 s\nfix: ")
     assert second.failure == first.failure
     assert first.report["findings"][0]["hosts"] == ["n3"]
 
@@ -72,7 +72,7 @@ def test_with_one_hosts_network_cut_both_end_and_name_the_cause(tmp_path):
     assert second.failure.startswith("net.unreachable: n1 cannot be reached from n2"), second
     assert "\nfix: " in first.failure
     assert first.report["status"] == "incomplete" and first.report["results"]
-    assert not (second.output / "report.json").exists()  # the hosts' folders are merged
+    assert not (second.output / "report.json").exists()  # the hosts' directories are merged
 
 
 @pytest.mark.repeated(10)

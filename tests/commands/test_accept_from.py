@@ -21,10 +21,10 @@ def accept_from(*arguments):
     return outcome.code, judged, hosts
 
 
-def pair_runs(folder, slow=(), hosts=HOSTS):
+def pair_runs(directory, slow=(), hosts=HOSTS):
     for number, pair in enumerate(itertools.combinations(hosts, 2)):
-        save(folder / f"{number}.json", report(2 if set(pair) & set(slow) else 1, hosts=pair))
-    return folder
+        save(directory / f"{number}.json", report(2 if set(pair) & set(slow) else 1, hosts=pair))
+    return directory
 
 
 @needs_public_files
@@ -34,7 +34,7 @@ def test_a_real_healthy_cluster_passes_whole():
 
 
 @needs_public_files
-def test_a_real_sick_cluster_that_no_one_host_explains():
+def test_a_real_unhealthy_cluster_that_no_single_host_explains():
     code, judged, hosts = accept_from(PUBLIC / "nccl-tests/pairs17_g4")
     assert (code, "cnode2-003" in hosts["fail"]) == (1, True)
     assert {"cnode2-013", "cnode2-014"} <= set(hosts["pass"])
@@ -46,7 +46,7 @@ def test_one_slow_host(tmp_path):
     assert (code, hosts) == (1, {"pass": ["n1", "n2", "n3", "n5"], "fail": ["n4"], "unclear": []})
 
 
-def test_a_host_that_met_only_a_sick_one_does_not_pass(tmp_path):
+def test_a_host_tested_only_with_an_unhealthy_one_does_not_pass(tmp_path):
     save(pair_runs(tmp_path, slow=["n4"]) / "late.json", report(2, hosts=("n4", "n6")))
     _, _, hosts = accept_from(tmp_path)
     assert (hosts["fail"], hosts["unclear"]) == (["n4"], ["n6"])

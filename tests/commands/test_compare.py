@@ -132,7 +132,7 @@ def test_runs_of_one_size_each_are_one_launch(tmp_path):
     ] * 2
 
 
-def test_a_folder_may_hold_other_files_but_no_damaged_report(baseline, tmp_path):
+def test_a_directory_may_hold_other_files_but_no_damaged_report(baseline, tmp_path):
     new = launches(tmp_path / "new", 3)
     save(new / "notes.txt", "after the firmware update")
     assert "passed over" in compare(baseline, new)[1]["notes"][0]

@@ -7,10 +7,10 @@ import re
 import textwrap
 
 import pytest
-from logs import FOLDER, cases_in, explain
+from logs import DIRECTORY, cases_in, explain
 from support import NCCLBENCH, PUBLIC, ROOT, alarms, needs_public_files, run, validate
 
-SAMPLES = cases_in(FOLDER / "samples")
+SAMPLES = cases_in(DIRECTORY / "samples")
 
 # A log that ends once NCCL is up is also what a healthy job leaves in NCCL_DEBUG_FILE.
 UNDECIDABLE = {"hang-with-the-host-names-cut-out"}
@@ -20,7 +20,7 @@ def first_of(text):
     return alarms(explain(text))[0]
 
 
-@pytest.mark.parametrize("source", sorted(FOLDER.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("source", sorted(DIRECTORY.iterdir()), ids=lambda path: path.name)
 def test_each_labelled_log_gets_its_cause_and_culprit(source):
     for case in cases_in(source):
         report = explain(case.text)
@@ -102,7 +102,7 @@ def test_a_traceback_that_python_ignores_is_no_failure():
     assert first_of(f"step 9 loss 0.1\n{traceback}")["id"] == "run.failed"
 
 
-def test_a_folder_is_one_job(tmp_path):
+def test_a_directory_is_one_job(tmp_path):
     for host, version in (("n1", "2.21.5"), ("n2", "2.21.5"), ("n3", "2.18.3")):
         lines = f"{host}:7:7 [0] NCCL INFO NCCL version {version}+cuda12.4\nRuntimeError: NCCL error 3\n"
         (tmp_path / f"{host}.log.gz").write_bytes(gzip.compress(lines.encode()))
@@ -114,7 +114,7 @@ def test_a_folder_is_one_job(tmp_path):
     assert any(line["text"].startswith(f"{tmp_path}/n3.log.gz:1: ") for line in finding["evidence"])
 
 
-def test_one_rank_is_heard_among_thousands():
+def test_one_ranks_error_is_found_among_thousands():
     lost = "n{0}:1:2 [0] misc/socket.cc:49 NCCL WARN socketProgress: Connection closed by remote peer n{1}<1>"
     lines = [lost.format(host, host + 1) for host in range(5000)]
     lines.insert(4000, "odd:1:2 [0] include/alloc.h:178 NCCL WARN Cuda failure 'out of memory'")
@@ -135,7 +135,7 @@ def test_one_rank_is_heard_among_thousands():
         ),
     ],
 )
-def test_a_familiar_line_with_another_code_is_noticed(line, usual, odd, cause):
+def test_a_cached_line_with_another_code_is_noticed(line, usual, odd, cause):
     lines = [line.format(10000 + number, usual) for number in range(500)]
     assert first_of("\n".join([*lines, line.format(10500, odd)]))["id"] == cause
 

@@ -24,7 +24,7 @@ from support import ROOT, run
         ("harness/new/a.cpp", "", "not in scripts/layers.txt"),
     ],
 )
-def test_a_file_is_held_against_the_order(tmp_path, path, text, problem):
+def test_a_file_is_checked_against_the_order(tmp_path, path, text, problem):
     for name, content in ((path, text), ("scripts/layers.txt", (ROOT / "scripts/layers.txt").read_text())):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(content)

@@ -7,11 +7,11 @@ import pytest
 from logs import explain
 from support import NCCLBENCH, ROOT, alarms, run
 
-FOLDER = ROOT / "tests/fixtures/real-nccl"
+DIRECTORY = ROOT / "tests/fixtures/real-nccl"
 
 
 def text_in(name):
-    return (FOLDER / name).read_text()
+    return (DIRECTORY / name).read_text()
 
 
 def first_alarm(text):

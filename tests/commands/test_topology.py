@@ -80,7 +80,7 @@ def test_other_files_get_their_reason(tmp_path, text, reason):
 
 @needs_public_files
 @pytest.mark.parametrize("layout", ["1node_g8", "10node_g1", "10node_g8"])
-def test_sound_h100_runs_come_near_what_is_expected(layout):
+def test_healthy_h100_runs_come_near_what_is_expected(layout):
     runs = runs_in(PUBLIC / f"nccl-tests/h100_{layout}_5collectives.log")
     assert not any(alarms(report) for report in runs)
     *predicted, sendrecv = (report["expected"] for report in runs)

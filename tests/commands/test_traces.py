@@ -92,7 +92,7 @@ def test_a_kernel_from_before_the_profile_adds_no_time(tmp_path):
     assert workload_of(trace, tmp_path)["traced_communication_us"] == 50
 
 
-def test_an_idle_or_killed_rank_is_passed_over(tmp_path):
+def test_an_idle_or_killed_rank_is_skipped(tmp_path):
     for rank, text in enumerate(
         ["", pytorch_trace(CALLS, rank=1, world=3), pytorch_trace([], rank=2, world=3)]
     ):

@@ -1,4 +1,4 @@
-"""One rank of a small DistributedDataParallel job on Gloo, profiled for two steps: ddp_job.py RANK FOLDER"""
+"""One rank of a small DistributedDataParallel job on Gloo, profiled for two steps: ddp_job.py RANK DIR"""
 
 import sys
 import time
@@ -6,13 +6,13 @@ import time
 import torch
 from torch.profiler import profile, schedule, tensorboard_trace_handler
 
-rank, folder = int(sys.argv[1]), sys.argv[2]
-torch.distributed.init_process_group("gloo", init_method=f"file://{folder}.store", rank=rank, world_size=2)
+rank, directory = int(sys.argv[1]), sys.argv[2]
+torch.distributed.init_process_group("gloo", init_method=f"file://{directory}.store", rank=rank, world_size=2)
 layers = torch.nn.Sequential(torch.nn.Linear(256, 512), torch.nn.Linear(512, 1024))
 model = torch.nn.parallel.DistributedDataParallel(layers)
 optimiser = torch.optim.SGD(model.parameters(), 0.1)
 recording = {"schedule": schedule(wait=2, warmup=1, active=2), "record_shapes": True}
-with profile(**recording, on_trace_ready=tensorboard_trace_handler(folder, f"rank{rank}")) as profiler:
+with profile(**recording, on_trace_ready=tensorboard_trace_handler(directory, f"rank{rank}")) as profiler:
     for _ in range(5):
         loss = model(torch.ones(8, 256)).sum()
         time.sleep(0.3 * rank)

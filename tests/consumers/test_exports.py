@@ -37,8 +37,8 @@ def test_promtool(export):
 
 def test_google_benchmarks_compare(tmp_path):
     old, new = launches(tmp_path / "old", 9), launches(tmp_path / "new", 9, 1.5)
-    for folder in (old, new):
-        run(NCCLBENCH, "report", folder, "--format", "gbench", "-o", f"{folder}.json")
+    for directory in (old, new):
+        run(NCCLBENCH, "report", directory, "--format", "gbench", "-o", f"{directory}.json")
     run(NCCLBENCH, "compare", old, new, "--format", "gbench", "-o", tmp_path / "both.json")
 
     for arguments in (
@@ -61,11 +61,11 @@ FRAME = """<iframe src="page.html" width="{width}" height="800" style="color-sch
     paper: getComputedStyle(page.body).backgroundColor.match(/[0-9]+/g).map(Number)}})"></iframe>"""
 
 
-def chromium(folder, *arguments):
+def chromium(directory, *arguments):
     # No host name resolves, so the browser's own services cannot be reached either.
     flags = "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"
     offline = "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"
-    return run("chromium", *flags, *offline, f"--user-data-dir={folder}/profile", *arguments)
+    return run("chromium", *flags, *offline, f"--user-data-dir={directory}/profile", *arguments)
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (1200, "light")])

@@ -45,8 +45,8 @@ def test_the_pipeline(requests, tmp_path):
     (output,) = measure["Arguments"]["ProcessingOutputConfig"]["Outputs"]
     (file,) = measure["PropertyFiles"]
     assert file["OutputName"] == output["OutputName"]
-    folder = tmp_path / output["S3Output"]["LocalPath"].removeprefix("/opt/ml/")
-    properties = json.loads((folder / file["FilePath"]).read_text())
+    directory = tmp_path / output["S3Output"]["LocalPath"].removeprefix("/opt/ml/")
+    properties = json.loads((directory / file["FilePath"]).read_text())
 
     (condition,) = gate["Arguments"]["Conditions"]
     (refusal,) = gate["Arguments"]["ElseSteps"]

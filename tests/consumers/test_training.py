@@ -70,7 +70,7 @@ def test_tensorboard_shows_the_distributed_view(traces):
         port = free.getsockname()[1]
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
-    def ask(what):
+    def fetch(what):
         return json.load(
             opener.open(f"http://127.0.0.1:{port}/data/plugin/pytorch_profiler/{what}", timeout=30)
         )
@@ -82,10 +82,10 @@ def test_tensorboard_shows_the_distributed_view(traces):
             for _ in range(120):
                 time.sleep(1)
                 with suppress(OSError):
-                    if ask("runs")["runs"]:
+                    if fetch("runs")["runs"]:
                         break
-            assert "Distributed" in ask("views?run=sweep")
-            ranks = ask("distributed/commops?run=sweep&worker=All&span=default")["data"]
+            assert "Distributed" in fetch("views?run=sweep")
+            ranks = fetch("distributed/commops?run=sweep&worker=All&span=default")["data"]
         finally:
             server.terminate()
     rows = [rank["rows"][0][:3] for rank in ranks.values()]

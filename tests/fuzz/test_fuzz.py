@@ -7,7 +7,7 @@ import shutil
 import pytest
 import samples
 import traces
-from logs import FOLDER, cases_in
+from logs import DIRECTORY, cases_in
 from support import ROOT, run
 
 SECONDS = int(os.environ.get("NCCLBENCH_FUZZ_SECONDS", 600))
@@ -35,7 +35,7 @@ def test_the_readers_survive_fuzzing(tmp_path):
     for step in (["--preset", "fuzz"], ["--build", "build-fuzz", "--target", "fuzz-readers", "-j2"]):
         outcome = run("cmake", *step, cwd=ROOT, timeout=1800)
         assert outcome.code == 0, outcome
-    for number, seed in enumerate(SEEDS + [case.text for case in cases_in(FOLDER / "samples")]):
+    for number, seed in enumerate(SEEDS + [case.text for case in cases_in(DIRECTORY / "samples")]):
         samples.save(tmp_path / "corpus" / str(number), seed)
     limits = f"-max_total_time={SECONDS}", "-timeout=20", "-max_len=4096"
     outcome = run(ROOT / "build-fuzz/fuzz-readers", *limits, "corpus", cwd=tmp_path, timeout=SECONDS + 300)

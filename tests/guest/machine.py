@@ -25,11 +25,11 @@ def call(*command: object, **options) -> str:
 
 
 def unpacked(packages: Sequence[str]) -> Path:
-    """A folder with the files of these Debian packages. Nothing is installed, so no service starts here."""
-    folder = CACHE / hashlib.sha256(" ".join(packages).encode()).hexdigest()[:12]
-    if folder.exists():
-        return folder
-    draft = folder.with_suffix(".draft")
+    """A directory with the files of these Debian packages. Nothing is installed, so no service starts."""
+    directory = CACHE / hashlib.sha256(" ".join(packages).encode()).hexdigest()[:12]
+    if directory.exists():
+        return directory
+    draft = directory.with_suffix(".draft")
     shutil.rmtree(draft, ignore_errors=True)
     for name in ("bin", "sbin", "lib"):
         (draft / "usr" / name).mkdir(parents=True)
@@ -38,7 +38,7 @@ def unpacked(packages: Sequence[str]) -> Path:
     for package in draft.glob("*.deb"):
         call("sh", "-c", 'dpkg-deb --fsys-tarfile "$0" | tar -x --keep-directory-symlink', package, cwd=draft)
         package.unlink()
-    return draft.rename(folder)
+    return draft.rename(directory)
 
 
 def not_installed(packages: Sequence[str]) -> list[str]:
@@ -48,15 +48,15 @@ def not_installed(packages: Sequence[str]) -> list[str]:
 
 
 def kernel() -> tuple[Path, str]:
-    """The folder with the kernel, its modules and busybox, and the kernel's release."""
+    """The directory with the kernel, its modules and busybox, and the kernel's release."""
     depends = run("apt-cache", "depends", "linux-image-amd64").out.split()
     if "Depends:" not in depends:
         pytest.skip("apt knows no linux-image-amd64: this needs Debian, after apt-get update")
-    folder = unpacked([depends[depends.index("Depends:") + 1], "busybox-static"])
-    (modules,) = (folder / "usr/lib/modules").iterdir()
+    directory = unpacked([depends[depends.index("Depends:") + 1], "busybox-static"])
+    (modules,) = (directory / "usr/lib/modules").iterdir()
     if not (modules / "modules.dep").exists():
-        call("/sbin/depmod", "-b", folder, modules.name)
-    return folder, modules.name
+        call("/sbin/depmod", "-b", directory, modules.name)
+    return directory, modules.name
 
 
 def write_initrd(tree: Path, boot: Path, release: str, files: dict[str, str]) -> Path:
@@ -80,15 +80,15 @@ def write_initrd(tree: Path, boot: Path, release: str, files: dict[str, str]) ->
 
 def in_guest(
     script: str,
-    folder: Path,
+    directory: Path,
     packages: Sequence[str] = (),
     shared: Sequence[Path] = (),
     qemu_flags: Sequence[str] = (),
     timeout: int = 900,
 ) -> Outcome:
-    """Runs a bash script as root, in `folder`, which is the one place where its files outlast it.
+    """Runs a bash script as root, in `directory`, which is the one place where its files outlast it.
 
-    `packages` are added to the guest's /usr. `shared` folders are seen read-only under their own paths.
+    `packages` are added to the guest's /usr. `shared` directories are seen read-only under their own paths.
     """
     if platform.machine() != "x86_64" or not shutil.which("qemu-system-x86_64"):
         pytest.skip("the guest needs an x86-64 machine with qemu")
@@ -96,16 +96,16 @@ def in_guest(
     layers = [boot / "usr", Path("/usr")]
     if missing := not_installed(packages):
         layers.insert(0, unpacked(missing) / "usr")
-    # Each share: its folder here, its place in the guest, and the mount options.
+    # Each share: its directory here, its place in the guest, and the mount options.
     shares = [(path, f"/layers/{place}", "ro,cache=loose") for place, path in enumerate(layers)]
     shares += [(path, path, "ro,cache=loose") for path in (ROOT, BUILD, *shared)]
-    shares.append((folder, folder, "cache=mmap"))
+    shares.append((directory, directory, "cache=mmap"))
 
-    own = folder / ".guest"
+    own = directory / ".guest"
     shutil.rmtree(own, ignore_errors=True)
     files = {
         "shares": "".join(f"share{n} {options} {place}\n" for n, (_, place, options) in enumerate(shares)),
-        "job": f"cd {shlex.quote(str(folder))}\n"
+        "job": f"cd {shlex.quote(str(directory))}\n"
         "bash .guest/script >.guest/out 2>.guest/err; echo $? >.guest/code",
     }
     initrd = write_initrd(own / "tree", boot, release, files)

@@ -51,15 +51,24 @@ def has_local(engine):
     return engine == "docker" and shutil.which("docker") and run("docker", "info").code == 0
 
 
-def with_engine(engine, folder, script):
+def with_engine(engine, directory, script):
     """Runs a script in which $engine works and has the image as $image."""
     script_head = f"engine={engine} image=localhost/ncclbench:test\n"
     if has_local(engine):
         build = f"docker build -q -f {ROOT}/docker/Dockerfile --target cpu -t $image {ROOT} || exit\n"
-        return run("bash", "-c", script_head + build + script, cwd=folder, timeout=3600)
+        return run("bash", "-c", script_head + build + script, cwd=directory, timeout=3600)
     tree = image_tree()
-    run("tar", "-cf", folder / "without-usr.tar", "-C", tree, "--exclude=./usr/*", "--exclude=./var/*/*", ".")
-    return in_guest(script_head + PREPARE_GUEST + script, folder, ENGINE_PACKAGES[engine], timeout=3600)
+    run(
+        "tar",
+        "-cf",
+        directory / "without-usr.tar",
+        "-C",
+        tree,
+        "--exclude=./usr/*",
+        "--exclude=./var/*/*",
+        ".",
+    )
+    return in_guest(script_head + PREPARE_GUEST + script, directory, ENGINE_PACKAGES[engine], timeout=3600)
 
 
 def mounts(engine):

@@ -54,10 +54,10 @@ job port-down $anything
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
     """Boots once for all the runs. Gives a function from a run's name to its exit code and report."""
-    folders = [tmp_path_factory.mktemp(f"g{number}") for number in (1, 2)]
-    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folders[0] / "key")
-    run("cp", folders[0] / "key", folders[0] / "key.pub", folders[1])
-    ends = [folder / "cable" for folder in folders]
+    directories = [tmp_path_factory.mktemp(f"g{number}") for number in (1, 2)]
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", directories[0] / "key")
+    run("cp", directories[0] / "key", directories[0] / "key.pub", directories[1])
+    ends = [directory / "cable" for directory in directories]
 
     def boot(number, script):
         own, other = ends if number == 1 else reversed(ends)
@@ -65,7 +65,7 @@ def job(tmp_path_factory):
         nic = f"virtio-net-pci,netdev=lan,mac=52:54:00:00:00:0{number}"
         flags = ["-smp", "1", "-netdev", cable, "-device", nic]
         return in_guest(
-            f"number={number}\n{BOOT}{script}", folders[number - 1], qemu_flags=flags, timeout=3000
+            f"number={number}\n{BOOT}{script}", directories[number - 1], qemu_flags=flags, timeout=3000
         )
 
     kernel()  # fetched once, before two threads want it
@@ -73,8 +73,10 @@ def job(tmp_path_factory):
         outcomes = list(pool.map(boot, (1, 2), (LAUNCHER, WORKER)))
 
     def result_of(name):
-        print(outcomes, (folders[0] / f"{name}.log").read_text())
-        return int((folders[0] / f"{name}.code").read_text()), load_report(folders[0] / f"{name}.json")
+        print(outcomes, (directories[0] / f"{name}.log").read_text())
+        return int((directories[0] / f"{name}.code").read_text()), load_report(
+            directories[0] / f"{name}.json"
+        )
 
     return result_of
 

@@ -25,7 +25,7 @@ def ip_commands(interfaces):
         yield f"link show dev {name}"  # makes the kernel catch up with the carrier
 
 
-def ask(set_up):
+def query_oracle(set_up):
     script = 'ip -batch - >/dev/null && "$@"'
     done = subprocess.run(
         ["unshare", "--net", "sh", "-c", script, "sh", sys.argv[1], "nccl", sys.argv[2]],
@@ -44,4 +44,4 @@ def ask(set_up):
 
 if __name__ == "__main__":
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        json.dump(list(pool.map(ask, json.load(sys.stdin))), sys.stdout)
+        json.dump(list(pool.map(query_oracle, json.load(sys.stdin))), sys.stdout)

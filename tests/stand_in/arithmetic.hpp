@@ -10,7 +10,7 @@ namespace stand_in {
 /// The values of ncclDataType_t.
 enum class Type : int { i8, u8, i32, u32, i64, u64, f16, f32, f64, bf16, f8e4m3, f8e5m2 };
 
-/// The values of ncclRedOp_t, and one that stands forevery operator made by ncclRedOpCreatePreMulSum.
+/// The values of ncclRedOp_t, and one that stands for every operator made by ncclRedOpCreatePreMulSum.
 enum class Op : int { sum, prod, max, min, avg, premul_sum };
 
 using Scalar = std::array<std::byte, 8>;

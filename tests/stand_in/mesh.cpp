@@ -16,7 +16,7 @@ namespace {
 
 enum class Verdict { welcome, counts_differ, rank_taken };
 
-/// Waits forevery rank, and tells each of them about the others.
+/// Waits for every rank, and tells each of them about the others.
 void serve_as_root(const Socket& listener, std::uint64_t secret) {
   std::vector<Socket> callers;
   std::map<int, RankInfo> members;
