@@ -85,7 +85,7 @@ std::string launch_with(const Report& report,
       words += fmt::format("-x {} ", shell_word(fmt::format("{}={}", variable, value)));
     }
   }
-  if (inherits && report.launcher.empty()) return fmt::format("export {}# forevery rank", words);
+  if (inherits && report.launcher.empty()) return fmt::format("export {}# for every rank", words);
   return inherits ? fmt::format("{}{} ...", words, report.launcher) : fmt::format("mpiexec {}...", words);
 }
 

@@ -43,7 +43,7 @@ Rule launch_ssh() {
           .explanation =
               "`mpiexec`, `horovodrun` and `deepspeed` start their ranks through ssh, which must work "
               "without a prompt. Open MPI's daemons also log in to each other, unless `--mca "
-              "plm_rsh_no_tree_spawn 1` is given. Open MPI prints the same message about daemons forevery "
+              "plm_rsh_no_tree_spawn 1` is given. Open MPI prints the same message about daemons for every "
               "cause. The line from ssh before that message shows the real cause.",
           .check = check_ssh,
           .consequences = {ids::launch_daemon}};

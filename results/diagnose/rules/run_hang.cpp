@@ -109,7 +109,7 @@ Findings check_hang(const analysis::ReportIndex& report_index) {
                                   analysis::describe_state(*first.state));
   } else if (first.state->phase == Phase::mpi_init) {
     finding.fix =
-        "MPI_Init waits forevery rank. One that printed no line above has not reached it: check its host, "
+        "MPI_Init waits for every rank. One that printed no line above has not reached it: check its host, "
         "and any script that starts it";
   } else if (awake.size() > 1) {
     finding.evidence.push_back({Grade::observed, "all ranks are in the same state, so no host is blamed"});
