@@ -127,7 +127,7 @@ def test_a_file_that_open_mpi_reads_is_given_to_it(tmp_path):
         ("n[1-4]\n", "scontrol show hostnames"),
         ("a;reboot\n", "is not a valid host name"),
         ("-F\n", "is not a valid host name"),
-        ("-l@a\n", "is no user name"),
+        ("-l@a\n", "is not a valid user name"),
         ("# nothing\n", "names no host"),
     ],
 )

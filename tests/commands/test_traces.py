@@ -130,7 +130,7 @@ def test_bad_input(tmp_path):
         ((save(tmp_path / "list", "8K\nmany of them\n"),), "line 2"),
         ((save(tmp_path / "points", "fc;819.200\n"),), "line 1"),
         ((save(tmp_path / "commas", "8K\n819,200\n"),), "line 2"),
-        ((two, "--fusion", "big"), "'big' is no size"),
+        ((two, "--fusion", "big"), "'big' is not a size"),
         ((two, "--strategy", "ring"), "'ring' is none of"),
         ((two, "--json", two), "would be overwritten"),
     ]:
