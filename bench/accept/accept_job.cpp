@@ -42,12 +42,12 @@ void require_memory(const runtime::Context& context, const Process& self, std::u
                     static_cast<std::uint64_t>(context.placement().sharing_machine) / 4
               : self.gpus[0].memory_bytes.value_or(0) / 3;
   if (bytes > max_bytes) {
-    throw InputError(fmt::format("too little memory for a size of {}: each rank has room for {}. Lower -e",
+    throw InputError(fmt::format("too little memory for a size of {}: each rank can allocate {}. Lower -e",
                                  format_size(bytes), format_size(max_bytes)));
   }
 }
 
-/// What the doctor holds against hosts, and the pairs that its probes could not connect.
+/// The faults that the doctor found on hosts, and the pairs that its probes could not connect.
 std::vector<GroupTest> failed_checks(const Report& facts) {
   std::vector<GroupTest> tests;
   for (const Finding& finding : diagnose::diagnose(facts)) {
@@ -141,13 +141,13 @@ class Acceptance {
   }
 
   std::vector<std::string> usable_hosts() const {
-    std::set<std::string> sick = excluded_hosts(facts_.pairs);
+    std::set<std::string> unhealthy = excluded_hosts(facts_.pairs);
     for (const GroupTest& test : facts_.groups) {
-      if (test.hosts.size() == 1 && !test.failure.empty()) sick.insert(test.hosts[0]);
+      if (test.hosts.size() == 1 && !test.failure.empty()) unhealthy.insert(test.hosts[0]);
     }
     std::vector<std::string> hosts;
     for (const Host& host : facts_.hosts) {
-      if (!sick.contains(host.name)) hosts.push_back(host.name);
+      if (!unhealthy.contains(host.name)) hosts.push_back(host.name);
     }
     return hosts;
   }

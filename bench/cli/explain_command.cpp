@@ -14,7 +14,7 @@
 namespace ncclbench::cli {
 namespace {
 
-/// The rule that an argument names, unless a file has that name. Throws for what can only be a misspelt id.
+/// The rule that an argument names, unless a file has that name. Throws for what can only be a misspelled id.
 const diagnose::Rule* rule_asked_for(const std::string& argument) {
   std::error_code ignored;
   if (std::filesystem::exists(argument, ignored)) return nullptr;
@@ -44,8 +44,9 @@ ExitCode explain_command(const Invocation& invocation) {
   bool list = false;
   bool markdown = false;
   auto* logs =
-      app.add_option("LOG", inputs,
-                     "One job's files, gzipped or not, or folders; - for standard input. Or a finding's id")
+      app.add_option(
+             "LOG", inputs,
+             "One job's files, gzipped or not, or directories; - for standard input. Or a finding's id")
           ->type_name("");
   auto* json = app.add_option("--json", output.json_file,
                               "Write a report too; with -, the text goes to standard error")

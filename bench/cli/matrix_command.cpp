@@ -37,9 +37,9 @@ void add_matrix_options(CLI::App& app, MatrixArguments& arguments) {
       ->excludes(plan);
   app.add_option("--out", arguments.dir, "For the reports, logs and comparison; a rerun resumes")
       ->type_name("DIR");
-  app.add_flag("--dry-run", arguments.dry_run, "Print the commands of one launch of each, and run none");
+  app.add_flag("--dry-run", arguments.dry_run, "Print the commands for each configuration, and run nothing");
   add_number(app, "--repeats", arguments.repeats, 1, 1000, "Launches of each configuration (3)");
-  add_number(app, "--time-limit", arguments.time_limit_s, 1, 1'000'000, "For one launch (1800)")
+  add_number(app, "--time-limit", arguments.time_limit_s, 1, 1'000'000, "The time limit of one launch (1800)")
       ->type_name("SECONDS");
   app.add_option("--json", arguments.json_file, "Write the comparison here too; - is standard output")
       ->type_name("FILE");
@@ -58,13 +58,13 @@ matrix::MatrixPlan plan_from(const MatrixArguments& arguments) {
   if (arguments.automatic && !arguments.hosts.names_hosts())
     throw InputError("--auto needs --hostfile or -H");
   if (arguments.dir.empty() && !arguments.dry_run)
-    throw InputError("--out must name a folder for the results");
+    throw InputError("--out must name a directory for the results");
   if (!arguments.json_file.empty()) require_writable(arguments.json_file);
 
   // Dead networks are tried too, and each would be waited for a minute.
   matrix::MatrixPlan plan = arguments.automatic ? matrix::MatrixPlan{.hostfile = arguments.hosts.read(),
                                                                      .arguments = {"-T", "15"},
-                                                                     .configs = {matrix::default_recipe}}
+                                                                     .configs = {matrix::default_config}}
                                                 : matrix::read_plan(arguments.plan, arguments.hosts.read());
   plan.arguments += arguments.run_flags;
   plan.repeats = arguments.repeats.value_or(plan.repeats);
@@ -92,7 +92,7 @@ compare::Recommendation recommend(const matrix::Matrix& matrix, const matrix::Ru
   const launcher::MpiexecCommand line = matrix.line_of(winner);
   compare::Recommendation recommendation{
       .label = winner.name,
-      .reason = matrix::reason_for_winner(matrix.runs_of(winner), matrix.runs_of(matrix::default_recipe)),
+      .reason = matrix::reason_for_winner(matrix.runs_of(winner), matrix.runs_of(matrix::default_config)),
       .settings = winner.variables,
       .launch_line = shell_line(line.command(Argv{launcher::own_program()} + arguments.run_flags)),
   };
@@ -133,7 +133,7 @@ ExitCode measure_matrix(matrix::Matrix& matrix, const MatrixArguments& arguments
   } catch (const os::Interrupted& stop) {
     print(arguments.screen(), "stopped\n");
     if (!matrix.runs().empty()) conclude_matrix(matrix::compare_matrix(matrix.runs()), arguments);
-    throw std::runtime_error(fmt::format("{}; the same command goes on from here", stop.what()));
+    throw std::runtime_error(fmt::format("{}; run the same command again to resume", stop.what()));
   }
   compare::Comparison comparison = matrix::compare_matrix(matrix.runs());
   if (winner) comparison.recommendation = recommend(matrix, *winner, arguments);
@@ -164,7 +164,7 @@ ExitCode matrix_command(const Invocation& invocation) {
   }
   matrix::Matrix matrix(plan, line, arguments.dir.empty() ? "." : arguments.dir,
                         [&](const std::string& progress) { print(arguments.screen(), progress); });
-  // Before any launch, so that a recipe which cannot be spelt as commands costs no time.
+  // Before any launch, so that a configuration which cannot be turned into commands costs no time.
   std::string commands;
   for (const matrix::RunConfig& config : plan.configs)
     commands += fmt::format("# {}\n{}\n", config.name, matrix.commands_of(config));

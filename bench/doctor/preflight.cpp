@@ -16,12 +16,12 @@ namespace {
 
 bool has_error(const Report& report) { return has_severity(report.findings, Severity::error); }
 
-bool is_mended_by_pinning(const Finding& finding) {
+bool is_fixed_by_pinning(const Finding& finding) {
   return finding.severity != Severity::info && finding.id != ids::nic_far &&
          (finding.id.starts_with("nic.") || finding.id == ids::net_unreachable || finding.id == ids::net_mtu);
 }
 
-/// The trial launches of a line that the logins found nothing against.
+/// The trial launches of an mpiexec command that passed the ssh checks.
 class Trial {
  public:
   Trial(const PreflightOptions& options, launcher::CheckedLaunch& checked)
@@ -64,22 +64,22 @@ class Trial {
                                        {.limit = time_to_start() + time_for_gpus_and_probes});
   }
 
-  /// Where the libraries would pick a bad network, pins the line to the best one, if a second trial bears it
-  /// out.
+  /// Where the libraries would pick a bad network, pins the line to the best one, if a second trial confirms
+  /// it.
   Report check_networks(const std::string& program) {
     Report report = run_doctor(line_, program);
-    const analysis::ReportIndex cluster(report);
-    const diagnose::NetworkChoice best = diagnose::best_network(cluster);
-    if (best.empty() || std::ranges::none_of(report.findings, is_mended_by_pinning)) return report;
+    const analysis::ReportIndex report_index(report);
+    const diagnose::NetworkChoice best = diagnose::best_network(report_index);
+    if (best.empty() || std::ranges::none_of(report.findings, is_fixed_by_pinning)) return report;
 
     launcher::MpiexecCommand pinned = line_;
-    const auto variables = diagnose::pinning_variables(cluster, best);
+    const auto variables = diagnose::pinning_variables(report_index, best);
     pinned.set({variables.begin(), variables.end()});
     const Report second = run_doctor(pinned, program);
-    if (has_error(second) || std::ranges::any_of(second.findings, is_mended_by_pinning)) return report;
+    if (has_error(second) || std::ranges::any_of(second.findings, is_fixed_by_pinning)) return report;
     line_ = pinned;
     for (Finding& finding : report.findings) finding.severity = std::max(finding.severity, Severity::warning);
-    report.notes.emplace_back("the line pins the ranks to the best network that reaches every host");
+    report.notes.emplace_back("the command pins the ranks to the best network that reaches every host");
     return report;
   }
 

@@ -16,7 +16,8 @@ namespace {
 /// A job prints its heading once it has started, and its watchdog covers it from before then.
 constexpr Seconds time_to_first_word{180};
 
-/// The line inside the first container, whose image has Open MPI and knows the others by their cards.
+/// The line inside the first container, whose image has Open MPI and knows the others by their ssh
+/// identities.
 launcher::MpiexecCommand line_in_containers(const launcher::MpiexecCommand& outside,
                                             const std::vector<WorkerContainer>& workers) {
   launcher::MpiexecCommand line{
@@ -51,7 +52,8 @@ std::string outcome_in_brief(const Report& report) {
 
 }  // namespace
 
-Matrix::Matrix(MatrixPlan plan, launcher::MpiexecCommand line, const std::filesystem::path& dir, Tell tell)
+Matrix::Matrix(MatrixPlan plan, launcher::MpiexecCommand line, const std::filesystem::path& dir,
+               PrintProgress tell)
     : plan_(std::move(plan)),
       line_(std::move(line)),
       dir_(dir),

@@ -10,7 +10,7 @@ namespace ncclbench::replay {
 /// The gradients lie in the input buffer of `world`, and are packed into its output buffer.
 class GradientExchange {
  public:
-  /// Connects the groups that the workload's exchanges need, and enters why any of them is skipped.
+  /// Connects the groups that the workload's exchanges need, and records why any of them is skipped.
   GradientExchange(runtime::BenchmarkRunner& runner, measure::CommGroup& world,
                    std::vector<traces::Tensor> gradients, Workload& workload, std::uint64_t max_bytes);
 
@@ -22,7 +22,7 @@ class GradientExchange {
  private:
   void connect_hosts(runtime::BenchmarkRunner& runner);
 
-  std::vector<measure::ReplayOp> moves_of(const Exchange& exchange) const;
+  std::vector<measure::ReplayOp> ops_of(const Exchange& exchange) const;
   void add_bucket(std::vector<measure::ReplayOp>& ops, const traces::Bucket& bucket,
                   traces::Strategy strategy) const;
   void add_sum(std::vector<measure::ReplayOp>& ops, std::uint64_t count, traces::Strategy strategy) const;

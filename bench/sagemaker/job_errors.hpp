@@ -9,8 +9,8 @@
 
 namespace ncclbench::sagemaker {
 
-// What the hosts see of each other outside the ranks. The ids are the catalogue's, and the fixes are those
-// that SageMaker leaves to its users.
+// What the hosts see of each other outside the ranks. The ids are those of the rule registry, and the fixes
+// are those that SageMaker leaves to its users.
 
 /// Ends a job with a diagnosis.
 class JobError : public std::runtime_error {
@@ -20,8 +20,8 @@ class JobError : public std::runtime_error {
 };
 
 Finding names_unresolved(const Argv& hosts, const std::string& why, Seconds waited);
-Finding hosts_absent(const Argv& hosts, const std::string& witness, const std::string& why, Seconds waited);
-Finding host_silent(const std::string& host, const std::string& witness, Seconds silence);
+Finding hosts_absent(const Argv& hosts, const std::string& observer, const std::string& why, Seconds waited);
+Finding host_silent(const std::string& host, const std::string& observer, Seconds silence);
 Finding host_gone(const std::string& host);
 Finding job_stopped(const std::string& signal, const std::string& host);
 

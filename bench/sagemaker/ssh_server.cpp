@@ -38,7 +38,7 @@ SshServer::SshServer(std::filesystem::path dir, const std::string& host) : dir_(
                                  }};
   sshd_ = std::async(std::launch::async, os::run_child, entry({"worker"}), options);
   try {
-    identity_ = await_card();
+    identity_ = await_identity();
     identity_.name = host;  // the container's own name is not the listed one
   } catch (...) {
     unwanted_ = true;
@@ -46,9 +46,9 @@ SshServer::SshServer(std::filesystem::path dir, const std::string& host) : dir_(
   }
 }
 
-SshIdentity SshServer::await_card() {
+SshIdentity SshServer::await_identity() {
   const auto has_ended = [this] { return sshd_.wait_for(Seconds(0)) == std::future_status::ready; };
-  // The receiver of a card enters the address that it sees.
+  // The receiver of an identity records the address that it sees.
   const os::ChildResult answer =
       os::run_child(entry({"card", "unknown"}), {.limit = time_for_entry, .unwanted = has_ended});
   if (const std::optional<SshIdentity> identity = SshIdentity::parse(answer.out)) return *identity;

@@ -19,7 +19,8 @@ struct PeerAddress {
 
 PeerAddress peer_address_of(const std::vector<Interface>& interfaces, std::string stack, std::uint16_t port);
 
-/// How to call any process of the job, without MPI and on whichever network works. Any thread may use it.
+/// How to connect to any process of the job, without MPI and on whichever network works. Any thread may use
+/// it.
 struct AddressBook {
   Credentials credentials;
   int self = 0;
@@ -29,9 +30,9 @@ struct AddressBook {
   int size() const { return static_cast<int>(peers.size()); }
 
   /// Over the first network that answers.
-  ConnectResult call(int process, Seconds timeout) const;
+  ConnectResult connect(int process, Seconds timeout) const;
 
-  ConnectResult call(int process, std::span<const Attempt> attempts, Seconds timeout) const;
+  ConnectResult connect(int process, std::span<const Attempt> attempts, Seconds timeout) const;
 };
 
 }  // namespace ncclbench::bootstrap

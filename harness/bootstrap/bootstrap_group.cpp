@@ -4,20 +4,20 @@
 
 namespace ncclbench::bootstrap {
 
-// The first member of a range heads it, and the rest is cut into ranges for its children. Neighbouring
+// The first member of a range heads it, and the rest is cut into ranges for its children. Neighboring
 // processes, which share a host, so stay together.
 BootstrapGroup::BootstrapGroup(BootstrapTransport& control, std::vector<int> processes, int self)
     : transport_(&control),
       processes_(std::move(processes)),
-      place_(static_cast<std::size_t>(std::find(processes_.begin(), processes_.end(), self) -
+      index_(static_cast<std::size_t>(std::find(processes_.begin(), processes_.end(), self) -
                                       processes_.begin())) {
   std::size_t head = 0;
   std::size_t end = processes_.size();
   const auto child_range = [&] { return (end - head - 1 + fan_out - 1) / fan_out; };
-  while (head != place_) {
+  while (head != index_) {
     const std::size_t length = child_range();
     parent_ = processes_[head];
-    head += 1 + (place_ - head - 1) / length * length;
+    head += 1 + (index_ - head - 1) / length * length;
     end = std::min(end, head + length);
   }
   for (std::size_t child = head + 1; child < end; child += child_range())

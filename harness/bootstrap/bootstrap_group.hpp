@@ -6,8 +6,8 @@
 
 namespace ncclbench::bootstrap {
 
-/// Untimed messages between a job's processes, in order between any two. One thread uses it.
-/// Neither call gives up: a peer that never answers is the watchdog's business.
+/// Untimed messages between a job's processes, in order between any two. One thread uses it. Neither call
+/// gives up: a peer that never answers is left to the watchdog.
 class BootstrapTransport {
  public:
   virtual ~BootstrapTransport() = default;
@@ -15,8 +15,9 @@ class BootstrapTransport {
   virtual std::string receive(int from) = 0;
 };
 
-/// Some of a job's processes, as one of them sees it. Exchanges run over a tree, so that no process talks to
-/// more than `fan_out + 1` others.
+/// A group of the job's processes, as one member sees it. The members use it to exchange facts and results
+/// outside the timed calls, and every member must take part in each exchange. Exchanges run over a tree, so
+/// that no process talks to more than `fan_out + 1` others.
 class BootstrapGroup {
  public:
   static constexpr std::size_t fan_out = 16;
@@ -25,9 +26,9 @@ class BootstrapGroup {
   BootstrapGroup(BootstrapTransport& control, std::vector<int> processes, int self);
 
   const std::vector<int>& processes() const { return processes_; }
-  int self() const { return processes_[place_]; }
-  std::size_t index() const { return place_; }
-  bool is_root() const { return place_ == 0; }
+  int self() const { return processes_[index_]; }
+  std::size_t index() const { return index_; }
+  bool is_root() const { return index_ == 0; }
   BootstrapGroup subgroup(std::vector<int> processes) const {
     return {*transport_, std::move(processes), self()};
   }
@@ -42,7 +43,7 @@ class BootstrapGroup {
  private:
   BootstrapTransport* transport_;
   std::vector<int> processes_;
-  std::size_t place_;
+  std::size_t index_;
   int parent_ = -1;
   std::vector<int> children_;
 };

@@ -18,8 +18,8 @@ enum class Request : std::uint8_t {
   sink,         // a bandwidth probe
   probe,        // probe these paths for me
   state,        // what are you doing?
-  investigate,  // something is wrong, and you are the first in line to speak
-  end,          // the diagnosis is out: stop
+  investigate,  // something is wrong, and you are the lowest rank that can report it
+  end,          // the diagnosis has been reported: stop
   streams,      // which of your CUDA streams have work?
   abort,        // abort NCCL: which of them still have work?
 };
@@ -43,7 +43,7 @@ class Stream {
   std::optional<Frame> receive(Seconds timeout);
 
   /// Sends a request, and returns the payload of the reply.
-  std::optional<std::string> ask(Request request, std::string_view payload, Seconds timeout);
+  std::optional<std::string> round_trip(Request request, std::string_view payload, Seconds timeout);
 
   /// Waits for `poll` events, and returns those that came.
   int await(int events, Seconds timeout) const;

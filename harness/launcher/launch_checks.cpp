@@ -9,7 +9,8 @@
 namespace ncclbench::launcher {
 namespace {
 
-/// One check a method. Each adds obstacles for a host, and changes the line where that mends them.
+/// One check a method. Each records a host's launch problems, and changes the mpiexec command where that
+/// works around them.
 class HostChecker {
  public:
   HostChecker(ResolvedLaunch& fitting, const LaunchRequirements& needs, const SshProbeResult& login)
@@ -23,7 +24,7 @@ class HostChecker {
       add(ids::net_name_resolution, login_.unresolved,
           "check the spelling of HOST, add it to /etc/hosts on every host, or list its address instead");
     } else if (contains(said, "IDENTIFICATION HAS CHANGED")) {
-      stop(fmt::format("if HOST was set up anew, forget its old key: ssh-keygen -R {}",
+      stop(fmt::format("if HOST was reinstalled, remove its old key: ssh-keygen -R {}",
                        port == "22" ? "HOST" : "'[HOST]:" + port + "'"));
     } else if (contains(said, "Host key verification failed")) {
       stop(fmt::format("ssh-keyscan -p {} HOST >> ~/.ssh/known_hosts", port));
@@ -35,11 +36,11 @@ class HostChecker {
     } else if (contains(said, "timed out") || contains(said, "No route") || contains(said, "unreachable")) {
       stop(fmt::format("check that HOST is up, and that no firewall drops TCP port {}", port));
     } else {
-      stop(fmt::format("this must end at once, with no prompt: ssh -p {} HOST true", port));
+      stop(fmt::format("this must finish immediately, with no prompt: ssh -p {} HOST true", port));
     }
   }
 
-  void check_way_back() {
+  void check_callback() {
     const Argv missed = login_.all("misses");
     if (missed.empty() || !login_.all("reaches").empty()) return;
     add(ids::launch_daemon,
@@ -55,8 +56,8 @@ class HostChecker {
     const std::string daemon = login_.answer("daemon");
     const std::string beside = mpiexec.dir + "/" + mpiexec.daemon();
     const bool is_hydra = mpiexec.family == Mpiexec::Family::hydra;  // which calls it by its full path
-    const std::string not_on_path =
-        fmt::format("{}: command not found on a login's PATH ({})", mpiexec.daemon(), login_.answer("path"));
+    const std::string not_on_path = fmt::format("{}: command not found on the ssh login's PATH ({})",
+                                                mpiexec.daemon(), login_.answer("path"));
     if (daemon.empty() || (is_hydra && daemon != beside && !contains(mpiexec.dir, "/usr/bin"))) {
       add(ids::launch_daemon, fmt::format("{}, nor at {}", not_on_path, beside),
           fmt::format("install the same MPI ({}) on HOST, under {}", mpiexec.version, mpiexec.dir));
@@ -64,14 +65,14 @@ class HostChecker {
       line_.prefix = std::filesystem::path(mpiexec.dir).parent_path();
       const std::string other = login_.answer("daemon_on_path");
       if (!needs_.prefix_is_default) {
-        mend(ids::launch_daemon,
-             other.empty() ? not_on_path : "a login's PATH leads to another MPI's " + other,
-             fmt::format("mpiexec --prefix {} ...", shell_word(line_.prefix)));
+        add_workaround(ids::launch_daemon,
+                       other.empty() ? not_on_path : "the ssh login's PATH finds another MPI's " + other,
+                       fmt::format("mpiexec --prefix {} ...", shell_word(line_.prefix)));
       }
     }
     for (const std::string& lack : login_.all("daemon_lacks"))
       add(ids::launch_library_missing, fmt::format("{}: {}", daemon, lack),
-          "install it on HOST, or add its folder to /etc/ld.so.conf");
+          "install it on HOST, or add its directory to /etc/ld.so.conf");
   }
 
   void check_program() {
@@ -79,12 +80,14 @@ class HostChecker {
     const std::string typed = needs_.command.front();
     if (found.empty()) {
       add(ids::launch_executable_missing,
-          fmt::format("{} is not there, nor on a login's PATH ({})", needs_.program, login_.answer("path")),
+          fmt::format("{} is not there, nor on the ssh login's PATH ({})", needs_.program,
+                      login_.answer("path")),
           copy_there(needs_.program));
     } else if (login_.answer("program_as_typed").empty() && !needs_.is_ncclbench) {
-      mend(ids::launch_executable_missing,
-           fmt::format("{} is not found by a login, whose PATH is {}", typed, login_.answer("path")),
-           "name it in full: " + shell_word(found));
+      add_workaround(
+          ids::launch_executable_missing,
+          fmt::format("{} is not found by an ssh login, whose PATH is {}", typed, login_.answer("path")),
+          "give its absolute path: " + shell_word(found));
     }
     if (!login_.answer("lacks_script").empty()) {
       const bool with_dir = !login_.answer("lacks_folder").empty() && !needs_.script.starts_with('/');
@@ -99,12 +102,13 @@ class HostChecker {
     const Argv lacks = login_.all("program_still_lacks");
     for (const std::string& lack : lacks) {
       add(ids::launch_library_missing, fmt::format("{}: {}", program, lack),
-          "install it on HOST, or put its folder in LD_LIBRARY_PATH here, for the line to pass on");
+          "install it on HOST, or add its directory to LD_LIBRARY_PATH here, so that the mpiexec command "
+          "passes it on");
     }
     if (!lacks.empty() || line_.mpiexec.family == Mpiexec::Family::hydra) return;
     for (const std::string& lack : login_.all("program_lacks"))
-      mend(ids::launch_library_missing, fmt::format("{}: {}", program, lack),
-           "mpiexec -x LD_LIBRARY_PATH ...");
+      add_workaround(ids::launch_library_missing, fmt::format("{}: {}", program, lack),
+                     "mpiexec -x LD_LIBRARY_PATH ...");
   }
 
   void check_slots(ListedHost& host) {
@@ -114,8 +118,8 @@ class HostChecker {
     if (gpus == 0 || host.slots <= gpus || !needs_.is_ncclbench) return;
     host.slots = gpus;
     line_.hostfile.path.clear();
-    mend(ids::launch_slots, fmt::format("{} slots are listed for {} GPUs", *listed, gpus),
-         fmt::format("NCCL takes one rank a GPU: HOST slots={}", gpus));
+    add_workaround(ids::launch_slots, fmt::format("{} slots are listed for {} GPUs", *listed, gpus),
+                   fmt::format("NCCL needs one rank per GPU: HOST slots={}", gpus));
   }
 
  private:
@@ -128,7 +132,7 @@ class HostChecker {
     fitting_.problems.push_back({{.kind = kind, .host = login_.host.name, .text = text}, fix});
   }
 
-  void mend(const char* kind, const std::string& text, const std::string& fix) {
+  void add_workaround(const char* kind, const std::string& text, const std::string& fix) {
     add(kind, text, fix);
     fitting_.problems.back().worked_around = true;
   }
@@ -141,8 +145,9 @@ class HostChecker {
 
 using SshProbeResults = std::vector<const SshProbeResult*>;
 
-/// A daemon tries the launcher's addresses in turn, and waits minutes on one that swallows its packets.
-void choose_way_back(MpiexecCommand& line, const LaunchRequirements& needs, const SshProbeResults& logins) {
+/// A daemon tries the launcher's addresses in turn, and waits minutes on one that drops its packets.
+void choose_callback_address(MpiexecCommand& line, const LaunchRequirements& needs,
+                             const SshProbeResults& logins) {
   const auto missed_by_any = [&](const std::string& address) {
     return std::ranges::any_of(
         logins, [&](const SshProbeResult* login) { return has(login->all("misses"), address); });
@@ -182,12 +187,12 @@ void choose_variables(ResolvedLaunch& fitting, const SshProbeResults& logins) {
     return false;
   });
   if (lost.empty() || fitting.line.mpiexec.family == Mpiexec::Family::hydra) return;
-  fitting.notes.push_back(
-      fmt::format("{} would not reach the other hosts without the line's -x", fmt::join(lost, ", ")));
+  fitting.notes.push_back(fmt::format("{} would not reach the other hosts without -x in the mpiexec command",
+                                      fmt::join(lost, ", ")));
 }
 
-/// Ranks that spin on too few processors take seconds for a call. Containers may share a machine unseen.
-void yield_where_crowded(ResolvedLaunch& fitting, const std::vector<SshProbeResult>& logins) {
+/// Ranks that spin on too few CPUs take seconds for a call. Containers may share a machine unseen.
+void yield_if_oversubscribed(ResolvedLaunch& fitting, const std::vector<SshProbeResult>& logins) {
   std::map<std::string, int> ranks_on;
   for (std::size_t i = 0; i < logins.size(); ++i) {
     const std::string machine = logins[i].answer("machine");
@@ -210,22 +215,22 @@ ResolvedLaunch resolve_launch(const MpiexecCommand& line, const LaunchRequiremen
       continue;
     }
     reached.push_back(&logins[i]);
-    fitter.check_way_back();
+    fitter.check_callback();
     if (!logins[i].is_local) fitter.check_daemon();
     fitter.check_program();
     fitter.check_libraries();
     fitter.check_slots(fitting.line.hostfile.hosts[i]);
   }
-  choose_way_back(fitting.line, needs, reached);
+  choose_callback_address(fitting.line, needs, reached);
   choose_program(fitting, needs, reached);
   choose_variables(fitting, reached);
-  yield_where_crowded(fitting, logins);
+  yield_if_oversubscribed(fitting, logins);
 
   const int slots = fitting.line.hostfile.slots();
   if (line.ranks > slots && reached.size() == logins.size()) {
     fitting.problems.push_back(
         {{.kind = ids::launch_slots,
-          .text = fmt::format("{} ranks are wanted, and the hosts have {} slots", *line.ranks, slots)},
+          .text = fmt::format("{} ranks are requested, and the hosts have {} slots", *line.ranks, slots)},
          fmt::format("ask for --np {}, or list more slots", slots)});
   }
   return fitting;

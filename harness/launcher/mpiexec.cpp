@@ -28,7 +28,7 @@ Settings callers_settings() {
 MpiexecCommand initial_mpiexec_command(const std::string& mpiexec, Hostfile hostfile) {
   const std::string path = os::find_program(mpiexec);
   if (path.empty())
-    throw InputError(mpiexec + " is not installed here, or not on PATH. --mpiexec names another");
+    throw InputError(mpiexec + " is not installed here, or not on PATH. Use --mpiexec to give its path");
   const os::ChildResult version = os::run_child({path, "--version"}, {.limit = Seconds(120)});
   std::optional<Mpiexec> known = identify_mpiexec(version.out + version.err);
   if (!known) {
@@ -63,7 +63,7 @@ std::string own_message(const os::ChildResult& result) {
 Report report_of_failed_launch(const os::ChildResult& result) {
   Report report = report_without_ranks();
   report.findings = logs::explain_failed_launch(result.err + "\n" + result.out);
-  // Where no rule knows the cause, the exit and the last words say more than the first error.
+  // Where no rule knows the cause, the exit code and the last lines say more than the first error.
   std::erase_if(report.findings, [](const Finding& finding) { return finding.id == ids::run_failed; });
   if (has_severity(report.findings, Severity::error)) return report;
 

@@ -67,7 +67,7 @@ std::vector<double> sample_sequence(CommGroup& world, std::span<const ReplayOp> 
                     });
 }
 
-/// A hang is put down to the largest call.
+/// A hang is attributed to the largest call.
 void announce(monitor::Progress& progress, std::span<const ReplayOp> ops) {
   const ReplayOp& largest = *std::ranges::max_element(
       ops, {}, [](const ReplayOp& op) { return std::pair(op.call.has_value(), op.bytes); });
@@ -76,10 +76,10 @@ void announce(monitor::Progress& progress, std::span<const ReplayOp> ops) {
 
 }  // namespace
 
-void play_sequence(CommGroup& world, std::span<const ReplayOp> ops) { sample_sequence(world, ops, 1, false); }
+void run_sequence(CommGroup& world, std::span<const ReplayOp> ops) { sample_sequence(world, ops, 1, false); }
 
 SequenceTime time_sequence(CommGroup& world, std::span<const ReplayOp> ops, std::optional<int> iterations) {
-  const backend::ProfilerRange range(fmt::format("sequence of {} moves", ops.size()));
+  const backend::ProfilerRange range(fmt::format("sequence of {} operations", ops.size()));
   announce(world.progress, ops);
   // One by one, so that the watchdog sees progress while it is not known how long the whole takes.
   const Seconds pilot(sample_sequence(world, ops, 1, true).front());

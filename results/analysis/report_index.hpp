@@ -9,7 +9,9 @@
 
 namespace ncclbench::analysis {
 
-/// A report with the indexes that keep rules near linear in the number of ranks. The report must outlive it.
+/// A read-only view of a report, with lookup tables for its hosts, processes, addresses and events. Rules and
+/// verdicts query it instead of searching the report, which keeps their cost nearly linear in the number of
+/// ranks. The report must outlive it.
 class ReportIndex {
  public:
   explicit ReportIndex(const Report& facts);
@@ -36,7 +38,7 @@ class ReportIndex {
 };
 
 /// The two ends of a process's socket. Nothing unless exactly one host holds the peer's address.
-std::optional<ProbeResult> path_of(const ReportIndex& cluster, const Process& process,
+std::optional<ProbeResult> path_of(const ReportIndex& report_index, const Process& process,
                                    const Connection& connection);
 
 }  // namespace ncclbench::analysis

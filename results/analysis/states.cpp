@@ -46,7 +46,8 @@ std::vector<int> ranks_with_stuck_gpu(const Report& report) {
       idle += stream == StreamState::idle && (!process.state->in_library || count > 1) ? 1 : 0;
     }
   }
-  // Not every kernel heeds an abort, so a stream that stays busy only stands out against others that did not.
+  // Not every kernel ends on an abort, so a stream that stays busy only stands out against others that did
+  // not.
   const bool stands_out = (waiting > 0 && stuck.size() <= waiting + idle) ||
                           (stuck.size() == 1 && idle + 1 == report.ranks.size());
   return stands_out ? stuck : std::vector<int>();
@@ -82,12 +83,12 @@ std::string describe_state(const ProcessState& state) {
   return fmt::format("no progress for {:.0f} s {}", state.idle_s, place_of(state));
 }
 
-std::vector<Evidence> rank_states(const ReportIndex& cluster) {
+std::vector<Evidence> rank_states(const ReportIndex& report_index) {
   constexpr std::size_t most_lines = 4;
   std::map<std::string, std::vector<int>> ranks_at;
-  for (const Process* process : processes_with(cluster.report, Contact::answered)) {
+  for (const Process* process : processes_with(report_index.report, Contact::answered)) {
     std::vector<int>& ranks = ranks_at[place_of(*process->state)];
-    ranks.insert(ranks.end(), cluster.ranks_of(*process).begin(), cluster.ranks_of(*process).end());
+    ranks.insert(ranks.end(), report_index.ranks_of(*process).begin(), report_index.ranks_of(*process).end());
   }
   std::vector<Evidence> lines;
   for (const auto& [place, ranks] : ranks_at) {

@@ -17,8 +17,8 @@ enum class Stage {
 
 Stage stage_of(const Report& report);
 
-/// For a setting that hangs most jobs: an error once this one has failed, a warning before, and else a
-/// remark.
+/// For a setting that hangs most jobs: an error once this one has failed, a warning before, and otherwise
+/// information.
 Severity severity_of_hazard(const Report& report);
 
 std::vector<const Process*> processes_with(const Report& report, Contact contact);
@@ -30,6 +30,6 @@ std::vector<int> ranks_with_stuck_gpu(const Report& report);
 std::string describe_state(const ProcessState& state);
 
 /// One line for each place at which processes that answered were found.
-std::vector<Evidence> rank_states(const ReportIndex& cluster);
+std::vector<Evidence> rank_states(const ReportIndex& report_index);
 
 }  // namespace ncclbench::analysis

@@ -46,7 +46,7 @@ std::vector<RunSet> baselines_of(const History& history) {
   return baselines;
 }
 
-/// Whether tonight is probably slower, though perhaps not proven so. To turn away every night that looks slow
+/// Whether tonight is probably slower, though perhaps not proven so. To reject every night that looks slow
 /// would leave a noisy cluster with a baseline of lucky ones.
 bool is_suspect(const Comparison& comparison) {
   const std::vector<Change>& changes = comparison.configurations.back().changes;
@@ -57,7 +57,7 @@ bool is_suspect(const Comparison& comparison) {
   });
 }
 
-int gravity(const Comparison& comparison) {
+int severity_rank(const Comparison& comparison) {
   return comparison.configurations.back().verdict == Verdict::slower ? 2 : is_suspect(comparison) ? 1 : 0;
 }
 
@@ -75,9 +75,9 @@ Comparison against_baselines(std::vector<RunSet> baselines, const RunSet& tonigh
         fmt::format("against the {}: {}{}", nights, name(judged.verdict),
                     judged.time_percent ? ", " + format_change(*judged.time_percent) + " time" : ""));
   }
-  Comparison worst =
-      *std::max_element(comparisons.begin(), comparisons.end(),
-                        [](const Comparison& a, const Comparison& b) { return gravity(a) < gravity(b); });
+  Comparison worst = *std::max_element(
+      comparisons.begin(), comparisons.end(),
+      [](const Comparison& a, const Comparison& b) { return severity_rank(a) < severity_rank(b); });
   worst.notes.insert(worst.notes.begin(), notes.begin(), notes.end());
   return worst;
 }
@@ -110,7 +110,7 @@ void name_first_bad_night(Comparison& comparison, const History& history) {
       evidence.push_back({Grade::declared, "nothing that is recorded changed that night"});
   }
   finding->evidence.insert(finding->evidence.begin(), evidence.begin(), evidence.end());
-  finding->fix += ". If the change is meant, accept it with --rebaseline REASON";
+  finding->fix += ". If the change is intended, accept it with --rebaseline REASON";
 }
 
 }  // namespace
@@ -123,7 +123,7 @@ Comparison without_baseline(const RunSet& tonight, const Gate& gate) {
   if (usable) comparison.best = tonight.label;
   comparison.configurations.front().verdict = usable ? Verdict::baseline : Verdict::unclear;
   comparison.configurations.front().reason =
-      usable ? "later nights are held against this one" : "a night with an error cannot be the baseline";
+      usable ? "later nights are compared with this one" : "a night with an error cannot be the baseline";
   return comparison;
 }
 

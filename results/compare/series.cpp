@@ -79,7 +79,8 @@ std::string sole_collective(const std::vector<Report>& reports) {
   return named.size() == 1 ? *named.begin() : "";
 }
 
-/// A table whose bandwidths print as 0.00 or so cannot show its collective. It is taken for its neighbours'.
+/// A table whose bandwidths print as 0.00 or so cannot show its collective. It is assumed to be that of the
+/// tables around it.
 bool is_too_slow_to_name(const Report& report) {
   return std::all_of(report.results.begin(), report.results.end(),
                      [](const Row& row) { return row.collective.empty() && row.algbw_GBps < 0.05; });
@@ -131,13 +132,13 @@ bool could_be_equal(const SeriesKey& a, const SeriesKey& b, bool any_ranks) {
 }
 
 std::vector<Series> series_of(const RunSet& runs) {
-  const bool any_sound = std::any_of(runs.reports.begin(), runs.reports.end(), diagnose::is_valid_run);
+  const bool any_valid = std::any_of(runs.reports.begin(), runs.reports.end(), diagnose::is_valid_run);
   const std::string neighbors = sole_collective(runs.reports);
   std::vector<Series> all;
   std::map<KeyFields, std::size_t> places;
   for (std::size_t i = 0; i < runs.reports.size(); ++i) {
     const Report& report = runs.reports[i];
-    if (any_sound && !diagnose::is_valid_run(report)) continue;
+    if (any_valid && !diagnose::is_valid_run(report)) continue;
     const bool borrows_name = is_too_slow_to_name(report);
     std::map<std::size_t, RowsBySize> rows;
     const auto add = [&](const Row& row) {

@@ -85,7 +85,8 @@ void LogReader::read_line(const readers::Line& line) {
 }
 
 void LogReader::read_nccl_line(const readers::Line& line, std::uint64_t times_seen) {
-  // What so many processes say tells none from the rest. Of calls, the last is the one that counts.
+  // A line that so many processes print does not single out any of them. Of calls, the last is the one that
+  // counts.
   constexpr std::uint64_t most_alike = 1 << 14;
   if (times_seen > most_alike && !contains(line.text, "opCount")) return;
   const std::optional<readers::NcclLogLine> nccl = readers::parse_nccl_line(line.text);
@@ -114,7 +115,7 @@ void LogReader::take_matches(const std::vector<int>& places, const readers::Line
       case Role::finished:
       case Role::progress:
       case Role::connected:
-      case Role::started: take_sign_of_life(place, line); break;
+      case Role::started: record_progress_line(place, line); break;
       case Role::launcher: launcher_ = std::min(launcher_.value_or(place), place); break;
       case Role::placement:
         if (matched_.can_afford(place, line.text.size())) placements_.add(capture(place, line.text).details);
@@ -139,7 +140,7 @@ void LogReader::take_message(int place, const readers::Line& line) {
   runs_.add(place, line);
 }
 
-void LogReader::take_sign_of_life(int place, const readers::Line& line) {
+void LogReader::record_progress_line(int place, const readers::Line& line) {
   const Role role = signatures()[static_cast<std::size_t>(place)].role;
   const bool is_work = role == Role::progress || role == Role::finished;
   if (is_work && milestones_.progress + milestones_.finished == 0)

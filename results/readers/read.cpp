@@ -31,7 +31,7 @@ std::vector<Report> read_log(TextSource& text) {
                                     : "holds no ncclbench report and no output of nccl-tests, OSU or IMB"));
 }
 
-/// Whether a file in a folder could be a launch's output, going by its name.
+/// Whether a file in a directory could be a launch's output, going by its name.
 bool may_hold_runs(const fs::path& file) {
   constexpr std::array others{".err", ".html", ".png", ".jpg", ".svg",  ".pdf", ".xml",  ".csv",
                               ".md",  ".toml", ".sh",  ".py",  ".prom", ".db",  ".xlsx", ".lock"};
@@ -56,7 +56,7 @@ Input read_dir(const fs::path& dir, Detail detail) {
       input.passed_over.emplace_back(reason.what());
     }
   }
-  if (input.files.empty()) throw InputError(dir.string() + ": no file in this folder holds a run");
+  if (input.files.empty()) throw InputError(dir.string() + ": no file in this directory holds a run");
   return input;
 }
 

@@ -74,16 +74,16 @@ std::string render_verdicts(const Report& report) {
   if (pairs.size() > 6) text += labelled_list("bad pairs", pairs);
   const verdict::Criteria& criteria = host_verdicts.thresholds.criteria;
   if (report.verdicts.size() < 3 && report.baseline.empty() && !criteria.min_busbw_GBps)
-    text += labelled_list("note", {"speed is not judged: that takes three hosts, --min-busbw or --baseline"});
+    text += labelled_list("note", {"speed is not judged: that needs three hosts, --min-busbw or --baseline"});
   return text;
 }
 
 std::string render_good_hosts(const Report& report) {
-  const analysis::ReportIndex cluster(report);
+  const analysis::ReportIndex report_index(report);
   std::string text;
   for (const std::string& name : hosts_judged(report, HostResult::pass)) {
-    const Host* host = cluster.host(name);
-    const std::size_t slots = cluster.processes_on(name).size();
+    const Host* host = report_index.host(name);
+    const std::size_t slots = report_index.processes_on(name).size();
     text += printable(host != nullptr && !host->node.empty() ? host->node : name) +
             (slots > 0 ? fmt::format(" slots={}\n", slots) : "\n");
   }

@@ -40,12 +40,12 @@ std::string declared_line(const Report& report) {
 
 /// What the reader must know to weigh the bytes of RDMA, and the counters of trouble on those ports.
 std::string rdma_lines(const Report& report) {
-  const analysis::ReportIndex cluster(report);
+  const analysis::ReportIndex report_index(report);
   Counters trouble;
   std::size_t rails = 0;
   bool from_packets = false;
   for (const Host& host : report.hosts) {
-    for (const RdmaPort* port : analysis::rails_used(cluster, host)) {
+    for (const RdmaPort* port : analysis::rails_used(report_index, host)) {
       if (!port->use) continue;
       ++rails;
       from_packets |= port->use->from_packets;
@@ -57,7 +57,7 @@ std::string rdma_lines(const Report& report) {
   if (rails == 0) return "";
   return fmt::format(
       "{:<10} RDMA is counted by port, with other jobs' and storage traffic{}\n{}", "",
-      from_packets ? ", and here in packets that are taken as full" : "",
+      from_packets ? ", and here estimated from packet counts, assuming full packets" : "",
       trouble.empty() ? "" : "counters   " + printable(analysis::describe_increase(trouble)) + "\n");
 }
 
@@ -66,7 +66,7 @@ std::string rdma_lines(const Report& report) {
 std::string describe_expectation(const Expectation& expected) {
   const std::string reached = expected.percent
                                   ? fmt::format("of which {:.0f}% was reached", *expected.percent)
-                                  : "which takes larger sizes to reach";
+                                  : "which needs larger sizes to reach";
   return fmt::format("{}{} GB/s, {}: {}", expected.inferred ? "roughly " : "",
                      format_figure(expected.busbw_GBps), reached, expected.basis);
 }

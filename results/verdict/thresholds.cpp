@@ -58,7 +58,7 @@ Thresholds::Thresholds(const Report& report)
       usual_(usual_figures({&report.pairs, &report.groups}, kind_of, 3)),
       baseline_(usual_figures({&report.baseline}, kind_at_any_size, 1)),
       floored_hosts_(report.pairs.empty() && (report.hosts.size() < 2 || report.processes.empty()) ? 1 : 2) {
-  // All hosts together have no peer to be held against, only their own luckiest cycle.
+  // All hosts together have no similar test to be compared with, only their own best cycle.
   if (!report.processes.empty())
     std::erase_if(usual_, [](const auto& entry) { return std::get<0>(entry.first) > 2; });
   // Copies within a host's memory differ by a third from one launch to the next.
@@ -92,7 +92,7 @@ std::optional<double> Thresholds::baseline_for(const GroupTest& test) const {
 
 std::string Thresholds::failure_reason(const GroupTest& test) const {
   if (!test.failure.empty()) return test.failure;
-  if (!test.busbw_GBps) return "there is no figure";
+  if (!test.busbw_GBps) return "there is no result";
   const double busbw = *test.busbw_GBps;
   const auto reaches = [&](const std::string& against) {
     return fmt::format("{} reaches {} GB/s, {}", test.collective, format_figure(busbw), against);
@@ -109,11 +109,11 @@ std::string Thresholds::failure_reason(const GroupTest& test) const {
     return short_of(busbw / *due, "baseline's");
   if (test.hosts.size() != floored_hosts_ || test.collective == tcp_stream) return "";
   if (busbw < criteria.min_busbw_GBps)
-    return reaches(fmt::format("below the floor of {:g}", *criteria.min_busbw_GBps));
+    return reaches(fmt::format("below the minimum of {:g}", *criteria.min_busbw_GBps));
   if (!criteria.max_latency_us || (test.latency_us && test.latency_us <= criteria.max_latency_us)) return "";
   return test.latency_us ? fmt::format("the smallest size takes {} us, above the limit of {:g}",
                                        format_figure(*test.latency_us), *criteria.max_latency_us)
-                         : "no small size was measured to hold against --max-latency";
+                         : "no small size was measured to compare with --max-latency";
 }
 
 }  // namespace ncclbench::verdict

@@ -54,7 +54,7 @@ def test_the_stopped_stream_among_a_process_s_gpus(processes, flags, rank):
 def test_ranks_that_look_alike_are_not_blamed(switches):
     job = gpu_job(3, *ONE_SIZE, "-n", 5, "-T", 2, env=switches)
     assert_ended(job, "run.hang", hosts=[], ranks=[])
-    assert "cannot be told apart" in text_of(job.first)
+    assert "in the same state" in text_of(job.first)
 
 
 def test_a_rank_that_stops_on_the_host_is_told_from_those_that_wait_on_their_gpus():
@@ -93,7 +93,7 @@ STATED_BY_NCCL = {
 
 @pytest.mark.parametrize("ending", ["error", "wait"])
 @pytest.mark.parametrize("finding", STATED_BY_NCCL)
-def test_a_live_run_finds_what_explain_finds_in_nccl_s_words(finding, ending):
+def test_a_live_run_finds_what_explain_finds_in_nccls_log(finding, ending):
     switches = {"STAND_IN_FAULT": f"{ending},rank=1,bytes=1024", "STAND_IN_WARNING": STATED_BY_NCCL[finding]}
     job = gpu_lab_job(*ONE_SIZE, "-n", 2, "-T", 2, hosts=3, env=switches)
     assert_ended(job, finding, hosts=["n3" if finding == "net.unreachable" else "n2"])

@@ -92,7 +92,7 @@ def test_a_kernel_from_before_the_profile_adds_no_time(tmp_path):
     assert workload_of(trace, tmp_path)["traced_communication_us"] == 50
 
 
-def test_an_idle_or_killed_rank_is_passed_over(tmp_path):
+def test_an_idle_or_killed_rank_is_skipped(tmp_path):
     for rank, text in enumerate(
         ["", pytorch_trace(CALLS, rank=1, world=3), pytorch_trace([], rank=2, world=3)]
     ):
@@ -130,7 +130,7 @@ def test_bad_input(tmp_path):
         ((save(tmp_path / "list", "8K\nmany of them\n"),), "line 2"),
         ((save(tmp_path / "points", "fc;819.200\n"),), "line 1"),
         ((save(tmp_path / "commas", "8K\n819,200\n"),), "line 2"),
-        ((two, "--fusion", "big"), "'big' is no size"),
+        ((two, "--fusion", "big"), "'big' is not a size"),
         ((two, "--strategy", "ring"), "'ring' is none of"),
         ((two, "--json", two), "would be overwritten"),
     ]:

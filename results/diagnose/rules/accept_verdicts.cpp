@@ -7,9 +7,9 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Finding finding_for_verdicts(const analysis::ReportIndex& cluster, HostResult result) {
+Finding finding_for_verdicts(const analysis::ReportIndex& report_index, HostResult result) {
   Finding finding{.severity = Severity::error};
-  for (const HostVerdict& own : cluster.report.verdicts) {
+  for (const HostVerdict& own : report_index.report.verdicts) {
     if (own.verdict != result) continue;
     finding.hosts.push_back(own.host);
     if (!own.reasons.empty()) add_evidence(finding, Grade::observed, own.host + ": " + own.reasons.front());
@@ -17,24 +17,25 @@ Finding finding_for_verdicts(const analysis::ReportIndex& cluster, HostResult re
   return finding;
 }
 
-Findings check_failed_hosts(const analysis::ReportIndex& cluster) {
-  Finding finding = finding_for_verdicts(cluster, HostResult::fail);
+Findings check_failed_hosts(const analysis::ReportIndex& report_index) {
+  Finding finding = finding_for_verdicts(report_index, HostResult::fail);
   if (finding.hosts.empty()) return {};
-  const bool all = finding.hosts.size() == cluster.report.verdicts.size() && finding.hosts.size() > 1;
+  const bool all = finding.hosts.size() == report_index.report.verdicts.size() && finding.hosts.size() > 1;
   finding.summary = format_hosts(finding.hosts) + (all ? " all failed" : " failed");
   finding.fix =
-      all ? "look for what they share: the settings, the switch, or a floor that is set too high"
-          : "mend or send back these hosts; --good-hosts FILE writes a hostfile of those that passed";
+      all ? "check what these hosts share (settings, switch), and whether the required bandwidth is set too "
+            "high"
+          : "repair or replace these hosts; --good-hosts FILE writes a hostfile of those that passed";
   return {finding};
 }
 
-Findings check_unclear_hosts(const analysis::ReportIndex& cluster) {
-  Finding finding = finding_for_verdicts(cluster, HostResult::unclear);
+Findings check_unclear_hosts(const analysis::ReportIndex& report_index) {
+  Finding finding = finding_for_verdicts(report_index, HostResult::unclear);
   finding.summary = format_hosts(finding.hosts) + " could be neither passed nor failed";
-  for (const GroupTest& test : cluster.report.groups) {
+  for (const GroupTest& test : report_index.report.groups) {
     if (!test.hosts.empty() || test.failure.empty()) continue;
     add_evidence(finding, Grade::observed, fmt::format("{} names no host: {}", test.file, test.failure));
-    if (finding.hosts.empty()) finding.summary = "a run failed on hosts that are not known";
+    if (finding.hosts.empty()) finding.summary = "a run failed, and its hosts are not known";
   }
   if (finding.evidence.empty()) return {};
   finding.fix = "test these hosts again, together with at least two that have passed";
@@ -44,25 +45,23 @@ Findings check_unclear_hosts(const analysis::ReportIndex& cluster) {
 }  // namespace
 
 Rule accept_failed() {
-  return {
-      .id = ids::accept_failed,
-      .title = "Hosts failed the acceptance test",
-      .explanation =
-          "A host fails where its set-up or equipment is at fault, where it fails by itself, or where all "
-          "of its pairs (at least two) or most of them (at least three) are slow or fail. The report's "
-          "`verdicts` have the reasons of each.",
-      .check = check_failed_hosts,
-      .consequences = {ids::net_slow_link}};
+  return {.id = ids::accept_failed,
+          .title = "Hosts failed the acceptance test",
+          .explanation =
+              "A host fails if its set-up or hardware is faulty, if it fails when tested alone, or if all of "
+              "its pairs (at least two) or most of them (at least three) are slow or fail. The report's "
+              "`verdicts` give the reasons for each host.",
+          .check = check_failed_hosts,
+          .consequences = {ids::net_slow_link}};
 }
 
 Rule accept_unclear() {
-  return {
-      .id = ids::accept_unclear,
-      .title = "Hosts could not be judged",
-      .explanation =
-          "These hosts were not measured with a sound partner, or took part in a bad test that no one host "
-          "explains. A missing measurement is never a pass.",
-      .check = check_unclear_hosts};
+  return {.id = ids::accept_unclear,
+          .title = "Hosts could not be judged",
+          .explanation =
+              "These hosts were not measured with a healthy partner, or took part in a failed test that no "
+              "single host explains. A missing measurement is never a pass.",
+          .check = check_unclear_hosts};
 }
 
 }  // namespace ncclbench::diagnose::rules

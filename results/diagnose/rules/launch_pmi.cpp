@@ -5,30 +5,32 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_pmi(const analysis::ReportIndex& cluster) {
-  return from_variants(cluster, ids::launch_pmi,
+Findings check_pmi(const analysis::ReportIndex& report_index) {
+  return from_variants(report_index, ids::launch_pmi,
                        {{{"gds", "dstore", "ds12", "ds21"},
                          "PMIx cannot share the job's data with the ranks",
-                         launch_with(cluster.report, {{"PMIX_MCA_gds", "hash"}})},
+                         launch_with(report_index.report, {{"PMIX_MCA_gds", "hash"}})},
                         {{"munge", "psec"},
                          "PMIx in the ranks and in the launcher disagree on authentication",
-                         launch_with(cluster.report, {{"PMIX_MCA_psec", "^munge"}})},
+                         launch_with(report_index.report, {{"PMIX_MCA_psec", "^munge"}})},
                         {{},
                          "MPI cannot talk to its launcher",
                          "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers), or launch with "
                          "the mpiexec of the program's own MPI"}});
 }
 
-/// A rank that srun starts fails in MPI_Init, with no word of why, where it finds no process interface.
-Findings check_init_under_srun(const analysis::ReportIndex& cluster, const Event& symptom) {
-  if (cluster.report.launcher != "srun" ||
+/// A rank that srun starts fails in MPI_Init, without saying why, where it finds no process interface.
+Findings check_init_under_srun(const analysis::ReportIndex& report_index, const Event& symptom) {
+  if (report_index.report.launcher != "srun" ||
       !analysis::mentions(symptom, {"occurred in MPI_Init", "in PMPI_Init"}))
     return {};
   Finding finding{.severity = Severity::error,
-                  .summary = "MPI_Init failed under srun: most often the two share no process interface",
+                  .summary =
+                      "MPI_Init failed under srun: most often MPI and Slurm have no process interface (PMIx "
+                      "or PMI-2) in common",
                   .fix =
                       "srun --mpi=pmix ... (srun --mpi=list shows what this Slurm offers); if mpiexec in the "
-                      "same allocation fails too, the cause is another"};
+                      "same allocation fails too, the cause is something else"};
   add_log_evidence(finding, symptom);
   return {finding};
 }
@@ -37,7 +39,7 @@ Findings check_init_under_srun(const analysis::ReportIndex& cluster, const Event
 
 Rule launch_pmi() {
   return {.id = ids::launch_pmi,
-          .title = "MPI and its launcher do not speak the same process interface",
+          .title = "MPI and its launcher have no process interface in common",
           .explanation =
               "A rank learns of the others from its launcher, through PMIx or PMI-2. `MPI_Init` fails "
               "where the MPI was built without the one that the launcher offers, where their PMIx "

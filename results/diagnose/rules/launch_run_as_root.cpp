@@ -4,8 +4,8 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_run_as_root(const analysis::ReportIndex& cluster) {
-  return from_events(cluster, ids::launch_run_as_root, "mpiexec refuses to run as root",
+Findings check_run_as_root(const analysis::ReportIndex& report_index) {
+  return from_events(report_index, ids::launch_run_as_root, "mpiexec refuses to run as root",
                      "mpiexec --allow-run-as-root ..., or run as another user");
 }
 
@@ -15,8 +15,8 @@ Rule launch_run_as_root() {
   return {.id = ids::launch_run_as_root,
           .title = "mpiexec refuses to run as root",
           .explanation =
-              "Open MPI refuses to start as root, which is the usual user in a container, unless it is "
-              "told that this is meant.",
+              "Open MPI refuses to start as root, which is the usual user in a container, unless "
+              "`--allow-run-as-root` is given.",
           .check = check_run_as_root};
 }
 

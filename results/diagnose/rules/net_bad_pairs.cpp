@@ -22,15 +22,15 @@ Finding finding_for_links(const verdict::LinkList& links) {
   return finding;
 }
 
-Findings check_bad_pair(const analysis::ReportIndex& cluster) {
-  if (cluster.report.verdicts.empty()) return {};
-  const verdict::HostVerdicts host_verdicts(cluster);
+Findings check_bad_pair(const analysis::ReportIndex& report_index) {
+  if (report_index.report.verdicts.empty()) return {};
+  const verdict::HostVerdicts host_verdicts(report_index);
   const verdict::LinkList& links = host_verdicts.isolation.unexplained;
   if (links.empty()) return {};
   Finding finding = finding_for_links(links);
   finding.summary = links.size() == 1
                         ? fmt::format("the pair of {} and {} is bad", links[0]->a, links[0]->b)
-                        : fmt::format("{} pairs are bad, and no one host explains them", links.size());
+                        : fmt::format("{} pairs are bad, and no single host explains them", links.size());
   finding.fix =
       "trace each pair's route (ibtracert, or traceroute) and check the switch ports that they share";
   if (host_verdicts.verdicts.size() == 2) {
@@ -40,15 +40,16 @@ Findings check_bad_pair(const analysis::ReportIndex& cluster) {
   return {finding};
 }
 
-Findings check_slow_uplink(const analysis::ReportIndex& cluster) {
-  if (cluster.report.verdicts.empty()) return {};
-  const verdict::HostVerdicts host_verdicts(cluster);
+Findings check_slow_uplink(const analysis::ReportIndex& report_index) {
+  if (report_index.report.verdicts.empty()) return {};
+  const verdict::HostVerdicts host_verdicts(report_index);
   const verdict::FaultIsolation& isolation = host_verdicts.isolation;
   if (isolation.partitions.empty()) return {};
   Finding finding = finding_for_links(isolation.between_islands);
   finding.evidence.resize(std::min<std::size_t>(finding.evidence.size(), 3));
   std::vector<std::string> groups;
-  for (const std::vector<std::string>& island : isolation.partitions) groups.push_back(format_hosts(island));
+  for (const std::vector<std::string>& partition : isolation.partitions)
+    groups.push_back(format_hosts(partition));
   if (groups.size() == 1) groups.emplace_back("the others");
   finding.summary =
       fmt::format("the uplink between {} is slow or broken, while each group is fine within itself",
@@ -79,7 +80,7 @@ Rule net_slow_uplink() {
           .title = "The path between two groups of hosts is slow",
           .explanation =
               "In an acceptance test the hosts fall into groups: pairs within a group are fine, and at least "
-              "three quarters of those that leave it are not. That is the mark of a slow or broken uplink "
+              "three quarters of the pairs between groups are not. That indicates a slow or broken uplink "
               "between switches, so no host fails.",
           .check = check_slow_uplink,
           .consequences = {ids::net_slow_link}};

@@ -8,14 +8,14 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-Findings check_name_resolution(const analysis::ReportIndex& cluster) {
-  Findings findings = from_events(cluster, ids::net_name_resolution, "", "");
+Findings check_name_resolution(const analysis::ReportIndex& report_index) {
+  Findings findings = from_events(report_index, ids::net_name_resolution, "", "");
   if (findings.empty()) return {};
   // In a log the host of an event is the one that asked, and the culprit is the name that it asked for.
   Finding& finding = findings.front();
   finding.hosts.clear();
   finding.ranks.clear();
-  for (const Event* event : cluster.events(ids::net_name_resolution)) {
+  for (const Event* event : report_index.events(ids::net_name_resolution)) {
     const std::string name = event->line ? value_of(event->details, "name") : event->host;
     if (!name.empty()) finding.hosts.push_back(name);
   }
@@ -34,10 +34,10 @@ Rule net_name_resolution() {
   return {.id = ids::net_name_resolution,
           .title = "A host name does not resolve",
           .explanation =
-              "A launcher or a rank cannot turn a host's name into an address. Every host must resolve "
-              "every other, since daemons start each other and ranks call rank 0 by name. In Kubernetes a "
-              "pod's name resolves only once the pod is ready and its headless Service exists. A failure "
-              "that a later try overcomes is not reported.",
+              "A launcher or a rank cannot turn a host's name into an address. Every host must resolve every "
+              "other, since daemons start each other and ranks connect to rank 0 by name. In Kubernetes a "
+              "pod's name resolves only once the pod is ready and its headless Service exists. A failure is "
+              "not reported if a later attempt succeeds.",
           .check = check_name_resolution,
           .consequences = {ids::launch_ssh, ids::launch_daemon}};
 }

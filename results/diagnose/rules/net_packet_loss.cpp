@@ -11,8 +11,8 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The benchmark's sockets and the probes together, by pair of hosts.
-std::vector<ProbeResult> segments_by_pair(const analysis::ReportIndex& cluster) {
-  std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(cluster);
+std::vector<ProbeResult> segments_by_pair(const analysis::ReportIndex& report_index) {
+  std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(report_index);
   std::map<std::array<std::string, 3>, ProbeResult> sums;
   const auto add = [&](const ProbeResult& path) {
     if (!carriers[path.from].bytes.contains(path.interface)) return;
@@ -21,10 +21,10 @@ std::vector<ProbeResult> segments_by_pair(const analysis::ReportIndex& cluster) 
     sum->second.segments += path.segments;
     sum->second.retransmits += path.retransmits;
   };
-  for (const ProbeResult& path : cluster.report.paths) add(path);
-  for (const Process& process : cluster.report.processes) {
+  for (const ProbeResult& path : report_index.report.paths) add(path);
+  for (const Process& process : report_index.report.processes) {
     for (const Connection& connection : process.connections) {
-      if (const auto path = analysis::path_of(cluster, process, connection)) add(*path);
+      if (const auto path = analysis::path_of(report_index, process, connection)) add(*path);
     }
   }
   std::vector<ProbeResult> paths;
@@ -33,9 +33,9 @@ std::vector<ProbeResult> segments_by_pair(const analysis::ReportIndex& cluster) 
   return paths;
 }
 
-Findings check_packet_loss(const analysis::ReportIndex& cluster) {
-  if (cluster.report.ending) return {};
-  const std::vector<ProbeResult> paths = segments_by_pair(cluster);
+Findings check_packet_loss(const analysis::ReportIndex& report_index) {
+  if (report_index.report.ending) return {};
+  const std::vector<ProbeResult> paths = segments_by_pair(report_index);
   analysis::ProbeResults lossy;
   analysis::ProbeResults clean;
   ProbeResult total;
@@ -55,11 +55,12 @@ Findings check_packet_loss(const analysis::ReportIndex& cluster) {
   add_culprits_of_paths(finding, lossy, clean);
   for (const ProbeResult* path : lossy) {
     add_evidence(finding, Grade::observed,
-                 fmt::format("{} to {}: {} of {} segments were sent again", path->from, path->to,
+                 fmt::format("{} to {}: {} of {} segments were retransmitted", path->from, path->to,
                              path->retransmits, path->segments));
   }
   finding.summary = fmt::format(
-      "{}{} loses packets: {}% are sent again", fmt::join(finding.interfaces, ","), on_hosts(finding.hosts),
+      "{}{} loses packets: {}% are retransmitted", fmt::join(finding.interfaces, ","),
+      on_hosts(finding.hosts),
       format_figure(100.0 * static_cast<double>(total.retransmits) / static_cast<double>(total.segments)));
   finding.fix = fmt::format(
       "see where they are dropped{1}: ip -s link show {0}; ethtool -S {0} | grep -iE 'drop|err|disc'; then "
@@ -74,9 +75,9 @@ Rule net_packet_loss() {
   return {.id = ids::net_packet_loss,
           .title = "Packets are lost",
           .explanation =
-              "TCP had to send at least one segment in 200 again on a path that carries the data. Each loss "
-              "halves the sender's window, and one at the end of a message costs a time-out of 200 ms. "
-              "Retransmissions that the receiver reports as needless are not counted.",
+              "TCP had to retransmit at least one segment in 200 on a path that carries the data. Each loss "
+              "halves the sender's window, and one at the end of a message costs a timeout of 200 ms. "
+              "Retransmissions that the receiver reports as duplicates are not counted.",
           .check = check_packet_loss,
           .consequences = {ids::net_slow_link, ids::run_straggler, ids::run_noisy}};
 }

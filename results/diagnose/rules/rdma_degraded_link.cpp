@@ -10,10 +10,10 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 /// The rate that at least half of the rails of one name, and of one board, reach.
-std::map<std::string, double> usual_rail_rates(const analysis::ReportIndex& cluster) {
+std::map<std::string, double> usual_rail_rates(const analysis::ReportIndex& report_index) {
   std::map<std::string, std::vector<double>> rates;
-  for (const Host& host : cluster.report.hosts) {
-    for (const RdmaPort* port : analysis::rails_of(cluster, host)) {
+  for (const Host& host : report_index.report.hosts) {
+    for (const RdmaPort* port : analysis::rails_of(report_index, host)) {
       if (!port->rate_Gbps) continue;
       rates[port->name + " " + port->board].push_back(*port->rate_Gbps);
       if (!port->board.empty()) rates[port->board].push_back(*port->rate_Gbps);
@@ -27,15 +27,15 @@ std::map<std::string, double> usual_rail_rates(const analysis::ReportIndex& clus
   return usual;
 }
 
-Findings check_degraded_link(const analysis::ReportIndex& cluster) {
-  if (!analysis::network_matters(cluster)) return {};
-  std::map<std::string, double> usual = usual_rail_rates(cluster);
+Findings check_degraded_link(const analysis::ReportIndex& report_index) {
+  if (!analysis::network_matters(report_index)) return {};
+  std::map<std::string, double> usual = usual_rail_rates(report_index);
   Finding finding;
   bool in_slot = false;
-  for (const Host& host : cluster.report.hosts) {
-    // NCCL may pass over a rail because it is slow.
-    predict::PortList rails = analysis::rails_of(cluster, host);
-    for (const RdmaPort* port : rails.empty() ? predict::PortList() : analysis::due_rails(cluster, host))
+  for (const Host& host : report_index.report.hosts) {
+    // NCCL may skip a rail because it is slow.
+    predict::PortList rails = analysis::rails_of(report_index, host);
+    for (const RdmaPort* port : rails.empty() ? predict::PortList() : analysis::due_rails(report_index, host))
       rails.push_back(port);
     for (const RdmaPort* port : sorted_unique(rails)) {
       const auto report = [&](const std::string& text) {
@@ -43,7 +43,7 @@ Findings check_degraded_link(const analysis::ReportIndex& cluster) {
       };
       const double due = std::max(usual[port->name + " " + port->board], usual[port->board]);
       if (port->rate_Gbps && *port->rate_Gbps < due) {
-        report(fmt::format("{:g} Gbit/s, where its like have {:g}", *port->rate_Gbps, due));
+        report(fmt::format("{:g} Gbit/s, while similar ports have {:g}", *port->rate_Gbps, due));
       } else if (port->link_layer == "InfiniBand" && port->lanes == 1) {
         report(fmt::format("one lane, at {:g} Gbit/s", port->rate_Gbps.value_or(0)));
       }
@@ -72,15 +72,15 @@ Findings check_degraded_link(const analysis::ReportIndex& cluster) {
 }  // namespace
 
 Rule rdma_degraded_link() {
-  return {.id = ids::rdma_degraded_link,
-          .title = "An RDMA link is slower than it should be, or has errors",
-          .explanation =
-              "A rail runs below the rate of its like on the same host or on the others, or on a single "
-              "InfiniBand lane; its PCIe link has trained below what both ends can do; or its error counters "
-              "rose during the run. Counts from before the run are not held against it. One slow rail slows "
-              "every ring.",
-          .check = check_degraded_link,
-          .consequences = {ids::rdma_idle_rail, ids::perf_below_expected, ids::run_straggler}};
+  return {
+      .id = ids::rdma_degraded_link,
+      .title = "An RDMA link is slower than it should be, or has errors",
+      .explanation =
+          "A rail runs below the rate of similar ports on the same host or on other hosts, or on a single "
+          "InfiniBand lane; its PCIe link has trained below what both ends can do; or its error counters "
+          "rose during the run. Errors from before the run are ignored. One slow rail slows every ring.",
+      .check = check_degraded_link,
+      .consequences = {ids::rdma_idle_rail, ids::perf_below_expected, ids::run_straggler}};
 }
 
 }  // namespace ncclbench::diagnose::rules

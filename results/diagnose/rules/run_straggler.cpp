@@ -10,10 +10,10 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 /// Stopped, swapped out or asleep: neither running nor ready to.
-void blame_absent_ranks(Finding& finding, const analysis::ReportIndex& cluster) {
+void blame_absent_ranks(Finding& finding, const analysis::ReportIndex& report_index) {
   std::vector<const Process*> timed;
   std::vector<double> shares;
-  for (const Process& process : cluster.report.processes) {
+  for (const Process& process : report_index.report.processes) {
     if (!process.cpu_use || process.cpu_use->timed_s < 0.3) continue;
     timed.push_back(&process);
     shares.push_back(1 - (process.cpu_use->running_s + process.cpu_use->queued_s) / process.cpu_use->timed_s);
@@ -22,7 +22,7 @@ void blame_absent_ranks(Finding& finding, const analysis::ReportIndex& cluster) 
   const double usual = timed.size() == 2 ? std::min(shares[0], shares[1]) : median(shares);
   for (std::size_t i = 0; i < timed.size(); ++i) {
     if (usual > 0.1 || shares[i] < usual + 0.2) continue;  // a library that sleeps as it waits tells nothing
-    add_culprit_process(finding, cluster, *timed[i]);
+    add_culprit_process(finding, report_index, *timed[i]);
     add_evidence(
         finding, Grade::observed,
         fmt::format(
@@ -31,12 +31,12 @@ void blame_absent_ranks(Finding& finding, const analysis::ReportIndex& cluster) 
   }
 }
 
-void blame_slow_ranks(Finding& finding, const analysis::ReportIndex& cluster) {
-  const Report& report = cluster.report;
+void blame_slow_ranks(Finding& finding, const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
   std::size_t rows = 0;
   std::map<std::size_t, std::vector<double>> ratios;  // by rank, where it stood out
   for (const Row& row : report.results) {
-    // With a root, or at small sizes, ranks have different parts to play.
+    // With a root, or at small sizes, ranks do different amounts of work.
     if (row.root || row.bytes < 256 * KiB || row.rank_times_us.size() < 3 ||
         row.rank_times_us.size() != report.ranks.size())
       continue;
@@ -58,11 +58,12 @@ void blame_slow_ranks(Finding& finding, const analysis::ReportIndex& cluster) {
   }
 }
 
-Findings check_straggler(const analysis::ReportIndex& cluster) {
-  if (cluster.report.ending) return {};
+Findings check_straggler(const analysis::ReportIndex& report_index) {
+  if (report_index.report.ending) return {};
   Finding finding;
-  blame_absent_ranks(finding, cluster);
-  if (finding.evidence.empty() && !analysis::is_oversubscribed(cluster)) blame_slow_ranks(finding, cluster);
+  blame_absent_ranks(finding, report_index);
+  if (finding.evidence.empty() && !analysis::is_oversubscribed(report_index))
+    blame_slow_ranks(finding, report_index);
   if (finding.evidence.empty()) return {};
   finding.summary = "the others wait for " + culprits_of(finding);
   finding.fix = fmt::format(
@@ -75,12 +76,12 @@ Findings check_straggler(const analysis::ReportIndex& cluster) {
 
 Rule run_straggler() {
   return {.id = ids::run_straggler,
-          .title = "One rank holds the others up",
+          .title = "One rank delays the others",
           .explanation =
               "A collective ends when its last rank does, and the mean over ranks hides which that is. A "
-              "rank is named where it was off its processor, without waiting for one, for much more of the "
-              "timed calls than the others; or where its own time differs from the others' by half or more "
-              "at nearly every large size. `-a 3` reports the slowest rank's time.",
+              "rank is named where it was stopped or asleep for much more of the timed calls than the "
+              "others; or where its own time differs from the others' by half or more at nearly every large "
+              "size. `-a 3` reports the slowest rank's time.",
           .check = check_straggler,
           .consequences = {ids::run_noisy}};
 }
