@@ -37,7 +37,7 @@ def test_it_serves_as_a_baseline():
 
 def test_a_history_goes_on_from_where_it_was(tmp_path):
     history = shutil.copytree(FIXTURES / "history-v1", tmp_path / "history")
-    stored = {file: file.read_bytes() for file in history.rglob("*.json") if "index" not in file.name}
+    stored = {file: file.read_bytes() for file in history.rglob("*.json") if file.name != "history.json"}
     code, comparison = compare("--history", history, launches(tmp_path / "tonight", 3, 1.3, sizes=SIZES))
     assert (code, [night["number"] for night in comparison["nights"]]) == (1, [1, 2, 3, 4])
     assert stored
