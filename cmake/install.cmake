@@ -1,8 +1,8 @@
 # `cmake --install build`: the program, its links under nccl-tests' names, the schemas, plans and manual.
 include(GNUInstallDirs)
 
-# An MPI outside the loader's folders, such as HPC-X, must still be found by a rank that ssh started.
-# Built with that path, or CMake pads it with empty entries, which stand for the current folder.
+# An MPI outside the loader's directorys, such as HPC-X, must still be found by a rank that ssh started.
+# Built with that path, or CMake pads it with empty entries, which stand for the current directory.
 set_target_properties(ncclbench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS ncclbench)
 install(PROGRAMS docker/ncclbench-entry TYPE BIN)
@@ -17,7 +17,7 @@ install(FILES packaging/ncclbench.bash RENAME ncclbench
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
-# `cpack`, in the build folder: a .deb, whose dependencies name the oldest glibc that will do, and a tarball.
+# `cpack`, in the build directory: a .deb, whose dependencies name the oldest glibc that will do, and a tarball.
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The ncclbench authors")

@@ -53,7 +53,7 @@ class Element {
                                        [[maybe_unused]] double scale) {
     const std::uint32_t phase = position * 0x9e3779b1U;  // steps by the golden ratio
     const std::uint32_t odd = (position ^ pattern.parity) & 1;
-    const Word random = (hash(phase ^ pattern.key) & ~Word{1}) | odd;  // neighbours always differ
+    const Word random = (hash(phase ^ pattern.key) & ~Word{1}) | odd;  // neighbors always differ
     const Word base =
         static_cast<Word>(pattern.lowest_base) + (random & static_cast<Word>(pattern.base_mask));
     const Word negative = odd & pattern.sign_mask;

@@ -3,7 +3,7 @@
 #
 #   sbatch --nodes=64 --ntasks-per-node=8 --gpus-per-node=8 scripts/accept.sbatch [ACCEPT OPTIONS...]
 #
-# Ask for GPUs by node: with --gpus-per-task a rank cannot reach its neighbours' GPUs, and NVLink goes untested.
+# Ask for GPUs by node: with --gpus-per-task a rank cannot reach its neighbors' GPUs, and NVLink goes untested.
 # NCCLBENCH is the program, where it is not on PATH.
 #
 #SBATCH --job-name=ncclbench-accept

@@ -11,7 +11,7 @@ LAB = ROOT / "scripts" / "lab"
 
 
 @functools.cache
-def obstacle():
+def unavailable_reason():
     """Why this machine cannot make the namespaces. Any other failure of the lab fails the tests."""
     outcome = run(sys.executable, LAB, "--hosts", 1, "true")
     refused = ("lab: cannot make namespaces", "lab: cannot mount", "lab: [Errno 1]", "lab: [Errno 13]")
@@ -20,8 +20,8 @@ def obstacle():
 
 def lab_command(*command, hosts=2, slots=1, networks=(), faults=(), sshd=0):
     """The words that run a command on n1 of a new lab. Skips the test where there can be no lab."""
-    if obstacle():
-        pytest.skip(obstacle())
+    if unavailable_reason():
+        pytest.skip(unavailable_reason())
     if sshd and os.geteuid() != 0:
         pytest.skip("sshd needs root")
     options = [f"--network={network}" for network in networks] + [f"--fault={fault}" for fault in faults]

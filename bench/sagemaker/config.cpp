@@ -11,17 +11,14 @@
 namespace ncclbench::sagemaker {
 namespace {
 
-/// Copying a value recurses, so the depth must be bounded.
-bool is_shallow(int depth, Json::parse_event_t /*event*/, Json& /*value*/) { return depth < 16; }
-
 Json read_object(readers::TextSource& text) {
   try {
-    Json json = Json::parse(text.read_all(MiB), is_shallow);
+    Json json = parse_json(text.read_all(MiB));
     if (!json.is_object()) text.fail("it must hold one JSON object");
     return json;
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
-    text.fail(fmt::format("it is not JSON:{}", message.substr(message.find(']') + 1)));
+    text.fail(fmt::format("it is not JSON: {}", trim(message.substr(message.find(']') + 1))));
   }
 }
 
@@ -33,10 +30,10 @@ std::string scalar_text(const std::string& name, const Json& value) {
 /// The service passes only strings. The SDK makes them with json.dumps in some classes and str in others.
 Json decoded(std::string_view value) {
   std::string text(trim(value));
-  if (text == "None") return nullptr;
+  if (text == "None" || text == "null") return nullptr;
   if (text.starts_with('[') && !contains(text, "\"")) std::ranges::replace(text, '\'', '"');
-  const Json json = Json::parse(text, is_shallow, false);
-  return json.is_string() || json.is_array() || json.is_null() ? json : Json(text);
+  const Json json = parse_json_or_null(text);
+  return json.is_string() || json.is_array() ? json : Json(text);
 }
 
 void add_hyperparameter(Settings& settings, std::string_view spelling, const Json& given) {

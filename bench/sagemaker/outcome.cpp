@@ -98,7 +98,7 @@ std::string pack_outcome(const JobOutcome& outcome) {
 }
 
 JobOutcome unpack_outcome(const std::string& packed) {
-  const Json json = Json::parse(packed);
+  const Json json = parse_json(packed);
   return {static_cast<ExitCode>(json.at(0).get<int>()), json.at(1), json.at(2)};
 }
 

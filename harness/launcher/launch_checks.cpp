@@ -90,7 +90,7 @@ class HostChecker {
           "give its absolute path: " + shell_word(found));
     }
     if (!login_.answer("lacks_script").empty()) {
-      const bool with_dir = !login_.answer("lacks_folder").empty() && !needs_.script.starts_with('/');
+      const bool with_dir = !login_.answer("lacks_dir").empty() && !needs_.script.starts_with('/');
       add(ids::launch_executable_missing,
           fmt::format("{} is not there{}", needs_.script, with_dir ? ", nor is " + needs_.dir : ""),
           copy_there(std::filesystem::path(needs_.dir) / needs_.script));

@@ -34,7 +34,7 @@ call_back() {
 }
 look_around() {
   if command -v bash >/dev/null; then for address in $addresses; do call_back "$address" & done; fi
-  cd "$folder" || say lacks_folder "$folder"
+  cd "$work_dir" || say lacks_dir "$work_dir"
   say uid "$(id -u)"
   say machine "$(cat /proc/sys/kernel/random/boot_id)"
   say cpus "$(getconf _NPROCESSORS_ONLN)"
@@ -47,8 +47,8 @@ look_around() {
 
   found=$(on_path "$daemon") libraries=${LD_LIBRARY_PATH:-}
   say daemon_on_path "$found"
-  if runnable "$mpi_folder/$daemon" >/dev/null && ! [ "$found" -ef "$mpi_folder/$daemon" ]; then
-    found=$mpi_folder/$daemon libraries=${mpi_folder%/*}/lib${libraries:+:}$libraries
+  if runnable "$mpi_dir/$daemon" >/dev/null && ! [ "$found" -ef "$mpi_dir/$daemon" ]; then
+    found=$mpi_dir/$daemon libraries=${mpi_dir%/*}/lib${libraries:+:}$libraries
   fi
   say daemon "$found"
   [ -z "$found" ] || lacks daemon_lacks "$found" "$libraries"
@@ -88,10 +88,10 @@ std::string ssh_probe_script(const MpiexecCommand& line, const LaunchRequirement
   }
   const Settings inputs{{"addresses", is_local ? "" : shell_line(needs.addresses)},
                         {"port", std::to_string(needs.port)},
-                        {"folder", needs.dir},
+                        {"work_dir", needs.dir},
                         {"variables", shell_line(variables)},
                         {"daemon", line.mpiexec.daemon()},
-                        {"mpi_folder", line.mpiexec.dir},
+                        {"mpi_dir", line.mpiexec.dir},
                         {"typed", needs.command.front()},
                         {"program", needs.program},
                         {"script", needs.script},

@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <iosfwd>
 #include <optional>
 #include <string>
 
@@ -19,8 +20,10 @@ using Json = nlohmann::ordered_json;
 std::string dump(const Json& json, int indent = -1);
 
 // These keep the library's parsers and writers out of every other translation unit. They throw its
-// exceptions.
+// exceptions, also for text that is nested more than 64 levels deep.
 Json parse_json(std::string_view text);
+Json parse_json_or_null(std::string_view text);
+Json parse_next_json(std::istream& documents);
 std::string to_cbor(const Json& json);
 Json from_cbor(std::string_view bytes);
 

@@ -84,7 +84,7 @@ History::History(fs::path dir) : dir_(std::move(dir)) {
   const fs::path index = dir_ / "history.json";
   if (!fs::exists(index, error)) return;
   try {
-    const Json json = Json::parse(read_file(index).value_or(""));
+    const Json json = parse_json(read_file(index).value_or(""));
     if (json.at("schema_version").get<int>() > history_schema_version)
       throw InputError("a newer ncclbench wrote it");
     json.at("nights").get_to(nights_);

@@ -34,8 +34,10 @@ std::string filled(std::string_view paragraph) {
 std::string body_of(const diagnose::Rule& rule) {
   std::string text = filled(rule.explanation);
   if (!rule.consequences.empty())
-    text += "\n" + filled(fmt::format("What follows from it is folded into its evidence: `{}`.",
-                                      fmt::join(rule.consequences, "`, `")));
+    text +=
+        "\n" + filled(fmt::format(
+                   "If it causes these findings, they are shown as its evidence and not separately: `{}`.",
+                   fmt::join(rule.consequences, "`, `")));
   return text;
 }
 
@@ -55,10 +57,10 @@ std::string render_rule_manual() {
   std::string text =
       "# Findings\n\n"
       "A live run, `doctor` and [`explain`](troubleshooting.md#another-programs-job-has-failed) share these "
-      "findings. Each names its culprits, its\n"
-      "evidence and a fix. `ncclbench explain ID` prints one entry, and `ncclbench explain --list "
-      "--markdown`\n"
-      "writes this page from the rules.\n\n"
+      "findings.\nThe culprits, the evidence and the fix depend on the case, so they are printed with the "
+      "finding and are not on this page.\n"
+      "`ncclbench explain ID` prints one entry, and `ncclbench explain --list --markdown` writes this "
+      "page.\n\n"
       "| Id | Meaning |\n|---|---|\n";
   for (const diagnose::Rule& rule : rules_by_id()) {
     std::string anchor(rule.id);

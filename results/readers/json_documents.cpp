@@ -12,17 +12,6 @@
 namespace ncclbench::readers {
 namespace {
 
-constexpr int deepest_nesting = 64;
-
-/// Copying or printing a value recurses, so the depth is bounded before either happens.
-void require_shallow(const Json& json, int depth = 1) {
-  if (depth > deepest_nesting)
-    throw InputError(fmt::format("JSON is nested more than {} levels deep", deepest_nesting));
-  for (const Json& part : json) {
-    if (part.is_structured()) require_shallow(part, depth + 1);
-  }
-}
-
 void drop_samples(Json& document) {
   if (!document.contains("results") || !document["results"].is_array()) return;
   for (Json& row : document["results"]) {
@@ -96,9 +85,8 @@ std::vector<Report> read_json_documents(std::string_view text, Detail detail, st
     reports.push_back(read_document(document));
   };
   try {
-    for (Json json; reports.size() < most && !(documents >> std::ws).eof();) {
-      documents >> json;
-      if (json.is_structured()) require_shallow(json);
+    while (reports.size() < most && !(documents >> std::ws).eof()) {
+      Json json = parse_next_json(documents);
       if (json.is_array()) {
         for (Json& document : json) add(document);
       } else {

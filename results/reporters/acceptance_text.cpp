@@ -66,13 +66,15 @@ std::string render_verdicts(const Report& report) {
     const std::vector<std::string> hosts = hosts_judged(report, result);
     if (!hosts.empty()) text += labelled_list(name(result), {format_hosts(hosts)});
   }
-  const verdict::HostVerdicts host_verdicts((analysis::ReportIndex(report)));
-  std::vector<std::string> pairs;
-  for (const verdict::Link* link : host_verdicts.isolation.unexplained)
-    pairs.push_back(verdict::describe_link(*link));
-  // A few of them fit in their finding's evidence.
-  if (pairs.size() > 6) text += labelled_list("bad pairs", pairs);
-  const verdict::Criteria& criteria = host_verdicts.thresholds.criteria;
+  if (verdict::has_unclear_host(report)) {
+    const verdict::HostVerdicts host_verdicts((analysis::ReportIndex(report)));
+    std::vector<std::string> pairs;
+    for (const verdict::Link* link : host_verdicts.isolation.unexplained)
+      pairs.push_back(verdict::describe_link(*link));
+    // A few of them fit in their finding's evidence.
+    if (pairs.size() > 6) text += labelled_list("bad pairs", pairs);
+  }
+  const verdict::Criteria criteria = verdict::criteria_from(report.options);
   if (report.verdicts.size() < 3 && report.baseline.empty() && !criteria.min_busbw_GBps)
     text += labelled_list("note", {"speed is not judged: that needs three hosts, --min-busbw or --baseline"});
   return text;

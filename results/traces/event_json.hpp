@@ -7,9 +7,7 @@
 
 namespace ncclbench::traces {
 
-/// Null where the text is no JSON, or the field is missing.
-inline Json parse_event(std::string_view text) { return Json::parse(text, nullptr, false); }
-
+/// Null if the field is missing.
 inline const Json& field_of(const Json& object, const char* key) {
   static const Json null;
   const auto found = object.find(key);

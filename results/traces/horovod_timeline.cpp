@@ -22,7 +22,8 @@ std::optional<Tensor> output_in(const Json& arguments) {
   const Json& shape = field_of(arguments, "shape");
   if (shape.is_null()) return std::nullopt;
   const std::string text = text_in(arguments, "shape").substr(0, 256);
-  return tensor_of(text_in(arguments, "dtype"), elements_in(shape.is_string() ? parse_event(text) : shape));
+  return tensor_of(text_in(arguments, "dtype"),
+                   elements_in(shape.is_string() ? parse_json_or_null(text) : shape));
 }
 
 }  // namespace
@@ -30,7 +31,7 @@ std::optional<Tensor> output_in(const Json& arguments) {
 void HorovodTimeline::read(std::string_view name, std::string_view json) {
   // Its spans are named in capitals, its marks by a rank, and their ends not at all.
   if (name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") != std::string_view::npos) return;
-  const Json event = parse_event(json);
+  const Json event = parse_json_or_null(json);
   const std::string phase = text_in(event, "ph");
   const std::string process = text_in(event, "pid");
   const double time_us = number_in(event, "ts").value_or(0);

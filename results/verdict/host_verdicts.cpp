@@ -129,4 +129,9 @@ std::vector<std::string> HostVerdicts::hosts_with(HostResult result) const {
   return hosts;
 }
 
+bool has_unclear_host(const Report& report) {
+  return std::any_of(report.verdicts.begin(), report.verdicts.end(),
+                     [](const HostVerdict& own) { return own.verdict == HostResult::unclear; });
+}
+
 }  // namespace ncclbench::verdict

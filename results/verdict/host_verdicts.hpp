@@ -24,4 +24,8 @@ class HostVerdicts {
   std::vector<HostVerdict> verdicts;  // in the order of the report's hosts
 };
 
+/// A bad link that no host's fault explains leaves its hosts unclear. So code that looks for such links can
+/// ask this first, which is much cheaper than working out the verdicts again.
+bool has_unclear_host(const Report& report);
+
 }  // namespace ncclbench::verdict

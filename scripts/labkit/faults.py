@@ -31,12 +31,14 @@ Action = Callable[[Target], None]
 FAULTS: dict[str, tuple[Action, dict[str, str]]] = {}
 
 
-def fault(**defaults: str) -> Callable[[Action], Action]:
-    def enrol(action: Action) -> Action:
-        FAULTS[action.__name__.replace("_", "-")] = (action, defaults)
+def fault(kind: str = "", /, **defaults: str) -> Callable[[Action], Action]:
+    """Registers a fault. Its kind, as `--fault` takes it, is the function's name unless one is given."""
+
+    def register(action: Action) -> Action:
+        FAULTS[kind or action.__name__.replace("_", "-")] = (action, defaults)
         return action
 
-    return enrol
+    return register
 
 
 def prepare(cluster: Lab, text: str) -> Callable[[], None]:

@@ -56,8 +56,8 @@ def no_name(target: Target) -> None:
         drop_lines(Path(f"{DIRECTORY}/hosts"), f" {host.name}\n")
 
 
-@fault(host="n2", network="all")
-def no_way_back(target: Target) -> None:
+@fault("no-way-back", host="n2", network="all")
+def block_callback(target: Target) -> None:
     """a host can be logged in to, but cannot connect to n1"""
     addresses = ", ".join(network.address(1) for network in target.networks)
     for host in target.hosts:

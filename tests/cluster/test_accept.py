@@ -138,7 +138,9 @@ def test_a_stall_that_cannot_be_escaped_leaves_the_verdicts_so_far():
 
 
 @pytest.mark.soak
-def test_sixty_four_ranks(record_property):
-    job = accept(*QUICKLY, "--tolerance", 90, slots=8, timeout=600)
-    assert (job.code, job.report["rank_count"], judged(job, "pass")) == (0, 64, HOSTS), job
+def test_a_slow_host_is_found_among_sixty_four_ranks(record_property):
+    # On a machine with few cores, 64 ranks disturb each other by more than the default tolerance.
+    job = accept(*QUICKLY, "--tolerance", 70, slots=8, faults=["slow-host:host=n5,rate=10mbit"], timeout=900)
+    assert job.report["rank_count"] == 64, job
+    assert_only_these_fail(job, ["n5"])
     record_property("seconds", job.report["duration_s"])

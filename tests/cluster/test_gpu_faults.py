@@ -178,7 +178,7 @@ def doctor_beside(fault, *launcher):
 @pytest.mark.parametrize("fault", LOCAL_LINKS)
 def test_doctor_names_a_bridge_port_that_nccl_would_take(fault):
     job = doctor_beside(fault)
-    (finding,) = [own for own in job.report["findings"] if own["id"] == "nic.virtual-bridge"]
+    (finding,) = (own for own in job.report["findings"] if own["id"] == "nic.virtual-bridge")
     assert (finding["severity"], finding["interfaces"]) == ("warning", [LOCAL_LINKS[fault]]), job
     assert "nic.virtual-bridge" not in doctor_beside(fault, *flags_in(finding["fix"])).alarms
 

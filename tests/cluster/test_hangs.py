@@ -148,7 +148,8 @@ def test_slow_is_not_hung():
 def test_a_nccl_call_that_blocks_or_fails(switches, finding):
     job = local_job(3, *ON_STAND_IN, *TIMEOUT, "-n", 2, env=switches)
     assert_ended(job, finding, ranks=[1] if finding == "run.error" else None)
-    assert {row["bytes"] for row in job.rows} >= (set() if "init" in str(switches) else {8, 512})
+    sizes = {row["bytes"] for row in job.rows}
+    assert not sizes if "init" in str(switches) else sizes >= {8, 512}, job
 
 
 def test_the_perf_names_have_the_watchdog_and_print_no_closing_lines():

@@ -8,7 +8,7 @@ import shutil
 import pytest
 import samples
 from jobs import SHARING_CORES
-from lab import obstacle
+from lab import unavailable_reason
 from support import BUILD, NCCLBENCH, ROOT, run
 from traces import horovod_timeline, pytorch_trace
 
@@ -78,8 +78,8 @@ def test_it_runs(line, directory):
 @pytest.mark.slow
 @pytest.mark.parametrize("line", [line for line in LINES if re.match(r"scripts/lab .*ncclbench", line)])
 def test_it_runs_in_the_lab(line, directory):
-    if obstacle():
-        pytest.skip(obstacle())
+    if unavailable_reason():
+        pytest.skip(unavailable_reason())
     outcome = in_shell(line, directory)
     assert outcome.code == (3 if "--fault" in line else 0), outcome
 

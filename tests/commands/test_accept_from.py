@@ -48,8 +48,9 @@ def test_one_slow_host(tmp_path):
 
 def test_a_host_tested_only_with_an_unhealthy_one_does_not_pass(tmp_path):
     save(pair_runs(tmp_path, slow=["n4"]) / "late.json", report(2, hosts=("n4", "n6")))
-    _, _, hosts = accept_from(tmp_path)
+    _, judged, hosts = accept_from(tmp_path)
     assert (hosts["fail"], hosts["unclear"]) == (["n4"], ["n6"])
+    assert [found["hosts"] for found in judged["findings"] if found["id"] == "accept.unclear"] == [["n6"]]
 
 
 @pytest.mark.parametrize(

@@ -12,21 +12,33 @@ from support import NCCLBENCH, PUBLIC, ROOT, alarms, needs_public_files, run, va
 
 SAMPLES = cases_in(DIRECTORY / "samples")
 
-# A log that ends once NCCL is up is also what a healthy job leaves in NCCL_DEBUG_FILE.
-UNDECIDABLE = {"hang-with-the-host-names-cut-out"}
+UNDECIDABLE = "hang-with-the-host-names-cut-out"
 
 
 def first_of(text):
     return alarms(explain(text))[0]
 
 
+def assert_answered(case):
+    report = explain(case.text)
+    assert case.is_answered_by(report), (case.name, report["findings"])
+    if case.culprit:
+        assert alarms(report)[0]["hosts"] == [case.culprit], case.name
+
+
 @pytest.mark.parametrize("source", sorted(DIRECTORY.iterdir()), ids=lambda path: path.name)
 def test_each_labelled_log_gets_its_cause_and_culprit(source):
     for case in cases_in(source):
-        report = explain(case.text)
-        assert case.is_answered_by(report) != (case.name in UNDECIDABLE), (case.name, report["findings"])
-        if case.culprit:
-            assert alarms(report)[0]["hosts"] == [case.culprit], case.name
+        if case.name != UNDECIDABLE:
+            assert_answered(case)
+
+
+@pytest.mark.xfail(
+    raises=AssertionError, reason="a healthy job's NCCL_DEBUG_FILE also ends when NCCL has been initialised"
+)
+def test_a_hang_whose_log_ends_after_initialisation():
+    cases = {case.name: case for source in DIRECTORY.iterdir() for case in cases_in(source)}
+    assert_answered(cases[UNDECIDABLE])
 
 
 def before_each_line(prefix):
@@ -49,10 +61,9 @@ SAVED_AS = {
 
 
 @pytest.mark.parametrize("way", SAVED_AS)
-@pytest.mark.parametrize("step", [9, pytest.param(1, marks=pytest.mark.soak)])
-def test_a_log_reads_the_same_however_it_was_saved(way, step, tmp_path):
+def test_a_log_reads_the_same_however_it_was_saved(way, tmp_path):
     missed = []
-    for case in SAMPLES[::step]:
+    for case in SAMPLES:
         (tmp_path / "log").write_bytes(SAVED_AS[way](case.text))
         report = json.loads(run(NCCLBENCH, "explain", tmp_path / "log", "--json", "-").out)
         missed += [] if case.is_answered_by(report) else [case.name]
@@ -193,3 +204,11 @@ def test_color_codes_inside_dockers_json_hide_no_error():
     lines = ("step 1 loss 2.5", "\x1b[31mValueError: bad shape\x1b[0m")
     log = "".join(json.dumps({"log": line + "\n"}, separators=(",", ":")) + "\n" for line in lines)
     assert first_of(log)["id"] == first_of("\n".join(lines))["id"] == "run.failed"
+
+
+def test_deeply_nested_json_in_a_docker_line_is_only_text():
+    deep = '{"log":' + "[" * 30000 + "]" * 30000 + ',"stream":"stdout","time":0}\n'
+    assert (
+        first_of(deep + "ORTE does not know how to route a message to the specified daemon\n")["id"]
+        == "launch.daemon"
+    )

@@ -206,7 +206,7 @@ BAD_INPUT = {
     "malformed JSON: parse error at line 2": '{"schema":\n oops}',
     "missing closing quote": json.dumps(report())[:-9],
     "nested more than 64": "[" * 10**6,
-    "levels deep": '{"a":' * 10**5,
+    "levels deep": '{"a":' + "[" * 10**6 + "]" * 10**6 + ',"b":1,"c":2}',
     "format version 2": report(schema_version=2),
     "results: bytes: type must be number": report(results=[{"bytes": "many"}]),
     "negative": report(scale=-1),

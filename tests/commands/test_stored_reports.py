@@ -1,4 +1,4 @@
-"""What an earlier release stored opens whole, and what it offered still exists. The fixtures are never made anew."""
+"""What an earlier release stored opens whole, and what it offered still exists. The fixtures never change."""
 
 import json
 import re

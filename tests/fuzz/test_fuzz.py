@@ -35,7 +35,9 @@ def test_the_readers_survive_fuzzing(tmp_path):
     for step in (["--preset", "fuzz"], ["--build", "build-fuzz", "--target", "fuzz-readers", "-j2"]):
         outcome = run("cmake", *step, cwd=ROOT, timeout=1800)
         assert outcome.code == 0, outcome
-    for number, seed in enumerate(SEEDS + [case.text for case in cases_in(DIRECTORY / "samples")]):
+    logs = [case.text for case in cases_in(DIRECTORY / "samples")]
+    ras_replies = [file.read_text() for file in sorted(ROOT.glob("tests/fixtures/real-nccl/*.ncclras.*"))]
+    for number, seed in enumerate(SEEDS + logs + ras_replies):
         samples.save(tmp_path / "corpus" / str(number), seed)
     limits = f"-max_total_time={SECONDS}", "-timeout=20", "-max_len=4096"
     outcome = run(ROOT / "build-fuzz/fuzz-readers", *limits, "corpus", cwd=tmp_path, timeout=SECONDS + 300)

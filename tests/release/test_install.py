@@ -42,9 +42,9 @@ def test_the_packages(tmp_path):
 
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clone")
-    must("git", "clone", "--quiet", ROOT.as_uri(), folder)
-    return folder
+    directory = tmp_path_factory.mktemp("clone")
+    must("git", "clone", "--quiet", ROOT.as_uri(), directory)
+    return directory
 
 
 def install(clone, prefix, *options):

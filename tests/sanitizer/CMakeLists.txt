@@ -1,6 +1,6 @@
 add_library(sanitizer-defaults OBJECT)
 ncclbench_sources(sanitizer-defaults .)
-target_compile_definitions(sanitizer-defaults PRIVATE REPORT_FOLDER="${PROJECT_BINARY_DIR}/sanitizer-reports")
+target_compile_definitions(sanitizer-defaults PRIVATE REPORT_DIR="${PROJECT_BINARY_DIR}/sanitizer-reports")
 foreach(program ncclbench ncclbench-micro oracle)
   if(TARGET ${program})
     target_link_libraries(${program} PRIVATE sanitizer-defaults)

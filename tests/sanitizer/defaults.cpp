@@ -7,7 +7,7 @@
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the sanitizers' names
 extern "C" {
 
-const char* __asan_default_options() { return "log_path=" REPORT_FOLDER "/report"; }
+const char* __asan_default_options() { return "log_path=" REPORT_DIR "/report"; }
 const char* __tsan_default_options() { return __asan_default_options(); }
 const char* __ubsan_default_options() { return __asan_default_options(); }
 

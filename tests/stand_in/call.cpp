@@ -53,18 +53,30 @@ Reduction reduction_for(const Communicator& comm, const Signature& signature) {
   return found->second.second;
 }
 
-/// Reads only a plain list in NCCL_ALGO. The algorithms that need NVLink or several hosts are never
-/// available.
+/// Whether NCCL_ALGO, such as "Ring,Tree" or "^NVLS;allreduce:Tree", allows an algorithm for a collective.
+bool allows(const std::string& setting, const char* collective, const char* algorithm) {
+  bool allowed = true;
+  std::istringstream parts(setting);
+  for (std::string part; std::getline(parts, part, ';');) {
+    if (const auto colon = part.find(':'); colon != std::string::npos) {
+      if (::strcasecmp(part.substr(0, colon).c_str(), collective) != 0) continue;
+      part.erase(0, colon + 1);
+    }
+    const bool excludes = part.starts_with('^');
+    allowed = excludes;
+    std::istringstream list(part.substr(excludes ? 1 : 0));
+    for (std::string item; std::getline(list, item, ',');) {
+      if (::strcasecmp(item.c_str(), algorithm) == 0) allowed = !excludes;
+    }
+  }
+  return allowed;
+}
+
+/// The algorithms that need NVLink are never available.
 void require_algorithm(const Communicator& comm, Kind kind, Type type) {
   const std::string setting = variable("NCCL_ALGO");
   if (setting.empty() || kind > Kind::reduce || comm.size == 1 || reported_version() < 22400) return;
-  const auto admits = [&](const char* name) {
-    std::istringstream list(setting);
-    for (std::string item; std::getline(list, item, ',');) {
-      if (::strcasecmp(item.c_str(), name) == 0) return true;
-    }
-    return false;
-  };
+  const auto admits = [&](const char* algorithm) { return allows(setting, shape_of(kind).name, algorithm); };
   const bool several_hosts = comm.mesh.host_count() > 1;
   const bool available =
       admits("Ring") ||

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t victim_index = 5;
 
-/// Swaps the first two neighbours that differ, since swapping equal ones would be no fault.
+/// Swaps the first two neighbors that differ, since swapping equal ones would be no fault.
 void swap_neighbors(std::span<std::byte> output, std::size_t element_bytes) {
   const std::size_t count = output.size() / element_bytes;
   for (std::size_t i = 0; i + 1 < count; ++i) {

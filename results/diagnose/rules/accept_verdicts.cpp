@@ -48,9 +48,9 @@ Rule accept_failed() {
   return {.id = ids::accept_failed,
           .title = "Hosts failed the acceptance test",
           .explanation =
-              "A host fails if its set-up or hardware is faulty, if it fails when tested alone, or if all of "
-              "its pairs (at least two) or most of them (at least three) are slow or fail. The report's "
-              "`verdicts` give the reasons for each host.",
+              "A host fails if its set-up or hardware is faulty, or if it fails when tested alone. It also "
+              "fails if it has two or more bad pairs and no good one, or three or more bad pairs and fewer "
+              "good ones. The report's `verdicts` give the reasons for each host.",
           .check = check_failed_hosts,
           .consequences = {ids::net_slow_link}};
 }

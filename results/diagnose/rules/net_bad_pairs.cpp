@@ -23,7 +23,7 @@ Finding finding_for_links(const verdict::LinkList& links) {
 }
 
 Findings check_bad_pair(const analysis::ReportIndex& report_index) {
-  if (report_index.report.verdicts.empty()) return {};
+  if (!verdict::has_unclear_host(report_index.report)) return {};
   const verdict::HostVerdicts host_verdicts(report_index);
   const verdict::LinkList& links = host_verdicts.isolation.unexplained;
   if (links.empty()) return {};
@@ -41,7 +41,7 @@ Findings check_bad_pair(const analysis::ReportIndex& report_index) {
 }
 
 Findings check_slow_uplink(const analysis::ReportIndex& report_index) {
-  if (report_index.report.verdicts.empty()) return {};
+  if (!verdict::has_unclear_host(report_index.report)) return {};
   const verdict::HostVerdicts host_verdicts(report_index);
   const verdict::FaultIsolation& isolation = host_verdicts.isolation;
   if (isolation.partitions.empty()) return {};

@@ -32,6 +32,7 @@ Findings check_slower_path(const analysis::ReportIndex& report_index) {
     if (usual.at(path.network) > own.rate_Gbps) own = {usual.at(path.network), path.network};
     if (path.rates_Gbps.size() > 1) confirmed.insert(path.network);
   }
+  if (probed.empty()) return {};
   const NetworkChoice best = best_network(report_index);
   if (best.empty()) return {};
 
@@ -88,8 +89,9 @@ Rule nic_slower_path() {
           .explanation =
               "The data went, wholly or in part, over a network on which the probes reach at most half of "
               "what they reach on another that every host has. Open MPI stripes large messages evenly over "
-              "all its interfaces, so the slowest one limits the rate. Nominal speeds are not trusted, "
-              "because virtual NICs report arbitrary speeds.",
+              "all its interfaces, so the slowest one limits the rate. A nominal speed alone is not trusted, "
+              "because virtual NICs report arbitrary speeds. Above 8 Gbit/s, where a probe is limited by the "
+              "CPU, the nominal speed must be higher too.",
           .check = check_slower_path,
           .consequences = {ids::run_noisy, ids::run_straggler}};
 }

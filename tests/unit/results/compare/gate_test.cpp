@@ -72,7 +72,7 @@ struct Simulation {
 TEST(GateSimulation, FalseAlarmsAreAtMostOnePercent) {
   EXPECT_LE(Simulation{}.alarm_percent(), 1);
   EXPECT_LE(Simulation{.size_noise = 0.03}.alarm_percent(), 1);
-  EXPECT_LE((Simulation{.launch_noise = 0.01, .night_noise = 0.03}.alarm_percent()), 2);
+  EXPECT_LE((Simulation{.launch_noise = 0.01, .night_noise = 0.03, .trials = 5000}.alarm_percent()), 1);
 }
 
 TEST(GateSimulation, AllTestsTogetherKeepToOnePercentWithoutAThreshold) {
