@@ -29,7 +29,7 @@ class LoadedPmix final : public Pmix {
 
   std::vector<std::string> all_gather(const std::string& own) override {
     pmix::Key key{};
-    fmt::format_to(key.data(), "ncclbench.{}", ++round_);
+    fmt::format("ncclbench.{}", ++round_).copy(key.data(), key.size() - 1);
     std::string text = own;
     pmix::Value value{.type = pmix::Type::string};
     value.data.string = text.data();
