@@ -101,7 +101,7 @@ class Acceptance {
 
     test_rounds(AcceptStage::pair, "pairs", round_robin(usable_hosts(), round_limit, cycle));
     for (int pass = 0; pass < 2; ++pass)
-      test_rounds(AcceptStage::recheck, "suspects",
+      test_rounds(AcceptStage::recheck, pass == 0 ? "suspects" : "suspects again",
                   recheck_rounds(verdict::HostVerdicts(analysis::ReportIndex(facts_)), usable_hosts()));
 
     const std::vector<std::string> passed =

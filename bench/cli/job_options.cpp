@@ -26,7 +26,8 @@ JobArguments::JobArguments(CLI::App& app, const Invocation& invocation, const st
   app.add_option("--label", options.run.label, "A name for this configuration")->type_name("TEXT");
   app.add_flag("--strict", options.strict, "Exit 1 on a warning too");
   app.add_flag("--no-probe", no_probe_, "Do not probe the networks");
-  app.add_option("-T,--timeout", timeout_s_, "Give up after this long without progress (60; 0: never)")
+  app.add_option("-T,--timeout", timeout_s_,
+                 "Give up after this long without progress (60; 0: never). Start-up on GPUs gets 60 s more")
       ->type_name("SECONDS");
 }
 

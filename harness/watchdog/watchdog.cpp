@@ -171,11 +171,12 @@ Seconds Watchdog::investigate(const bootstrap::AddressBook& address_book, Ending
   std::vector<monitor::Observation> observations = query_all_peers(address_book);
   observations[own] = rank_monitor_.observe_with_state();
   const Action action = decide(cause, observations);
-  print_verbose(fmt::format("the watchdog has queried every process after a {}: {}", name(cause),
-                            action == Action::end_run ? "the run ends"
-                            : action == Action::keep_waiting
-                                ? "some still make progress"
-                                : "they are still starting, so it probes the network"));
+  print_verbose(fmt::format(
+      "the watchdog has queried every process after a {}: {}", name(cause),
+      action == Action::end_run ? "the run ends"
+      : action == Action::keep_waiting
+          ? "some still make progress"
+          : "they are still starting, so it probes the network and waits for the start-up allowance to end"));
   if (action == Action::keep_waiting) return 1s;
   Report report = ended_by(cause, report_store_.snapshot(), observations);
   const bool probed = action == Action::probe_network;

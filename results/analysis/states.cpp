@@ -16,7 +16,7 @@ std::string place_of(const ProcessState& state) {
   const std::uint64_t first_unfinished = state.finished_calls.value_or(state.sequence) + 1;
   const std::string calls =
       first_unfinished < state.sequence
-          ? fmt::format("in calls {}-{} on the GPU", first_unfinished, state.sequence)
+          ? fmt::format("in one of calls {}-{}", first_unfinished, state.sequence)
           : fmt::format("{} call {}", state.in_library ? "in" : "after", state.sequence);
   return fmt::format("{}, {} of {}", calls, state.collective, format_size(state.bytes.value_or(0)));
 }

@@ -15,6 +15,7 @@
 namespace ncclbench::logs {
 namespace {
 
+constexpr std::size_t largest_ras_json = 256 * MiB;
 constexpr std::size_t most_ras_entries = 100'000;
 
 template <class... Values>
@@ -30,7 +31,27 @@ bool RasReports::starts_as_json_report(std::string_view start) {
 }
 
 void RasReports::read_json(readers::TextSource& text) {
-  std::string whole = text.read_all(256 * MiB);
+  add_json(text.read_all(largest_ras_json), printable(text.name()), 1);
+}
+
+// As ncclras prints it, a report starts with this key, and its last brace is the only one that is not
+// indented.
+bool RasReports::read_json_line(const readers::Line& line, const std::string& file) {
+  if (open_json_.empty()) {
+    if (!line.text.starts_with(R"(  "nccl_version":)")) return false;
+    open_json_ = "{";
+  }
+  if (line.text.starts_with('}')) {
+    const std::string whole = std::exchange(open_json_, "") + "}";
+    if (contains(whole, R"("communicators_count")")) add_json(whole, file, line.number);
+    return true;
+  }
+  const bool belongs = line.text.starts_with("  ") && open_json_.size() < largest_ras_json;
+  belongs ? open_json_.append(line.text) : open_json_.erase();
+  return belongs;
+}
+
+void RasReports::add_json(std::string whole, const std::string& file, std::uint64_t line) {
   // NCCL 2.28 leaves out this comma for a missing rank.
   RE2::GlobalReplace(&whole, R"(("nvml_dev": *\d+)(\s*"status"))", R"(\1,\2)");
   std::istringstream documents(whole);
@@ -52,8 +73,8 @@ void RasReports::read_json(readers::TextSource& text) {
       for (const nlohmann::json& given : report.at("communicators")) {
         Communicator own{.hash = printable(given.value("hash", "")),
                          .is_whole_job = given.at("size") == gpus.size(),
-                         .file = printable(text.name()),
-                         .line = 1,
+                         .file = file,
+                         .line = line,
                          .report = reports_};
         for (const nlohmann::json& rank : given.at("missing_ranks")) {
           own.missing.push_back(member_of(rank));
@@ -71,7 +92,7 @@ void RasReports::read_json(readers::TextSource& text) {
       }
     }
   } catch (const nlohmann::json::exception& error) {
-    text.fail(fmt::format("this is not a whole report of ncclras: {:.200}", error.what()));
+    throw InputError(fmt::format("{}: this is not a whole report of ncclras: {:.200}", file, error.what()));
   }
 }
 
@@ -79,6 +100,7 @@ bool RasReports::read_line(const readers::Line& line, const std::string& file) {
   static const RE2 totals(R"(\d+ +\S+ +\S+ +\d+ +(\d+))");
   static const RE2 first_group(R"(0 +1 +\S+ +\S+ +(\d+) +\d+ +[A-Z,]+ +[A-Z,]+)");
   static const RE2 heading(R"(#(\d+)-\d+ \(([0-9a-f]+)\) (\w+))");
+  if (read_json_line(line, file)) return true;
   const std::string_view text = trim(line.text);
   if (text == "Job summary") {
     ++reports_;

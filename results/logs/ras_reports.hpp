@@ -18,7 +18,8 @@ class RasReports {
   /// One report, or several after each other. Throws InputError.
   void read_json(readers::TextSource& text);
 
-  /// Returns whether the line belongs to a report's list of errors and warnings.
+  /// Returns whether the line belongs to a report's list of errors and warnings, or to a JSON report that
+  /// stands among other lines. Throws InputError.
   bool read_line(const readers::Line& line, const std::string& file);
 
   bool any() const { return reports_ > 0; }
@@ -49,6 +50,8 @@ class RasReports {
     std::map<std::string, Counts> counts;  // by collective, where the ranks differ
   };
 
+  void add_json(std::string whole, const std::string& file, std::uint64_t line);
+  bool read_json_line(const readers::Line& line, const std::string& file);
   void read_section_line(std::string_view text);
   Event event_about(const Communicator& communicator, const RasRank& member, const char* kind,
                     const std::string& what) const;
@@ -58,6 +61,8 @@ class RasReports {
   int reports_ = 0;
   std::vector<Communicator> communicators_;
   std::vector<RasRank> dead_;
+
+  std::string open_json_;  // the lines so far of a JSON report that stands among other lines
 
   // Within a text report.
   enum class Section { none, dead, missing, counts, other };

@@ -31,7 +31,7 @@ constexpr bool same_abi(OurResult (* /*ours*/)(Ours...), TheirResult (* /*theirs
 }
 
 #define CHECK_FUNCTION(OurType, their_function) \
-  static_assert(same_abi(static_cast<OurType>(nullptr), static_cast<decltype(&their_function)>(nullptr)))
+  static_assert(same_abi(static_cast<OurType>(nullptr), static_cast<decltype(&(their_function))>(nullptr)))
 
 #define CHECK_FIELD(Ours, our_field, Theirs, their_field)                     \
   static_assert(offsetof(Ours, our_field) == offsetof(Theirs, their_field) && \

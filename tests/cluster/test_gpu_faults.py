@@ -74,6 +74,13 @@ def test_an_ecc_error(launch):
     assert job.alarms == ["gpu.hardware"]
 
 
+def test_an_ecc_error_names_the_gpu_of_a_process_that_has_two():
+    job = gpu_job(2, *ONE_SIZE, "-n", 40, "-g", 2, env={"EMULATED_CUDA_FAULT": "ecc,gpu=3,launch=8"})
+    healthy, faulty = (gpu["pci_address"] for gpu in job.report["processes"][1]["gpus"])
+    assert (job.first["id"], faulty in text_of(job.first)) == ("gpu.hardware", True), job
+    assert healthy not in text_of(job.first)
+
+
 def test_an_asynchronous_error_ends_the_wait_and_aborts_the_others():
     job = gpu_job(3, *ONE_SIZE, "-n", 5, "-T", 0, env={"STAND_IN_FAULT": "async,rank=1,bytes=1024"})
     assert_ended(job, "run.error", ranks=[1])

@@ -71,6 +71,14 @@ def test_another_kind_of_call_in_a_text_report():
     assert first_alarm(report) == ("run.collective-mismatch", [1], ["10.0.1.2"])
 
 
+@pytest.mark.parametrize("prefix", ["", "0: ", "2026-01-31T12:00:00Z "])
+def test_a_json_report_among_other_lines(prefix):
+    pasted = "$ ncclras -f json\n" + text_in("stopped-rank.ncclras.json") + "$ exit\n"
+    lines = "".join(prefix + line for line in pasted.splitlines(keepends=True))
+    assert first_alarm(lines) == ("run.hang", [1], ["10.0.1.2"])
+    assert first_alarm("$ ncclras -f json\n" + text_in("count-mismatch.ncclras.json")) == []
+
+
 def test_a_dead_rank():
     dead = ("run.rank-died", [1], ["10.0.1.2"])
     assert first_alarm(text_in("stopped-rank.ncclras.txt").replace("\nINCOMPLETE\n", "\nDEAD\n")) == dead

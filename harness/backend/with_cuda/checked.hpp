@@ -7,10 +7,10 @@
 
 namespace ncclbench::backend {
 
-inline void check_cuda(cudaError_t result, const char* call) {
+inline void check_cuda(cudaError_t result, const char* call, std::string_view place = "") {
   if (result == cudaSuccess) return;
   throw std::runtime_error(
-      fmt::format("{} failed: {} ({})", call, cudaGetErrorString(result), cudaGetErrorName(result)));
+      fmt::format("{} failed{}: {} ({})", call, place, cudaGetErrorString(result), cudaGetErrorName(result)));
 }
 
 }  // namespace ncclbench::backend

@@ -20,7 +20,8 @@ using CudaEvent = Owned<cudaEvent_t, cudaEventDestroy>;
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int index) : index_(index) {
+  explicit CudaDevice(int index)
+      : index_(index), place_(" on the GPU at " + describe_gpu(index).pci_address) {
     activate();
     NCCLBENCH_CUDA(cudaStreamCreateWithFlags, &launch_.stream, cudaStreamNonBlocking);
     stream_.reset(launch_.stream);
@@ -146,12 +147,16 @@ class CudaDevice final : public Device {
   }
 
  private:
+  /// NCCLBENCH_CUDA calls this within the class, so that every error names its GPU.
+  void check_cuda(cudaError_t result, const char* call) const { backend::check_cuda(result, call, place_); }
+
   void forget_mismatches() {
     static constexpr kernels::Mismatches none;
     copy(found_.get(), &none, sizeof none);
   }
 
   int index_;
+  std::string place_;
   kernels::KernelLaunch launch_{};
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   Buffer found_;

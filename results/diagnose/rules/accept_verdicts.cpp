@@ -23,8 +23,8 @@ Findings check_failed_hosts(const analysis::ReportIndex& report_index) {
   const bool all = finding.hosts.size() == report_index.report.verdicts.size() && finding.hosts.size() > 1;
   finding.summary = format_hosts(finding.hosts) + (all ? " all failed" : " failed");
   finding.fix =
-      all ? "check what these hosts share (settings, switch), and whether the required bandwidth is set too "
-            "high"
+      all ? "check what these hosts share (settings, switch), and whether --expect, --min-busbw or "
+            "--baseline asks for too much"
           : "repair or replace these hosts; --good-hosts FILE writes a hostfile of those that passed";
   return {finding};
 }

@@ -10,9 +10,10 @@ namespace ncclbench::diagnose::rules {
 namespace {
 
 Findings check_hardware(const analysis::ReportIndex& report_index) {
-  return from_events(report_index, ids::gpu_hardware, "a GPU is faulty",
-                     "dmesg | grep -i xid; nvidia-smi -q -d ECC,ROW_REMAPPER; then reset the GPU (nvidia-smi "
-                     "-r) or drain the host");
+  return from_events(
+      report_index, ids::gpu_hardware, "a GPU is faulty",
+      "dmesg | grep -i xid; nvidia-smi -q -d ECC,ROW_REMAPPER; then reset that GPU (nvidia-smi "
+      "-r -i PCI_ADDRESS) or drain the host");
 }
 
 /// By model, the number of NVLinks that at least half of the GPUs have.
@@ -42,10 +43,11 @@ std::vector<std::string> defects_among_similar_gpus(const GpuHealth& gpu, int du
 Findings check_gpu_health(const analysis::ReportIndex& report_index) {
   if (!report_index.events(ids::gpu_hardware).empty()) return {};
   std::map<std::string, int> usual = usual_nvlinks(report_index.report);
-  Finding finding{.fix =
-                      "nvidia-smi -q -d PERFORMANCE,ECC,ROW_REMAPPER; nvidia-smi nvlink -s; dmesg | grep -i "
-                      "xid. If the GPU is throttled, check its cooling and power supply. If its link is "
-                      "narrow, reseat it. Otherwise reset the GPU (nvidia-smi -r) or drain the host"};
+  Finding finding{
+      .fix =
+          "nvidia-smi -q -d PERFORMANCE,ECC,ROW_REMAPPER; nvidia-smi nvlink -s; dmesg | grep -i "
+          "xid. If the GPU is throttled, check its cooling and power supply. If its link is "
+          "narrow, reseat it. Otherwise reset the GPU (nvidia-smi -r -i PCI_ADDRESS) or drain the host"};
   for (const Process& process : report_index.report.processes) {
     for (const GpuHealth& gpu : process.gpu_health) {
       const std::vector<std::string> defects = defects_among_similar_gpus(gpu, usual[gpu.name]);

@@ -68,8 +68,7 @@ Finding describe_stuck_gpus(const analysis::ReportIndex& report_index, const std
       fmt::format("the GPU of {} is stuck: {}", culprits_of(finding), analysis::describe_state(*first.state));
   finding.evidence.insert(
       finding.evidence.begin(),
-      {Grade::observed,
-       "when NCCL was aborted, its queued work did not end, and no other GPU had work left"});
+      {Grade::observed, "after NCCL was aborted, the other GPUs became idle, but this GPU did not"});
   finding.fix = fmt::format("on {}, look for an Xid and check that GPU: dmesg -T | grep Xid; nvidia-smi -q{}",
                             first.host, address.empty() ? "" : " -i " + shell_word(address));
   return finding;

@@ -11,6 +11,9 @@ Findings check_interrupted(const analysis::ReportIndex& report_index) {
   Finding finding{.severity = Severity::error,
                   .evidence = analysis::rank_states(report_index),
                   .fix = "allow the job more time, or shorten the sweep with -e or -n"};
+  if (!awake.empty() && awake.front()->state->phase <= Phase::mpi_init)
+    finding.fix =
+        "the job was still starting, so read the launcher's messages: it ends all ranks if one cannot start";
   std::string signal = "a signal";
   std::size_t signalled = 0;
   for (const Process* process : awake) {
