@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "bench/cli/host_options.hpp"
 #include "bench/cli/job_options.hpp"
 #include "bench/cli/number_option.hpp"

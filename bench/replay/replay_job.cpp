@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <set>
+#include <utility>
 
 #include "bench/replay/gradient_exchange.hpp"
 #include "harness/bootstrap/collectives_json.hpp"

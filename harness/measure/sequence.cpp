@@ -1,5 +1,7 @@
 #include "harness/measure/sequence.hpp"
 
+#include <fmt/format.h>
+
 #include "harness/backend/cuda.hpp"
 #include "harness/bootstrap/collectives_json.hpp"
 #include "harness/measure/sampling.hpp"

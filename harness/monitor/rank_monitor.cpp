@@ -1,5 +1,7 @@
 #include "harness/monitor/rank_monitor.hpp"
 
+#include <utility>
+
 #include "harness/bootstrap/collectives_json.hpp"
 #include "harness/inventory/interfaces.hpp"
 #include "harness/monitor/port_traffic.hpp"

@@ -1,5 +1,7 @@
 #include "harness/monitor/rdma_counters.hpp"
 
+#include <utility>
+
 #include "harness/inventory/rdma_ports.hpp"
 #include "harness/inventory/sysfs.hpp"
 #include "results/common/text.hpp"

@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <utility>
+
 #include "results/common/text.hpp"
 #include "results/common/units.hpp"
 #include "results/model/event_kinds.hpp"

@@ -4,6 +4,7 @@
 
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "results/common/text.hpp"
 #include "results/traces/stragglers.hpp"

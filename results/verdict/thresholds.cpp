@@ -7,6 +7,7 @@
 #include "results/analysis/paths.hpp"
 #include "results/common/ranges.hpp"
 #include "results/common/statistics.hpp"
+#include "results/common/text.hpp"
 #include "results/common/units.hpp"
 
 namespace ncclbench::verdict {

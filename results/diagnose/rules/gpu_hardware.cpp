@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "results/analysis/rails.hpp"
 #include "results/analysis/states.hpp"
 #include "results/diagnose/evidence.hpp"

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "results/analysis/rails.hpp"
 #include "results/analysis/states.hpp"
 #include "results/analysis/usage.hpp"
