@@ -1,5 +1,7 @@
 #include "bench/matrix/search.hpp"
 
+#include <algorithm>
+
 #include "bench/matrix/candidates.hpp"
 #include "bench/matrix/ranking.hpp"
 #include "results/diagnose/outcome.hpp"
