@@ -1,12 +1,12 @@
 #include "results/logs/ras_reports.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
 #include <set>
 #include <sstream>
 
+#include "results/common/json_fields.hpp"
 #include "results/common/text.hpp"
 #include "results/common/units.hpp"
 #include "results/model/event_kinds.hpp"
@@ -55,32 +55,32 @@ void RasReports::add_json(std::string whole, const std::string& file, std::uint6
   // NCCL 2.28 leaves out this comma for a missing rank.
   RE2::GlobalReplace(&whole, R"(("nvml_dev": *\d+)(\s*"status"))", R"(\1,\2)");
   std::istringstream documents(whole);
-  const auto member_of = [](const nlohmann::json& rank) {
+  const auto member_of = [](const Json& rank) {
     return RasRank{rank.at("rank"), printable(rank.value("host", "")), std::to_string(rank.value("pid", 0))};
   };
   try {
-    for (nlohmann::json report; !(documents >> std::ws).eof();) {
-      documents >> report;
+    while (!(documents >> std::ws).eof()) {
+      const Json report = parse_next_json(documents);
       ++reports_;
       std::set<std::string> gpus;
-      for (const nlohmann::json& given : report.at("communicators")) {
+      for (const Json& given : report.at("communicators")) {
         for (const char* list : {"ranks", "missing_ranks"}) {
-          for (const nlohmann::json& rank : given.at(list))
+          for (const Json& rank : given.at(list))
             gpus.insert(fmt::format("{} {} {}", rank.value("host", ""), rank.value("pid", 0),
                                     rank.value("cuda_dev", 0)));
         }
       }
-      for (const nlohmann::json& given : report.at("communicators")) {
+      for (const Json& given : report.at("communicators")) {
         Communicator own{.hash = printable(given.value("hash", "")),
                          .is_whole_job = given.at("size") == gpus.size(),
                          .file = file,
                          .line = line,
                          .report = reports_};
-        for (const nlohmann::json& rank : given.at("missing_ranks")) {
+        for (const Json& rank : given.at("missing_ranks")) {
           own.missing.push_back(member_of(rank));
           if (rank.at("status").value("considered_dead", false)) dead_.push_back(own.missing.back());
         }
-        for (const nlohmann::json& rank : given.at("ranks")) {
+        for (const Json& rank : given.at("ranks")) {
           for (const auto& entry : rank.at("collective_counts").items()) {
             Count& count = own.counts[printable(entry.key())][entry.value().get<std::uint64_t>()];
             ++count.ranks;
@@ -91,7 +91,7 @@ void RasReports::add_json(std::string whole, const std::string& file, std::uint6
         communicators_.push_back(std::move(own));
       }
     }
-  } catch (const nlohmann::json::exception& error) {
+  } catch (const Json::exception& error) {
     throw InputError(fmt::format("{}: this is not a whole report of ncclras: {:.200}", file, error.what()));
   }
 }
