@@ -11,7 +11,7 @@ endif()
 find_package(Iconv REQUIRED) # part of glibc, but conda has its own
 
 # What parses and writes large files is fully optimised.
-set(parsing common model readers logs traces)
+set(parsing common model readers dumps logs traces)
 add_library(ncclbench_parsing OBJECT)
 ncclbench_sources(ncclbench_parsing ${parsing})
 target_link_libraries(ncclbench_parsing PUBLIC $<IF:$<BOOL:${NCCLBENCH_PORTABLE}>,fmt::fmt-header-only,fmt::fmt> nlohmann_json::nlohmann_json ZLIB::ZLIB Iconv::Iconv PkgConfig::RE2 Threads::Threads)

@@ -38,6 +38,7 @@ ExitCode replay_command(const Invocation& invocation);
 ExitCode matrix_command(const Invocation& invocation);
 ExitCode compare_command(const Invocation& invocation);
 ExitCode explain_command(const Invocation& invocation);
+ExitCode inspect_command(const Invocation& invocation);
 ExitCode report_command(const Invocation& invocation);
 ExitCode train_command(const Invocation& invocation);
 

@@ -29,7 +29,8 @@ const std::vector<Command> commands{
     {"replay", "Time the collectives of a PyTorch or Horovod trace", replay_command},
     {"matrix", "Run several configurations and compare them", matrix_command},
     {"compare", "What is faster, what differs, is it a regression", compare_command},
-    {"explain", "Name the cause in the log of any failed or slow job", explain_command},
+    {"explain", "Name the cause in the logs or dumps of any failed or slow job", explain_command},
+    {"inspect", "Look at a running job: does it move, and who holds it up", inspect_command},
     {"report", "Show or convert a report or another benchmark's output", report_command},
     {"train", "The entry point of a SageMaker training or Processing job", train_command},
 };

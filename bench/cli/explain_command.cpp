@@ -9,8 +9,6 @@
 #include "results/diagnose/rule_registry.hpp"
 #include "results/logs/explain.hpp"
 #include "results/logs/rule_pages.hpp"
-#include "results/reporters/explanation.hpp"
-#include "results/reporters/json.hpp"
 
 namespace ncclbench::cli {
 namespace {
@@ -31,7 +29,9 @@ const diagnose::Rule* rule_asked_for(const std::string& argument) {
 }  // namespace
 
 ExitCode explain_command(const Invocation& invocation) {
-  CLI::App app("Names the root cause in the log of any failed or slow job.");
+  CLI::App app(
+      "Names the root cause in the logs of any failed or slow job, and in its Flight Recorder dumps, RAS "
+      "reports and py-spy stacks.");
   std::vector<std::string> inputs;
   Output output;
   bool list = false;
@@ -41,15 +41,16 @@ ExitCode explain_command(const Invocation& invocation) {
              "LOG", inputs,
              "One job's files, gzipped or not, or directories; - for standard input. Or a finding's id")
           ->type_name("");
-  auto* json = app.add_option("--json", output.json_file,
-                              "Write a report too; with -, the text goes to standard error")
-                   ->type_name("FILE");
-  auto* lists = app.add_flag("--list", list, "List every finding's id")->excludes(logs, json);
+  output.add_options(app);
+  auto* lists = app.add_flag("--list", list, "List every finding's id")
+                    ->excludes(logs)
+                    ->excludes("--json", "--format", "--output");
   app.add_flag("--markdown", markdown, "With --list: every finding's page")->needs(lists);
   app.add_flag("--strict")->description("Fail on a warning, which this command always does");
   app.footer(
       "Examples:\n"
       "  ncclbench explain slurm-1234.out\n"
+      "  ncclbench explain logs/ dumps/ -o hang.html\n"
       "  kubectl logs --prefix --tail=-1 -l job-name=train | ncclbench explain\n"
       "  ncclbench explain rdma.memlock");
   if (!parse_arguments(app, invocation)) return ExitCode::passed;
@@ -68,9 +69,7 @@ ExitCode explain_command(const Invocation& invocation) {
 
   Report report = logs::explain_logs({inputs.begin(), inputs.end()});
   report.command = without_secrets(invocation.words);
-  if (!output.json_file.empty()) write_file(output.json_file, reporters::render_json(report));
-  std::FILE* screen = screen_beside(output.json_file);
-  print_result(screen, reporters::render_explanation(report, reporters::color_for(screen)));
+  output.write({report});
   return has_severity(report.findings, Severity::warning) ? ExitCode::failed : ExitCode::passed;
 }
 

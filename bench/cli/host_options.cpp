@@ -7,7 +7,7 @@
 
 namespace ncclbench::cli {
 
-void HostArguments::add_options(CLI::App& app) {
+void HostArguments::add_host_options(CLI::App& app) {
   const auto not_empty = [](const std::string& value) { return value.empty() ? "it is empty" : ""; };
   app.option_defaults()->take_last()->group("Hosts");
   CLI::Option* hostfile = app.add_option("--hostfile", file, "In Open MPI's, MPICH's or Horovod's form")
@@ -19,6 +19,10 @@ void HostArguments::add_options(CLI::App& app) {
       ->excludes(hostfile);
   add_number(app, "-p,--ssh-port", ssh_port, 1, 65535, "For hosts that have no port in the list")
       ->type_name("PORT");
+}
+
+void HostArguments::add_options(CLI::App& app) {
+  add_host_options(app);
   add_number(app, "--np", ranks, 1, 1 << 24, "Ranks (default: one per slot)");
   app.add_option("--mpiexec", mpiexec, "The launcher (default: mpiexec on PATH)")->type_name("PATH");
 }

@@ -19,6 +19,9 @@ struct HostArguments {
 
   void add_options(CLI::App& app);
 
+  /// Only those that name the hosts.
+  void add_host_options(CLI::App& app);
+
   bool names_hosts() const { return !file.empty() || !list.empty(); }
 
   /// With no hosts where none are named. Throws InputError.

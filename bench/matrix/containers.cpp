@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/launcher/remote.hpp"
-#include "harness/os/parallel.hpp"
+#include "results/common/parallel.hpp"
 #include "results/common/text.hpp"
 #include "results/model/finding_ids.hpp"
 
@@ -25,7 +25,7 @@ std::string last_line(const os::ChildResult& result) {
 }  // namespace
 
 std::vector<WorkerContainer> reach_workers(std::vector<WorkerContainer> workers) {
-  os::in_parallel(workers.size(), engines_at_once, [&](std::size_t i) {
+  in_parallel(workers.size(), engines_at_once, [&](std::size_t i) {
     WorkerContainer& worker = workers[i];
     worker.is_remote = !launcher::locate_host(worker.host, time_to_connect).is_local;
     for (Argv* command : {&worker.start, &worker.identity, &worker.trust, &worker.remove}) {
@@ -48,7 +48,7 @@ RunningContainers::~RunningContainers() {
       if (!started_[i] || results[i].succeeded() || contains(lower_case(results[i].err), "no such container"))
         continue;
       fmt::print(stderr, "ncclbench: a container may be left until its time limit: {}: {}\n",
-                 printable(shell_line(workers_[i].remove)), printable(results[i].fatal_unless_progress()));
+                 printable(shell_line(workers_[i].remove)), printable(results[i].reason()));
     }
   } catch (const std::exception& error) {
     std::fprintf(stderr, "ncclbench: the containers are left until their time limit: %s\n", error.what());
@@ -76,8 +76,8 @@ std::vector<Event> RunningContainers::start() {
 std::vector<os::ChildResult> RunningContainers::on_each(Argv WorkerContainer::*command,
                                                         const os::ChildOptions& options) const {
   std::vector<os::ChildResult> results(workers_.size());
-  os::in_parallel(workers_.size(), engines_at_once,
-                  [&](std::size_t i) { results[i] = os::run_child(workers_[i].*command, options); });
+  in_parallel(workers_.size(), engines_at_once,
+              [&](std::size_t i) { results[i] = os::run_child(workers_[i].*command, options); });
   return results;
 }
 
@@ -89,10 +89,10 @@ std::vector<Event> RunningContainers::failures(const std::vector<os::ChildResult
     if (result.succeeded()) continue;
     const bool login_failed = workers_[i].is_remote && result.code == code_of_ssh;
     // Docker prints some of its errors on standard output.
-    events.push_back({.kind = login_failed ? ids::launch_ssh : ids::container_start,
-                      .host = workers_[i].host.name,
-                      .text = result.err.empty() && !result.out.empty() ? last_line(result)
-                                                                        : result.fatal_unless_progress()});
+    events.push_back(
+        {.kind = login_failed ? ids::launch_ssh : ids::container_start,
+         .host = workers_[i].host.name,
+         .text = result.err.empty() && !result.out.empty() ? last_line(result) : result.reason()});
   }
   return events;
 }

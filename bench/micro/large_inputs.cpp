@@ -1,4 +1,4 @@
-// A long log is explained, and a long history is gated.
+// A long log and the dumps of a large job are explained, and a long history is gated.
 
 #include <fmt/format.h>
 #include <sys/resource.h>
@@ -45,16 +45,35 @@ void write_long_log(const std::filesystem::path& file, std::streamoff bytes) {
   log << "node7:1056:77 [0] include/alloc.h:178 NCCL WARN Cuda failure 'out of memory'\n";
 }
 
+void record_peak_memory(benchmark::State& state) {
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  state.counters["peak_MB"] = static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
+}
+
 void time_explain(benchmark::State& state) {
   const std::filesystem::path file = scratch_path("job.log");
   const std::int64_t bytes = state.range(0) * 1'000'000;
   write_long_log(file, bytes);
   for ([[maybe_unused]] auto iteration : state) state.SetLabel(logs::explain_logs({file}).findings.at(0).id);
   state.SetBytesProcessed(state.iterations() * bytes);
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
-  state.counters["peak_MB"] = static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
+  record_peak_memory(state);
   std::filesystem::remove(file);
+}
+
+/// The findings are written as JSON too, since that takes memory of its own.
+void time_explain_dumps(benchmark::State& state) {
+  const std::filesystem::path dir = scratch_path("dumps");
+  const std::uint64_t bytes =
+      write_made_up_dumps(dir, static_cast<int>(state.range(0)), 2000, state.range(1) != 0);
+  for ([[maybe_unused]] auto iteration : state) {
+    const Report report = logs::explain_logs({dir});
+    benchmark::DoNotOptimize(reporters::render_json(report));
+    state.SetLabel(report.findings.at(0).summary);
+  }
+  state.counters["input_MB"] = static_cast<double>(bytes) / 1e6;
+  record_peak_memory(state);
+  std::filesystem::remove_all(dir);
 }
 
 Report made_up_launch(int number) {
@@ -91,6 +110,13 @@ BENCHMARK(time_explain)
     ->ArgName("MB")
     ->Arg(1000)
     ->Iterations(1)
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK(time_explain_dumps)
+    ->Name("dumps")
+    ->ArgNames({"ranks", "json"})
+    ->ArgsProduct({{4096}, {0, 1}})
+    ->Iterations(1)
+    ->UseRealTime()
     ->Unit(benchmark::kMillisecond);
 BENCHMARK(time_gate)->Name("gate")->ArgName("reports")->Arg(1000)->Unit(benchmark::kMillisecond);
 

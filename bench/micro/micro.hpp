@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <filesystem>
 #include <functional>
 #include <string>
 
@@ -16,6 +17,10 @@ void register_cpu_reference_check(const std::string& memory, const DeviceMaker& 
 
 /// These need every process of the launch.
 void register_harness_overhead(int rank, int ranks);
+
+/// Writes the Flight Recorder dumps of a job with tensor- and data-parallel groups, in which the middle rank
+/// has stopped on the host. Returns their size.
+std::uint64_t write_made_up_dumps(const std::filesystem::path& dir, int ranks, int entries, bool as_json);
 
 inline void wait_for(backend::Device& device) {
   while (!device.idle()) {

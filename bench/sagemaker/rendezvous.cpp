@@ -7,9 +7,9 @@
 #include "bench/sagemaker/job_errors.hpp"
 #include "harness/bootstrap/connect.hpp"
 #include "harness/bootstrap/listener.hpp"
-#include "harness/os/parallel.hpp"
 #include "harness/os/resolver.hpp"
 #include "harness/os/signals.hpp"
+#include "results/common/parallel.hpp"
 #include "results/common/ranges.hpp"
 #include "results/common/text.hpp"
 
@@ -64,7 +64,7 @@ class RendezvousServer {
       }
       if (Clock::now() > deadline) throw JobError(absence());
       // Resolved again each time, since a name may come late or change while its host starts.
-      os::in_parallel(awaited_.size(), names_at_once, [&](std::size_t i) {
+      in_parallel(awaited_.size(), names_at_once, [&](std::size_t i) {
         awaited_[i].found = os::resolve_name(awaited_[i].name, time_for_name);
       });
       const auto next_look = Clock::now() + 4 * pause_between_tries;

@@ -53,16 +53,14 @@ SshIdentity SshServer::await_identity() {
   const os::ChildResult answer =
       os::run_child(entry({"card", "unknown"}), {.limit = time_for_entry, .unwanted = has_ended});
   if (const std::optional<SshIdentity> identity = SshIdentity::parse(answer.out)) return *identity;
-  throw std::runtime_error("sshd does not start: " +
-                           (has_ended() ? sshd_.get() : answer).fatal_unless_progress());
+  throw std::runtime_error("sshd does not start: " + (has_ended() ? sshd_.get() : answer).reason());
 }
 
 void SshServer::trust(const std::vector<SshIdentity>& identities) const {
   os::ChildOptions options{.limit = time_for_entry};
   for (const SshIdentity& identity : identities) options.input += identity.text();
   const os::ChildResult result = os::run_child(entry({"trust"}), options);
-  if (!result.succeeded())
-    throw std::runtime_error("cannot store the hosts' keys: " + result.fatal_unless_progress());
+  if (!result.succeeded()) throw std::runtime_error("cannot store the hosts' keys: " + result.reason());
 }
 
 Argv SshServer::entry(const Argv& arguments) const {

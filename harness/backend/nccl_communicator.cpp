@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "harness/os/parallel.hpp"
+#include "results/common/parallel.hpp"
 #include "results/common/text.hpp"
 #include "results/predict/nccl_algorithms.hpp"
 
@@ -142,7 +142,7 @@ class NcclCommunicator final : public Communicator {
   void abort() override {
     if (abandoned_.exchange(true)) return;
     // All at once, since an abort waits for its GPU, and one GPU may be stuck.
-    os::in_parallel(ranks_.size(), ranks_.size(), [&](std::size_t i) { nccl_.CommAbort(ranks_[i].comm); });
+    in_parallel(ranks_.size(), ranks_.size(), [&](std::size_t i) { nccl_.CommAbort(ranks_[i].comm); });
   }
 
  private:

@@ -19,12 +19,12 @@ int keep_body(nl_msg* message, void* bodies) {
 }  // namespace
 
 std::vector<std::string> request(std::uint16_t type, std::uint16_t flags, std::string_view fixed_part,
-                                 const std::map<std::uint16_t, std::string>& attributes) {
+                                 const std::map<std::uint16_t, std::string>& attributes, int protocol) {
   // A list is interrupted if an interface comes or goes while it is sent, as they do where containers run.
   for (int tries_left = 3;; --tries_left) {
     const std::unique_ptr<nl_msg, void (*)(nl_msg*)> message(::nlmsg_alloc_simple(type, flags), ::nlmsg_free);
     const std::unique_ptr<nl_sock, void (*)(nl_sock*)> socket(::nl_socket_alloc(), ::nl_socket_free);
-    if (!message || !socket || ::nl_connect(socket.get(), NETLINK_ROUTE) < 0) return {};
+    if (!message || !socket || ::nl_connect(socket.get(), protocol) < 0) return {};
     ::nlmsg_append(message.get(), std::string(fixed_part).data(), fixed_part.size(), NLMSG_ALIGNTO);
     for (const auto& [kind, value] : attributes)
       ::nla_put(message.get(), kind, static_cast<int>(value.size()), value.data());

@@ -1,6 +1,6 @@
 #pragma once
 
-// Requests to the kernel's routing netlink. They need no privileges, and unlike /sys the answers always
+// Requests to the kernel's netlink. They need no privileges, and unlike /sys the answers always
 // describe this process's own network namespace.
 
 #include <cstdint>
@@ -14,8 +14,10 @@ namespace ncclbench::inventory::netlink {
 using Attributes = std::map<int, std::string_view>;
 
 /// Sends one request, and returns the body of each answer. An error, such as "no route", gives none.
+/// Protocol 0 is that of routes and interfaces.
 std::vector<std::string> request(std::uint16_t type, std::uint16_t flags, std::string_view fixed_part,
-                                 const std::map<std::uint16_t, std::string>& attributes = {});
+                                 const std::map<std::uint16_t, std::string>& attributes = {},
+                                 int protocol = 0);
 
 Attributes attributes_in(std::string_view bytes);
 

@@ -8,8 +8,8 @@
 #include "harness/launcher/mpiexec.hpp"
 #include "harness/launcher/remote.hpp"
 #include "harness/os/environment.hpp"
-#include "harness/os/parallel.hpp"
 #include "harness/os/process_tree.hpp"
+#include "results/common/parallel.hpp"
 #include "results/common/text.hpp"
 #include "results/model/finding_ids.hpp"
 
@@ -63,8 +63,8 @@ void run_script(SshProbeResult& login, const std::string& script, Seconds timeou
   const os::ChildResult result = os::run_child(command, {.limit = 2 * timeout + Seconds(2), .input = script});
   login.answers.merge(read_answers(result.out));
   if (login.answers.erase("end") > 0) return;
-  login.usage_error = result.timed_out ? "the login does not finish: look for a prompt or a stale mount"
-                                       : result.fatal_unless_progress();
+  login.usage_error =
+      result.timed_out ? "the login does not finish: look for a prompt or a stale mount" : result.reason();
   if (contains(result.err, "IDENTIFICATION HAS CHANGED"))
     login.usage_error = "REMOTE HOST IDENTIFICATION HAS CHANGED. Host key verification failed.";
 }
@@ -101,7 +101,7 @@ void check_tree_spawn(ResolvedLaunch& fitting, std::vector<SshProbeResult>& logi
       remote, [](const SshProbeResult* login) { return login->host.port || !login->host.user.empty(); });
   if (!line.tree_spawn || !std::ranges::all_of(logins, &SshProbeResult::succeeded)) return;
 
-  os::in_parallel(remote.size(), logins_at_once, [&](std::size_t place) {
+  in_parallel(remote.size(), logins_at_once, [&](std::size_t place) {
     std::map<std::string, Argv> hops;
     for (std::size_t step = 1; step <= std::min(peers_tried, remote.size() - 1); ++step) {
       const ListedHost& peer = remote[(place + step) % remote.size()]->host;
@@ -132,8 +132,8 @@ CheckedLaunch check_launch(MpiexecCommand line, const Argv& command, Seconds tim
   needs.port = callback.port;
 
   std::vector<SshProbeResult> logins(line.hostfile.hosts.size());
-  os::in_parallel(logins.size(), logins_at_once,
-                  [&](std::size_t i) { logins[i] = log_in(line.hostfile.hosts[i], line, needs, timeout); });
+  in_parallel(logins.size(), logins_at_once,
+              [&](std::size_t i) { logins[i] = log_in(line.hostfile.hosts[i], line, needs, timeout); });
   const auto needs_prefix = [](const SshProbeResult& login) {
     return login.answer("daemon") != login.answer("daemon_on_path");
   };

@@ -32,9 +32,8 @@ MpiexecCommand initial_mpiexec_command(const std::string& mpiexec, Hostfile host
   const os::ChildResult version = os::run_child({path, "--version"}, {.limit = Seconds(120)});
   std::optional<Mpiexec> known = identify_mpiexec(version.out + version.err);
   if (!known) {
-    throw InputError(
-        fmt::format("{} is the mpiexec of neither Open MPI nor MPICH: --version gives {}", path,
-                    version.out.empty() ? version.fatal_unless_progress() : version.out.substr(0, 200)));
+    throw InputError(fmt::format("{} is the mpiexec of neither Open MPI nor MPICH: --version gives {}", path,
+                                 version.out.empty() ? version.reason() : version.out.substr(0, 200)));
   }
   known->command = mpiexec;
   known->dir = std::filesystem::canonical(path).parent_path();
@@ -73,7 +72,7 @@ Report report_of_failed_launch(const os::ChildResult& result) {
   if (result.timed_out) finding.evidence.push_back({Grade::observed, "it was stopped at its time limit"});
   // The program's own message says more than mpiexec's remarks after it.
   const std::string said = own_message(result);
-  finding.evidence.push_back({Grade::declared, said.empty() ? result.fatal_unless_progress() : said});
+  finding.evidence.push_back({Grade::declared, said.empty() ? result.reason() : said});
   report.findings.insert(report.findings.begin(), finding);
   return report;
 }

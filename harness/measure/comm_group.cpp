@@ -10,8 +10,8 @@
 #include "harness/backend/single_rank_communicator.hpp"
 #include "harness/bootstrap/collectives_json.hpp"
 #include "harness/os/muted_output.hpp"
-#include "harness/os/parallel.hpp"
 #include "results/common/messages.hpp"
+#include "results/common/parallel.hpp"
 #include "results/common/units.hpp"
 
 namespace ncclbench::measure {
@@ -143,8 +143,8 @@ void CommGroup::close() {
 
 void CommGroup::abort() {
   if (!connected_) return;
-  os::in_parallel(threads_.size(), threads_.size(),
-                  [&](std::size_t index) { threads_[index].communicator->abort(); });
+  in_parallel(threads_.size(), threads_.size(),
+              [&](std::size_t index) { threads_[index].communicator->abort(); });
 }
 
 std::vector<bool> CommGroup::busy_streams() const {

@@ -25,8 +25,8 @@ void record_rdma_traffic(Report& report) {
       });
       const int rank =
           report_index.ranks_of(names_it != processes.end() ? **names_it : *processes.front()).at(0);
-      report.ranks.at(static_cast<std::size_t>(rank))
-          .traffic.push_back(
+      std::ranges::lower_bound(report.ranks, rank, {}, &Rank::rank)
+          ->traffic.push_back(
               {port->name, "rdma", *port->use->sent_bytes, port->use->received_bytes.value_or(0)});
     }
   }

@@ -16,24 +16,6 @@ namespace ncclbench::monitor {
 NCCLBENCH_DEFINE_JSON(Observation, state, stalled, overdue, ending, connections, ports, nccl, cpu_use,
                       payload_bytes, events, faults);
 
-namespace {
-
-std::vector<Traffic> traffic_of(const std::vector<Connection>& connections) {
-  std::map<std::string, Connection> sums;
-  for (const Connection& connection : connections) {
-    if (connection.received_bytes + connection.sent_bytes > 1)
-      add_to(sums[connection.interface], connection);  // a SYN is 1
-  }
-  std::vector<Traffic> traffic;
-  traffic.reserve(sums.size());
-  for (const auto& [interface, sum] : sums) {
-    traffic.push_back({interface, "tcp", sum.sent_bytes, sum.received_bytes, sum.retransmits, sum.rtt_us});
-  }
-  return traffic;
-}
-
-}  // namespace
-
 std::string pack_observation(const Observation& observation) { return bootstrap::pack(observation); }
 Observation unpack_observation(const std::string& bytes) { return bootstrap::unpack<Observation>(bytes); }
 
@@ -90,8 +72,7 @@ void RankMonitor::watch_sockets() {
 
 void RankMonitor::watch_ports(const std::vector<RdmaPort>& ports) {
   // Only the network namespace that owns an adapter has its counters, so a pod may be given the host's /sys.
-  const std::string host_sysfs = os::environment({"NCCLBENCH_HOST_SYSFS"});
-  RdmaCounters counters(ports, host_sysfs.empty() ? "/sys" : host_sysfs);
+  RdmaCounters counters(ports, counters_sysfs());
   const std::scoped_lock lock(mutex_);
   ports_ = std::move(counters);
 }

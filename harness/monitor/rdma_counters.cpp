@@ -4,6 +4,7 @@
 
 #include "harness/inventory/rdma_ports.hpp"
 #include "harness/inventory/sysfs.hpp"
+#include "harness/os/environment.hpp"
 #include "results/common/text.hpp"
 
 namespace ncclbench::monitor {
@@ -66,8 +67,14 @@ std::uint64_t without_ipoib(std::uint64_t all, std::uint64_t ipoib) {
 
 }  // namespace
 
-RdmaCounters::RdmaCounters(const std::vector<RdmaPort>& ports, std::filesystem::path sys)
-    : sys_(std::move(sys)) {
+std::filesystem::path counters_sysfs() {
+  const std::string named = os::environment({"NCCLBENCH_HOST_SYSFS"});
+  return named.empty() ? "/sys" : named;
+}
+
+RdmaCounters::RdmaCounters(const std::vector<RdmaPort>& ports, std::filesystem::path sys,
+                           std::vector<pid_t> processes)
+    : sys_(std::move(sys)), processes_(std::move(processes)) {
   for (const RdmaPort& port : ports)
     entries_.push_back({port, volume_of(port), trouble_counters(inventory::port_dir(sys_, port))});
 }
@@ -106,13 +113,16 @@ PortUse RdmaCounters::traffic_on(const Entry& entry) const {
 
 std::set<std::string> RdmaCounters::open_adapters() const {
   std::set<std::string> adapters;
-  for (const std::string& fd :
-       entries_.empty() ? std::vector<std::string>() : inventory::list_names("/proc/self/fd")) {
-    std::error_code closed;
-    const std::filesystem::path file = std::filesystem::read_symlink("/proc/self/fd/" + fd, closed);
-    if (file.parent_path() == "/dev") adapters.insert(file.filename());  // Omni-Path's is /dev/hfi1_0
-    if (file.parent_path().filename() == "infiniband")
-      adapters.insert(inventory::read_attribute(sys_ / "class/infiniband_verbs" / file.filename() / "ibdev"));
+  for (const pid_t process : entries_.empty() ? std::vector<pid_t>() : processes_) {
+    const std::string dir = "/proc/" + std::to_string(process) + "/fd/";
+    for (const std::string& fd : inventory::list_names(dir)) {
+      std::error_code closed;
+      const std::filesystem::path file = std::filesystem::read_symlink(dir + fd, closed);
+      if (file.parent_path() == "/dev") adapters.insert(file.filename());  // Omni-Path's is /dev/hfi1_0
+      if (file.parent_path().filename() == "infiniband")
+        adapters.insert(
+            inventory::read_attribute(sys_ / "class/infiniband_verbs" / file.filename() / "ibdev"));
+    }
   }
   return adapters;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <map>
 #include <set>
@@ -10,10 +12,15 @@
 
 namespace ncclbench::monitor {
 
+/// /sys, or in a pod the host's, which NCCLBENCH_HOST_SYSFS names.
+std::filesystem::path counters_sysfs();
+
 /// The counters of RDMA ports since construction. They count all of the machine's traffic.
 class RdmaCounters {
  public:
-  explicit RdmaCounters(const std::vector<RdmaPort>& ports, std::filesystem::path sys = "/sys");
+  /// An adapter counts as opened if one of these processes has it open.
+  RdmaCounters(const std::vector<RdmaPort>& ports, std::filesystem::path sys,
+               std::vector<pid_t> processes = {::getpid()});
 
   /// The bytes that the adapters which this process has open have moved since the last call.
   std::uint64_t update();
@@ -41,6 +48,7 @@ class RdmaCounters {
   std::set<std::string> open_adapters() const;
 
   std::filesystem::path sys_;
+  std::vector<pid_t> processes_;
   std::vector<Entry> entries_;
 };
 

@@ -30,10 +30,6 @@ std::string address_text(const sockaddr_storage& address) {
   return parsed ? parsed->text() : "";
 }
 
-std::uint64_t delivered(const Connection& socket) {
-  return socket.sent_bytes - socket.unacknowledged_bytes + socket.received_bytes;
-}
-
 std::uint64_t growth(std::uint64_t now, std::uint64_t before) { return now > before ? now - before : 0; }
 
 /// An all-to-all has a peer on every host. The troubled and the busiest are kept, and the rest summed by
@@ -68,7 +64,7 @@ void add_to(Connection& sum, const Connection& more) {
 }
 
 std::optional<Connection> inspect_socket(int fd) {
-  constexpr int established = 1, syn_sent = 2, listening = 10;
+  constexpr int listening = 10;
   tcp_info info{};
   socklen_t size = sizeof info;
   if (::getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 || info.tcpi_state == listening)
@@ -83,18 +79,63 @@ std::optional<Connection> inspect_socket(int fd) {
   int unacknowledged = 0;
   ::ioctl(fd, SIOCOUTQ, &unacknowledged);
 
-  return Connection{.local_address = address_text(local),
-                    .peer_address = address_text(peer),
-                    .state = info.tcpi_state == established ? "established"
-                             : info.tcpi_state == syn_sent  ? "connecting"
-                                                            : "closing",
-                    .sent_bytes = info.tcpi_bytes_acked + static_cast<unsigned>(unacknowledged),
-                    .received_bytes = info.tcpi_bytes_received,
-                    .unacknowledged_bytes = static_cast<unsigned>(unacknowledged),
-                    .segments = info.tcpi_data_segs_out,
-                    .retransmits = growth(info.tcpi_total_retrans, info.tcpi_dsack_dups),
-                    .backoff = info.tcpi_backoff,
-                    .rtt_us = static_cast<double>(info.tcpi_rtt)};
+  Connection connection = connection_from(info, static_cast<std::uint32_t>(unacknowledged));
+  connection.local_address = address_text(local);
+  connection.peer_address = address_text(peer);
+  return connection;
+}
+
+Connection connection_from(const tcp_info& info, std::uint32_t unacknowledged_bytes) {
+  constexpr int established = 1, syn_sent = 2;
+  return {.state = info.tcpi_state == established ? "established"
+                   : info.tcpi_state == syn_sent  ? "connecting"
+                                                  : "closing",
+          .sent_bytes = info.tcpi_bytes_acked + unacknowledged_bytes,
+          .received_bytes = info.tcpi_bytes_received,
+          .unacknowledged_bytes = unacknowledged_bytes,
+          .segments = info.tcpi_data_segs_out,
+          .retransmits = growth(info.tcpi_total_retrans, info.tcpi_dsack_dups),
+          .backoff = info.tcpi_backoff,
+          .rtt_us = static_cast<double>(info.tcpi_rtt)};
+}
+
+std::uint64_t delivered(const Connection& socket) {
+  return socket.sent_bytes - socket.unacknowledged_bytes + socket.received_bytes;
+}
+
+Connection growth_between(const Connection& earlier, Connection later) {
+  for (const auto counter : {&Connection::sent_bytes, &Connection::received_bytes, &Connection::segments,
+                             &Connection::retransmits}) {
+    later.*counter = growth(later.*counter, earlier.*counter);
+  }
+  return later;
+}
+
+std::vector<Connection> summed_by_peer(const std::vector<Connection>& sockets) {
+  std::map<std::array<std::string, 4>, Connection> sums;
+  for (const Connection& socket : sockets) {
+    const auto [sum, is_new] =
+        sums.try_emplace({socket.interface, socket.local_address, socket.peer_address, socket.state}, socket);
+    if (!is_new) add_to(sum->second, socket);
+  }
+  std::vector<Connection> all;
+  all.reserve(sums.size());
+  for (const auto& [key, sum] : sums) all.push_back(sum);
+  return abridged(std::move(all));
+}
+
+std::vector<Traffic> traffic_of(const std::vector<Connection>& connections) {
+  std::map<std::string, Connection> sums;
+  for (const Connection& connection : connections) {
+    if (connection.received_bytes + connection.sent_bytes > 1)
+      add_to(sums[connection.interface], connection);  // a SYN is 1
+  }
+  std::vector<Traffic> traffic;
+  traffic.reserve(sums.size());
+  for (const auto& [interface, sum] : sums) {
+    traffic.push_back({interface, "tcp", sum.sent_bytes, sum.received_bytes, sum.retransmits, sum.rtt_us});
+  }
+  return traffic;
 }
 
 TcpCounters::TcpCounters() {
@@ -128,22 +169,11 @@ std::uint64_t TcpCounters::update() {
 }
 
 std::vector<Connection> TcpCounters::connections() const {
-  std::map<std::array<std::string, 4>, Connection> sums;
+  std::vector<Connection> sockets;
   for (const auto& [name, entry] : entries_) {
-    if (entry.ignored) continue;
-    Connection since = entry.latest;
-    for (const auto counter : {&Connection::sent_bytes, &Connection::received_bytes, &Connection::segments,
-                               &Connection::retransmits}) {
-      since.*counter = growth(since.*counter, entry.start.*counter);
-    }
-    const auto [sum, is_new] =
-        sums.try_emplace({since.interface, since.local_address, since.peer_address, since.state}, since);
-    if (!is_new) add_to(sum->second, since);
+    if (!entry.ignored) sockets.push_back(growth_between(entry.start, entry.latest));
   }
-  std::vector<Connection> all;
-  all.reserve(sums.size());
-  for (const auto& [key, sum] : sums) all.push_back(sum);
-  return abridged(std::move(all));
+  return summed_by_peer(sockets);
 }
 
 }  // namespace ncclbench::monitor

@@ -8,7 +8,7 @@
 #include "harness/inventory/interfaces.hpp"
 #include "harness/monitor/tcp_counters.hpp"
 #include "harness/netprobe/probe_json.hpp"
-#include "harness/os/parallel.hpp"
+#include "results/common/parallel.hpp"
 
 namespace ncclbench::netprobe {
 
@@ -40,7 +40,7 @@ std::optional<int> find_passing_mtu(const bootstrap::AddressBook& address_book, 
   constexpr std::array mtus{0, 4092, 2044, 1500, 1450, 1400, 1280};
   const int headers = target.path.address.find(':') == std::string::npos ? 40 : 60;
   std::array<bool, mtus.size()> passed{};
-  os::in_parallel(mtus.size(), mtus.size(), [&](std::size_t i) {
+  in_parallel(mtus.size(), mtus.size(), [&](std::size_t i) {
     bootstrap::ConnectResult connection = call_along(address_book, target, std::max(mtus[i] - headers, 0));
     passed[i] = carries_full_segments(connection);
   });
@@ -136,7 +136,7 @@ std::vector<ProbeResult> probe_reach(const bootstrap::AddressBook& address_book,
     }
   }
   std::erase_if(targets, [](const Target& target) { return target.path.interface.empty(); });
-  os::in_parallel(targets.size(), 64, [&](std::size_t i) {
+  in_parallel(targets.size(), 64, [&](std::size_t i) {
     if (targets[i].path.failure.empty()) probe_one_path(address_book, targets[i]);
   });
 

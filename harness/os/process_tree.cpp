@@ -8,16 +8,20 @@
 
 namespace ncclbench::os {
 
-std::vector<pid_t> ancestors() {
+std::vector<std::string> status_of(pid_t process) {
+  // They follow the name, which is in brackets and may hold anything.
+  const std::string status = read_file(fmt::format("/proc/{}/stat", process)).value_or("");
+  return split(std::string_view(status).substr(status.rfind(')') + 1), " ");
+}
+
+std::vector<pid_t> ancestors(pid_t of) {
+  const auto parent_of = [](pid_t process) {
+    const std::vector<std::string> fields = status_of(process);
+    return fields.size() > 1 ? parse_number<pid_t>(fields[1]).value_or(0) : 0;
+  };
   std::vector<pid_t> found;
-  for (pid_t process = ::getppid(); process > 0 && !has(found, process);) {
+  for (pid_t process = parent_of(of); process > 0 && !has(found, process); process = parent_of(process))
     found.push_back(process);
-    // The state and the parent follow the name, which is in brackets and may hold anything.
-    const std::string status = read_file(fmt::format("/proc/{}/stat", process)).value_or("");
-    const std::vector<std::string> fields =
-        split(std::string_view(status).substr(status.rfind(')') + 1), " ");
-    process = fields.size() > 1 ? parse_number<pid_t>(fields[1]).value_or(0) : 0;
-  }
   return found;
 }
 
@@ -26,12 +30,19 @@ std::filesystem::path executable_of(pid_t process) {
   return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process), ignored);
 }
 
-std::optional<std::string> variable_of(pid_t process, const std::string& name) {
-  const std::string variables = read_file(fmt::format("/proc/{}/environ", process)).value_or("");
-  for (const std::string& entry : split(variables, std::string_view("\0", 1))) {
-    if (entry.starts_with(name + "=")) return entry.substr(name.size() + 1);
+std::map<std::string, std::string> variables_of(pid_t process) {
+  std::map<std::string, std::string> variables;
+  const std::string block = read_file(fmt::format("/proc/{}/environ", process)).value_or("");
+  for (const std::string& entry : split(block, std::string_view("\0", 1))) {
+    if (const std::size_t equals = entry.find('='); equals != std::string::npos)
+      variables.try_emplace(entry.substr(0, equals), entry.substr(equals + 1));
   }
-  return std::nullopt;
+  return variables;
+}
+
+std::optional<std::string> variable_of(pid_t process, const std::string& name) {
+  const std::map<std::string, std::string> variables = variables_of(process);
+  return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
 }
 
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }

@@ -5,7 +5,7 @@
 #include <array>
 #include <memory>
 
-#include "harness/os/parallel.hpp"
+#include "results/common/parallel.hpp"
 
 namespace ncclbench::os {
 
@@ -28,7 +28,7 @@ Resolution resolve_name(const std::string& name) {
 Resolution resolve_name(const std::string& name, Seconds timeout) {
   // The resolver has no time limit, so a slow look-up is left behind with its own copies.
   const auto answer = std::make_shared<Resolution>();
-  const bool in_time = os::finishes_within(timeout, [answer, name] { *answer = resolve_name(name); });
+  const bool in_time = finishes_within(timeout, [answer, name] { *answer = resolve_name(name); });
   return in_time ? *answer : Resolution{.failure = "no name server answers"};
 }
 

@@ -93,7 +93,7 @@ std::optional<int> await_child(pid_t pid, const std::function<bool()>& gives_up)
   }
 }
 
-std::string ChildResult::fatal_unless_progress() const {
+std::string ChildResult::reason() const {
   Argv lines = split(err, "\r\n");
   if (lines.size() > 2) lines.erase(lines.begin(), lines.end() - 2);
   if (!lines.empty()) return fmt::format("{}", fmt::join(lines, " ")).substr(0, 500);

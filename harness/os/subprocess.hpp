@@ -31,7 +31,7 @@ struct ChildResult {
   bool succeeded() const { return code == 0 && !timed_out; }
 
   /// The last lines of its standard error, or else how it ended.
-  std::string fatal_unless_progress() const;
+  std::string reason() const;
 };
 
 /// A signal has asked this process to end. See `catch_signals`.

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "harness/os/parallel.hpp"
+#include "results/common/parallel.hpp"
 
 namespace ncclbench::runtime {
 
@@ -28,7 +28,7 @@ void CommRegistry::close(measure::CommGroup& group) {
 
 void CommRegistry::abort_all() {
   const std::shared_lock lock(mutex_);
-  os::in_parallel(groups_.size(), groups_.size(), [&](std::size_t index) {
+  in_parallel(groups_.size(), groups_.size(), [&](std::size_t index) {
     std::next(groups_.begin(), static_cast<std::ptrdiff_t>(index))->abort();
   });
 }

@@ -6,8 +6,8 @@
 #include "harness/backend/mpi_library.hpp"
 #include "harness/inventory/host.hpp"
 #include "harness/os/environment.hpp"
-#include "harness/os/parallel.hpp"
 #include "results/common/messages.hpp"
+#include "results/common/parallel.hpp"
 #include "results/common/text.hpp"
 #include "results/model/finding_ids.hpp"
 
@@ -36,7 +36,7 @@ int ranks_to_start(const JobOptions& options) {
       options.choice.memory != backend::MemoryKind::cuda)
     return 0;
   const auto gpus = std::make_shared<std::atomic<int>>(0);
-  os::finishes_within(Seconds(60), [gpus] { *gpus = backend::inspect_cuda().gpu_count; });
+  finishes_within(Seconds(60), [gpus] { *gpus = backend::inspect_cuda().gpu_count; });
   return std::max(gpus->load(), 1);
 }
 

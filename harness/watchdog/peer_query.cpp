@@ -7,7 +7,7 @@
 #include "harness/bootstrap/collectives_json.hpp"
 #include "harness/netprobe/probe_json.hpp"
 #include "harness/netprobe/probe_schedule.hpp"
-#include "harness/os/parallel.hpp"
+#include "results/common/parallel.hpp"
 #include "results/model/event_kinds.hpp"
 #include "results/model/report_json.hpp"
 
@@ -36,7 +36,7 @@ Answer query_peer(const bootstrap::AddressBook& address_book, int process, boots
 template <class Work>
 void for_each_in_time(std::size_t count, Work&& work) {
   const auto start = Clock::now();
-  os::in_parallel(count, calls_at_once, [&](std::size_t index) {
+  in_parallel(count, calls_at_once, [&](std::size_t index) {
     if (Clock::now() - start < time_for_all) work(index);
   });
 }
@@ -52,9 +52,8 @@ bool delegate_to_lowest_rank(const bootstrap::AddressBook& address_book, Ending 
   later.erase(later.begin());
   for (const std::vector<int>& deputies : {std::vector{address_book.deputies.front()}, later}) {
     std::vector<bootstrap::ConnectResult> connections(deputies.size());
-    os::in_parallel(connections.size(), calls_at_once, [&](std::size_t i) {
-      connections[i] = address_book.connect(deputies[i], time_to_answer);
-    });
+    in_parallel(connections.size(), calls_at_once,
+                [&](std::size_t i) { connections[i] = address_book.connect(deputies[i], time_to_answer); });
     for (bootstrap::ConnectResult& connection : connections) {
       if (connection.stream &&
           connection.stream->round_trip(bootstrap::Request::investigate, name(cause), time_to_answer))
@@ -139,8 +138,8 @@ std::vector<Event> find_unreachable_hosts(const bootstrap::AddressBook& address_
     if (peers.size() < calls_at_once && stacks.insert(address.stack).second) peers.push_back(process);
   }
   std::vector<bootstrap::ConnectResult> connections(peers.size());
-  os::in_parallel(peers.size(), calls_at_once,
-                  [&](std::size_t i) { connections[i] = address_book.connect(peers[i], time_to_answer); });
+  in_parallel(peers.size(), calls_at_once,
+              [&](std::size_t i) { connections[i] = address_book.connect(peers[i], time_to_answer); });
 
   std::vector<Event> events;
   for (std::size_t i = 0; i < peers.size(); ++i) {

@@ -4,12 +4,12 @@
 
 #include <condition_variable>
 
-#include "harness/os/parallel.hpp"
 #include "harness/os/signals.hpp"
 #include "harness/watchdog/decision.hpp"
 #include "harness/watchdog/peer_query.hpp"
 #include "results/analysis/states.hpp"
 #include "results/common/messages.hpp"
+#include "results/common/parallel.hpp"
 #include "results/common/text.hpp"
 #include "results/diagnose/outcome.hpp"
 
@@ -218,7 +218,7 @@ bool Watchdog::should_report_later(const std::vector<monitor::Observation>& obse
   if (!any_contact(observations, Contact::unreachable)) return false;
   // Slurm answers on the node itself, which shows nothing.
   if (bootstrap::ProcessManager* launcher = launcher_; launcher != nullptr && launcher_name != "srun")
-    return !os::finishes_within(1s, [launcher] { launcher->ping_launcher(); });
+    return !finishes_within(1s, [launcher] { launcher->ping_launcher(); });
   return is_on_smaller_side(observations);
 }
 
@@ -282,13 +282,13 @@ std::vector<bool> Watchdog::busy_streams(Seconds wait_for_idle) const {
       std::this_thread::sleep_for(tick);
     *busy = std::move(latest);
   };
-  return os::finishes_within(wait_for_idle + 1s, query_streams) ? *busy : std::vector<bool>();
+  return finishes_within(wait_for_idle + 1s, query_streams) ? *busy : std::vector<bool>();
 }
 
 void Watchdog::abort_libraries(Seconds wait) {
   if (aborted_.exchange(true)) return;
   os::suspend_on_crash();
-  os::finishes_within(wait, hooks_.abort_libraries);
+  finishes_within(wait, hooks_.abort_libraries);
 }
 
 bool Watchdog::publish(Report report, monitor::ReportStore::Verdict verdict) {
@@ -309,7 +309,7 @@ void Watchdog::end_process(bool is_reporter) {
   // first.
   std::this_thread::sleep_for(is_reporter ? 50ms : 3s);
   if (bootstrap::ProcessManager* launcher = launcher_; is_reporter && launcher != nullptr) {
-    os::finishes_within(2s, [launcher] { launcher->abort_job(unfinished_code); });
+    finishes_within(2s, [launcher] { launcher->abort_job(unfinished_code); });
   }
   ::_exit(unfinished_code);
 }

@@ -14,8 +14,9 @@ struct LateRanks {
   bool is_guess = false;
 };
 
-/// Those that a timeout names; or else those that timed out in an earlier call than most; or else the few
-/// that did not time out at all.
+/// Those that a timeout names; or else the few that did not time out at all; or else those that timed out
+/// in an earlier call than most. A timeout does not name its group, so dumps, where there are any, come
+/// first.
 LateRanks late_ranks(const ReportIndex& report_index);
 
 }  // namespace ncclbench::analysis

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "results/analysis/states.hpp"
+#include "results/analysis/usage.hpp"
 #include "results/common/text.hpp"
 #include "results/common/units.hpp"
 
@@ -163,6 +164,9 @@ bool went_over_tcp(const ReportIndex& report_index, const Host& host) {
       if (connection.interface != "lo" || !report_index.spans_hosts()) sent += connection.sent_bytes;
     }
   }
+  // Somebody else's job may have groups on Gloo beside those on NCCL.
+  if (report_index.report.is_from_inspect())
+    return !report_index.report.uses_gloo() && payload > MiB && tcp_carried_data(report_index);
   const std::uint64_t handshakes = report_index.report.uses_nccl() ? 16 * MiB : 0;
   return payload > 0 && sent > payload / 100 + handshakes;
 }

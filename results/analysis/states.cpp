@@ -4,8 +4,10 @@
 
 #include <map>
 
+#include "results/analysis/networks.hpp"
 #include "results/analysis/symptoms.hpp"
 #include "results/common/ranges.hpp"
+#include "results/common/text.hpp"
 #include "results/common/units.hpp"
 
 namespace ncclbench::analysis {
@@ -21,7 +23,56 @@ std::string place_of(const ProcessState& state) {
   return fmt::format("{}, {} of {}", calls, state.collective, format_size(state.bytes.value_or(0)));
 }
 
+bool has_busy_gpu(const ProcessState& state) {
+  return has(state.streams, StreamState::waiting) || has(state.streams, StreamState::stuck);
+}
+
+/// Of ranks at the same call, those still inside it are behind those that are past it.
+std::uint64_t position_on_host(const ProcessState& state) {
+  constexpr unsigned phase_shift = 56;
+  return (static_cast<std::uint64_t>(state.phase) << phase_shift) + 2 * state.sequence +
+         (state.in_library ? 0 : 1);
+}
+
+Stage stage_of_inspected_job(const Report& report) {
+  if (report.job_state && report.job_state->movement == Movement::moving) return Stage::finished;
+  const bool has_stuck_socket = std::ranges::any_of(report.processes, [](const Process& process) {
+    return std::ranges::any_of(process.connections, is_stuck);
+  });
+  return has_stuck_socket ? Stage::failed : Stage::ended_otherwise;
+}
+
 }  // namespace
+
+JobState job_state_of_run(const Report& report) {
+  const std::string world = "world";
+  bool on_gpus = false;
+  std::uint64_t most_started = 0;
+  for (const Process* process : processes_with(report, Contact::answered)) {
+    const ProcessState& state = *process->state;
+    on_gpus |= state.finished_calls && state.phase == Phase::measuring;
+    if (has_busy_gpu(state)) most_started = std::max(most_started, state.sequence);
+  }
+  JobState job{.movement = Movement::still, .groups = {{.name = world}}};
+  for (const Process& process : report.processes) {
+    RankState& rank = job.ranks.emplace_back();
+    if (!process.state) continue;
+    const ProcessState& state = *process.state;
+    if (state.contact == Contact::frozen) rank.contact = Contact::frozen;
+    if (state.contact != Contact::answered) continue;
+    // Calls that are queued on a GPU say nothing of who is behind, and neither do finished ones, since a rank
+    // that gets no data finishes none. But a rank whose GPU has no work waits for nobody.
+    if (!on_gpus) {
+      rank.groups = {{world, position_on_host(state)}};
+    } else if (has_busy_gpu(state)) {
+      rank.groups = {{world, most_started + 1}};
+    } else if (!state.streams.empty()) {
+      rank.groups = {{world, std::min(state.sequence + (state.in_library ? 0 : 1), most_started + 1)}};
+      rank.activity = Activity::host;
+    }
+  }
+  return job;
+}
 
 std::vector<const Process*> processes_with(const Report& report, Contact contact) {
   std::vector<const Process*> found;
@@ -54,6 +105,7 @@ std::vector<int> ranks_with_stuck_gpu(const Report& report) {
 }
 
 Stage stage_of(const Report& report) {
+  if (report.is_from_inspect()) return stage_of_inspected_job(report);
   if (report.is_from_logs()) {
     if (report.status == Status::ok) return did_work(report) ? Stage::finished : Stage::forecast;
     return lacks_cause(report) && !did_work(report) ? Stage::failed : Stage::ended_otherwise;

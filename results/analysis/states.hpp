@@ -26,6 +26,10 @@ std::vector<const Process*> processes_with(const Report& report, Contact contact
 /// The ranks whose GPU went on being busy after NCCL was aborted, where that tells them from the others.
 std::vector<int> ranks_with_stuck_gpu(const Report& report);
 
+/// What the watchdog has found, with one entry for each process. Only the order of their counts has a
+/// meaning.
+JobState job_state_of_run(const Report& report);
+
 /// "no progress for 5 s in all_reduce of 4 MiB, call 812".
 std::string describe_state(const ProcessState& state);
 

@@ -52,6 +52,7 @@ bool expects_tcp(const ReportIndex& report_index, const Process& process) {
 std::set<std::string> selected_interfaces(const ReportIndex& report_index, const Host& host) {
   std::set<std::string> selected;
   for (const Process* process : report_index.processes_on(host.name)) {
+    selected.insert(process->listens_on.begin(), process->listens_on.end());
     for (const std::string& name : data_interfaces(report_index, host, *process)) selected.insert(name);
     if (report_index.report.uses_mpi()) continue;
     const bool declared = process->nccl && !process->nccl->bootstrap_interface.empty();
@@ -95,11 +96,11 @@ bool tcp_carried_data(const ReportIndex& report_index) {
       sent += leaves_host(connection) ? connection.sent_bytes : 0;
   }
   // With eight ranks a host, only an eighth of a ring's bytes leave it, and fewer of a tree's.
-  return payload > 0 && sent > payload / 100;
+  return payload > 0 && sent > payload / (report_index.report.is_from_inspect() ? 2 : 100);
 }
 
 std::map<std::string, Carriers> carriers_by_host(const ReportIndex& report_index) {
-  const bool ran = !report_index.report.results.empty();
+  const bool ran = !report_index.report.results.empty() || report_index.report.is_from_inspect();
   std::map<std::string, Carriers> carriers;
   if (ran && !tcp_carried_data(report_index)) return carriers;
   for (const Host& host : report_index.report.hosts) {

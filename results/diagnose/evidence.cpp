@@ -64,13 +64,18 @@ void add_hosts_of_ranks(Finding& finding, const Report& report) {
   }
 }
 
+void add_ranks_of_hosts(Finding& finding, const Report& report) {
+  const std::set<std::string> culprits(finding.hosts.begin(), finding.hosts.end());
+  for (const Rank& rank : report.ranks) {
+    if (culprits.contains(rank.host)) finding.ranks.push_back(rank.rank);
+  }
+}
+
 void add_only_rank_of_host(Finding& finding, const Report& report) {
   if (!finding.ranks.empty() || sorted_unique(finding.hosts).size() != 1 ||
       report.rank_count != std::ssize(report.ranks))
     return;
-  for (const Rank& rank : report.ranks) {
-    if (rank.host == finding.hosts.front()) finding.ranks.push_back(rank.rank);
-  }
+  add_ranks_of_hosts(finding, report);
   if (finding.ranks.size() > 1) finding.ranks.clear();
 }
 
@@ -79,10 +84,9 @@ void cite_doubt(Finding& finding, const Event& event) {
     add_evidence(finding, Grade::declared, "this may not be the cause: " + event.details.at(logged::doubt));
 }
 
-bool cite_setting(Finding& finding, const analysis::ReportIndex& report_index, std::string_view name) {
+void cite_setting(Finding& finding, const analysis::ReportIndex& report_index, std::string_view name) {
   const Event* setting = analysis::logged_setting(report_index, name);
   if (setting != nullptr) add_log_evidence(finding, *setting);
-  return setting != nullptr;
 }
 
 std::string on_culprits(const Finding& finding) {
@@ -186,7 +190,6 @@ void add_culprit_by_address(Finding& finding, const analysis::ReportIndex& repor
   add_log_evidence(finding, event);
   if (event.details.contains("address"))
     finding.hosts.push_back(analysis::host_called(report_index, event.details.at("address")));
-  if (const auto rank = parse_number<int>(value_of(event.details, "culprit"))) finding.ranks.push_back(*rank);
 }
 
 void add_log_evidence_by_host(Finding& finding, const analysis::Events& events) {

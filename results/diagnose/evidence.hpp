@@ -31,13 +31,14 @@ std::string on_culprits(const Finding& finding);
 
 /// These complete the culprits from the placement of the ranks, as far as a log shows it.
 void add_hosts_of_ranks(Finding& finding, const Report& report);
+void add_ranks_of_hosts(Finding& finding, const Report& report);
 void add_only_rank_of_host(Finding& finding, const Report& report);
 
 /// Says why the job may have outlived the event, where the log gives a reason.
 void cite_doubt(Finding& finding, const Event& event);
 
-/// Cites the line in which a log prints a variable, and returns whether there is one.
-bool cite_setting(Finding& finding, const analysis::ReportIndex& report_index, std::string_view name);
+/// Cites the line in which a log prints a variable, where there is one.
+void cite_setting(Finding& finding, const analysis::ReportIndex& report_index, std::string_view name);
 
 /// "rank 2 on n3".
 std::string culprits_of(const Finding& finding);

@@ -5,7 +5,6 @@
 
 #include <set>
 
-#include "results/analysis/events.hpp"
 #include "results/analysis/networks.hpp"
 #include "results/analysis/paths.hpp"
 #include "results/common/address.hpp"
@@ -73,9 +72,7 @@ MpiTransports mpi_transports_of(const Report& report) {
     const auto is_failed_ucx_socket = [](const Event& event) {
       return contains(event.text, "UCX") && contains(event.text, "connect(");
     };
-    const auto is_from_open_mpi = [](const Event& event) {
-      return analysis::mentions(event, {"btl", "MPI", "ORTE"});
-    };
+    const auto is_from_open_mpi = [](const Event& event) { return event.kind == logged::open_mpi; };
     return {
         .open_mpi_tcp = report.launcher == "mpiexec" || std::ranges::any_of(report.events, is_from_open_mpi),
         .ucx_tcp = std::ranges::any_of(report.events, is_failed_ucx_socket)};
@@ -218,7 +215,8 @@ std::vector<std::pair<std::string, std::string>> pinning_variables(const analysi
 
   // Open MPI refuses an include list beside an exclude list, which may stand in a file.
   const auto& processes = report_index.report.processes;
-  const bool excludes = !choice.empty() && processes.front().settings.contains("OMPI_MCA_btl_tcp_if_exclude");
+  const bool excludes = !choice.empty() && !processes.empty() &&
+                        processes.front().settings.contains("OMPI_MCA_btl_tcp_if_exclude");
   const bool by_subnet = names.size() > 1 && subnets.size() == 1 && !contains(*subnets.begin(), ":");
   const MpiTransports mpi = mpi_transports_of(report_index.report);
   std::vector<std::pair<std::string, std::string>> variables;
@@ -230,7 +228,8 @@ std::vector<std::pair<std::string, std::string>> pinning_variables(const analysi
   }
   if (mpi.ucx_tcp) variables.emplace_back("UCX_NET_DEVICES", joined(names));
   if (mpi.libfabric_tcp && names.size() == 1) variables.emplace_back("FI_TCP_IFACE", joined(names));
-  if (!report_index.events(logged::gloo).empty()) variables.emplace_back("GLOO_SOCKET_IFNAME", joined(names));
+  if (!report_index.events(logged::gloo).empty() || report_index.report.uses_gloo())
+    variables.emplace_back("GLOO_SOCKET_IFNAME", joined(names));
   variables.emplace_back("NCCL_SOCKET_IFNAME", "=" + joined(names));
   return variables;
 }

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "results/common/parallel.hpp"
 #include "results/common/text.hpp"
 #include "results/diagnose/outcome.hpp"
 #include "results/diagnose/rule_registry.hpp"
+#include "results/dumps/flight_recorder.hpp"
+#include "results/dumps/inspections.hpp"
 #include "results/logs/log_reader.hpp"
 #include "results/readers/read.hpp"
 
@@ -36,28 +39,90 @@ std::vector<fs::path> logs_under(const fs::path& dir) {
   return sorted_unique(std::move(files));
 }
 
-void read_log_or_report(LogReader& reader, readers::TextSource& text) {
-  if (!readers::starts_as_json(text.peek()) ||
-      value_of(readers::leading_json_fields(text.peek()), "schema") != Report().schema)
-    return reader.read(text);
-  for (const Report& report : readers::read_reports(text, readers::Detail::without_samples))
-    reader.adopt(diagnose::findings_with_outcome(report));
+/// What the files of one job hold.
+struct JobFiles {
+  LogReader logs;
+  bool has_logs = false;
+  std::vector<std::pair<fs::path, int>> dumps;  // each with its rank; they are read later, several at once
+  std::vector<Report> inspections;
+  std::vector<std::string> notes;
+};
+
+void take_file(JobFiles& files, const fs::path& path) {
+  readers::TextSource text(path);
+  text.accept_pickle();
+  const bool is_report = readers::starts_as_json(text.peek()) &&
+                         value_of(readers::leading_json_fields(text.peek()), "schema") == Report().schema;
+  if (is_report) {
+    for (Report& report : readers::read_reports(text, readers::Detail::without_samples)) {
+      files.has_logs |= !report.is_from_inspect();
+      report.is_from_inspect() ? files.inspections.push_back(std::move(report))
+                               : files.logs.adopt(diagnose::findings_with_outcome(report));
+    }
+  } else if (dumps::starts_as_flight_recorder_dump(text.peek())) {
+    std::error_code ignored;
+    const std::optional<int> rank =
+        fs::is_regular_file(path, ignored) ? dumps::rank_of_dump(path) : std::nullopt;
+    if (!rank)
+      text.fail(
+          "is a Flight Recorder dump, but only the number that ends its file's name says whose, as in "
+          "trace_12");
+    files.dumps.emplace_back(path, *rank);
+  } else if (readers::starts_as_pickle(text.peek())) {
+    text.fail("is a pickle, but no Flight Recorder dump. Nothing in it was run");
+  } else {
+    files.logs.read(text);
+    files.has_logs = true;
+  }
 }
 
 /// A job's directory also holds checkpoints and pictures.
-void read_job_dir(LogReader& reader, const fs::path& dir, std::vector<std::string>& notes) {
-  bool any = false;
-  for (const fs::path& file : logs_under(dir)) {
+void take_job_dir(JobFiles& files, const fs::path& dir) {
+  const std::vector<fs::path> paths = logs_under(dir);
+  std::vector<std::string> reasons;
+  for (const fs::path& path : paths) {
     try {
-      readers::TextSource text(file);
-      read_log_or_report(reader, text);
-      any = true;
+      take_file(files, path);
     } catch (const InputError& reason) {
-      notes.push_back(fmt::format("passed over {}", reason.what()));
+      reasons.emplace_back(reason.what());
     }
   }
-  if (!any) throw InputError(dir.string() + ": this directory holds no log");
+  if (reasons.size() == paths.size())
+    throw InputError(dir.string() + ": this directory holds no log or dump" +
+                     (reasons.empty() ? "" : "\n" + reasons.front()));
+  for (const std::string& reason : reasons) files.notes.push_back("passed over " + reason);
 }
+
+/// A rank that is killed while it writes leaves half a dump, and the others still count.
+void read_dumps(JobFiles& files) {
+  constexpr std::size_t most_threads = 8;
+  constexpr std::size_t most_noted = 3;
+  dumps::FlightRecorderDumps collected;
+  std::vector<std::string> failures(files.dumps.size());
+  in_parallel(failures.size(), std::min<std::size_t>(std::thread::hardware_concurrency(), most_threads),
+              [&](std::size_t place) {
+                try {
+                  collected.add_file(files.dumps[place].first, files.dumps[place].second);
+                } catch (const InputError& reason) {
+                  failures[place] = reason.what();
+                }
+              });
+  if (!collected.any() && !files.has_logs && files.inspections.empty()) throw InputError(failures.front());
+  JobState job = collected.take_job_state(files.notes);
+  JobState unread;
+  for (std::size_t place = 0; place < failures.size(); ++place) {
+    if (failures[place].empty()) continue;
+    if (unread.ranks.size() < most_noted) files.notes.push_back("passed over " + failures[place]);
+    const int rank = files.dumps[place].second;
+    if (std::ranges::find(job.ranks, rank, &RankState::rank) == job.ranks.end())
+      unread.ranks.push_back({.rank = rank, .contact_detail = "left only a dump that cannot be read"});
+  }
+  merge(job, std::move(unread));
+  files.logs.adopt(std::move(job));
+  files.has_logs = true;
+}
+
+bool is_more_severe(const Finding& a, const Finding& b) { return a.severity < b.severity; }
 
 /// ncclbench saw more than it printed, so its own findings in a log come before those drawn from the text.
 Report judge_log(LogReader& reader) {
@@ -69,29 +134,46 @@ Report judge_log(LogReader& reader) {
       if (std::none_of(own.begin(), own.end(), same)) own.push_back(std::move(finding));
     }
   }
-  std::stable_sort(own.begin(), own.end(),
-                   [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
+  std::stable_sort(own.begin(), own.end(), is_more_severe);
   if (report.status == Status::ok && has_severity(own, Severity::error)) report.status = Status::failed;
+  if (report.status == Status::ok) reader.note_blind_spots(report);
   report.findings = std::move(own);
+  return report;
+}
+
+/// What `inspect` observed outweighs what logs only suggest, but a cause that they state comes first.
+Report judge_inspections(std::vector<Report> inspections, Report from_logs) {
+  Report report = dumps::merge_inspections(std::move(inspections));
+  if (from_logs.job_state) {
+    dumps::name_hosts(*from_logs.job_state, report);
+    merge(*report.job_state, std::move(*from_logs.job_state));
+  }
+  diagnose::finalize_report(report);
+  Findings stated = std::move(from_logs.findings);
+  std::erase_if(stated, [&](const Finding& finding) {
+    const bool is_about_waits = finding.id == ids::run_hang || finding.id == ids::run_incomplete ||
+                                finding.id == ids::run_interrupted;
+    return finding.guess || is_about_waits ||
+           std::ranges::find(report.findings, finding.id, &Finding::id) != report.findings.end();
+  });
+  report.findings.insert(report.findings.begin(), stated.begin(), stated.end());
+  std::stable_sort(report.findings.begin(), report.findings.end(), is_more_severe);
+  if (has_severity(report.findings, Severity::error)) report.status = Status::failed;
   return report;
 }
 
 }  // namespace
 
 Report explain_logs(const std::vector<fs::path>& paths) {
-  LogReader reader;
-  std::vector<std::string> notes;
+  JobFiles files;
   for (const fs::path& path : paths) {
     std::error_code ignored;
-    if (path != "-" && fs::is_directory(path, ignored)) {
-      read_job_dir(reader, path, notes);
-    } else {
-      readers::TextSource text(path);
-      read_log_or_report(reader, text);
-    }
+    path != "-" && fs::is_directory(path, ignored) ? take_job_dir(files, path) : take_file(files, path);
   }
-  Report report = judge_log(reader);
-  report.notes.insert(report.notes.end(), notes.begin(), notes.end());
+  if (!files.dumps.empty()) read_dumps(files);
+  Report report = files.has_logs ? judge_log(files.logs) : Report();
+  if (!files.inspections.empty()) report = judge_inspections(std::move(files.inspections), std::move(report));
+  report.notes.insert(report.notes.end(), files.notes.begin(), files.notes.end());
   return report;
 }
 

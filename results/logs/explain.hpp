@@ -9,8 +9,8 @@
 
 namespace ncclbench::logs {
 
-/// What the logs of one job say, with its findings. Each path is a file, a directory or "-". Throws
-/// InputError.
+/// What the logs, dumps and inspections of one job say, with its findings. Each path is a file, a directory
+/// or "-". Throws InputError.
 Report explain_logs(const std::vector<std::filesystem::path>& paths);
 
 /// The findings for the output of a launch that is known to have failed: the root cause first, and always

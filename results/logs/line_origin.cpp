@@ -103,6 +103,16 @@ LineOrigin Placements::completed(LineOrigin origin) const {
   return origin;
 }
 
+std::optional<int> Placements::rank_of_process(const std::string& host, int pid) const {
+  std::vector<int> ranks;
+  for (const auto& [process, rank] : ranks_by_process_) {
+    if (process.second == pid &&
+        (host.empty() || IpAddress::parse(host) || short_host(host) == process.first))
+      ranks.push_back(rank);
+  }
+  return ranks.size() == 1 ? std::optional(ranks.front()) : std::nullopt;
+}
+
 std::map<int, std::string> Placements::hosts_by_rank() const {
   std::map<int, std::string> hosts = rank_hosts_;
   if (tasks_are_ranks_) hosts.insert(task_hosts_.begin(), task_hosts_.end());

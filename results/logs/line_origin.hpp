@@ -44,6 +44,9 @@ class Placements {
   /// Fills in the host and the rank where they follow from the rest.
   LineOrigin completed(LineOrigin origin) const;
 
+  /// Without a host, or with only its address, the pid must be that of one rank alone.
+  std::optional<int> rank_of_process(const std::string& host, int pid) const;
+
   std::map<int, std::string> hosts_by_rank() const;
   const std::map<int, std::string>& hosts_by_task() const { return task_hosts_; }
 

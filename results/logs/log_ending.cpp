@@ -8,6 +8,7 @@
 #include "results/common/ranges.hpp"
 #include "results/common/secrets.hpp"
 #include "results/common/text.hpp"
+#include "results/dumps/inspections.hpp"
 #include "results/logs/job_ending.hpp"
 #include "results/logs/log_reader.hpp"
 #include "results/model/event_kinds.hpp"
@@ -108,6 +109,35 @@ void LogReader::add_ending(Report& report) const {
                                               : Status::ok;
 }
 
+/// The logs add what dumps lack: the hosts, the job's size, and that ranks waited in vain.
+void LogReader::add_job_state(Report& report) {
+  if (!dumped_ && !ras_.any() && !stacks_.any()) return;
+  JobState job;
+  for (JobState part : {std::move(dumped_).value_or(JobState()), ras_.job_state(), stacks_.job_state()}) {
+    for (RankState& rank : part.ranks) {
+      if (!rank.rank && rank.pid) rank.rank = placements_.rank_of_process(rank.host, *rank.pid);
+    }
+    dumps::name_hosts(part, report);
+    merge(job, std::move(part));
+  }
+  // A log may give the size of a smaller group, such as the last that Gloo connected.
+  const auto is_within = [&](const RankState& rank) { return rank.rank < report.rank_count; };
+  if (std::ranges::all_of(job.ranks, is_within)) job.size = std::max(job.size, report.rank_count);
+
+  JobState from_logs;
+  for (const Event& event : report.events) {
+    if (event.kind == logged::timeout && event.weight == Weight::fatal) job.movement = Movement::still;
+    if (event.kind != logged::waiting || report.status != Status::failed) continue;
+    for (const int rank : parse_numbers(value_of(event.details, "ranks")))
+      from_logs.ranks.push_back({.rank = rank, .timed_out = true});
+  }
+  merge(job, std::exchange(from_logs, {}));
+  for (const Rank& rank : report.ranks) from_logs.ranks.push_back({.rank = rank.rank, .host = rank.host});
+  merge(job, std::move(from_logs));
+  report.rank_count = std::max(report.rank_count, job.size);
+  report.job_state = std::move(job);
+}
+
 void LogReader::add_notes(Report& report) const {
   constexpr std::size_t most_named = 3;
   if (recognised_any_ || ras_.any())
@@ -127,10 +157,20 @@ void LogReader::add_notes(Report& report) const {
   }
   if (report.status != Status::ok) return;
   if (timelines_.job().started > 0 && timelines_.job().progress + timelines_.job().finished == 0 &&
-      report.findings.empty() && !destroyed_communicator_ && !ras_.any() && tool_files_.empty())
+      report.findings.empty() && !destroyed_communicator_ && !report.job_state && tool_files_.empty())
     report.notes.push_back(
         fmt::format("{} with no sign of work done, so the log does not show whether the job ran to its end",
                     count_of(lines_, "line")));
+}
+
+void LogReader::note_blind_spots(Report& report) const {
+  const auto ends_with_retired_call = [](const RankState& rank) {
+    return !rank.calls.empty() && rank.calls.back().state == CallState::retired;
+  };
+  if (report.job_state && timelines_.job().started == 0 &&
+      std::ranges::any_of(report.job_state->ranks, ends_with_retired_call))
+    report.notes.emplace_back(
+        "Gloo records a call that timed out like one that finished, so give the job's logs too");
   if (ras_.any())
     report.notes.emplace_back(
         "RAS counts the calls that were launched: it cannot show a hang with every rank inside one call, or "
@@ -145,10 +185,10 @@ Report LogReader::finish() {
   add_messages(report);
   report.events.insert(report.events.end(), noted_.begin(), noted_.end());
   for (Event& event : timelines_.waiting_ranks()) report.events.push_back(std::move(event));
-  for (Event& event : ras_.events()) report.events.push_back(std::move(event));
   add_ending(report);
   add_rank_count(report);
   nccl_.add_to_report(report, placements_);
+  add_job_state(report);
   report.findings = std::move(printed_.findings);
   add_notes(report);
   return report;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "results/common/text.hpp"
+#include "results/common/units.hpp"
 #include "results/logs/matched_lines.hpp"
 #include "results/model/event_kinds.hpp"
 #include "results/model/finding_ids.hpp"
@@ -11,6 +12,7 @@ namespace ncclbench::logs {
 namespace {
 
 constexpr std::uint64_t longest_traceback = 120;
+constexpr std::uint64_t largest_stack_dump = 256 * MiB;
 
 bool names_no_cause(std::string_view kind) {
   return kind == logged::error || kind == logged::exception || kind == logged::library_error;
@@ -50,10 +52,12 @@ void follow_waiting_rank(const Message& message, std::string_view text, Timeline
 }  // namespace
 
 void LogReader::read(readers::TextSource& text) {
-  if (RasReports::starts_as_json_report(text.peek())) {
+  const bool is_from_ras = dumps::RasReports::starts_as_json_report(text.peek());
+  if (is_from_ras || dumps::PySpyDumps::starts_as_json_dump(text.peek())) {
     ++lines_of_job_;
     recognised_any_ = true;
-    return ras_.read_json(text);
+    return is_from_ras ? ras_.read_json(text)
+                       : stacks_.read_json(text.read_all(largest_stack_dump), printable(text.name()));
   }
   file_ = {.name = printable(text.name())};
   MatchedLines lines(text);
@@ -68,7 +72,7 @@ void LogReader::read(readers::TextSource& text) {
   end_file();
 }
 
-/// Returns whether the line belongs to a report of ncclbench or of RAS, and so needs no signature.
+/// Returns whether the line belongs to a report of ncclbench, RAS or py-spy, and so needs no signature.
 bool LogReader::read_line(const readers::Line& line) {
   ++lines_;
   if (printed_.read(line.text)) {
@@ -78,7 +82,7 @@ bool LogReader::read_line(const readers::Line& line) {
   ++lines_of_job_;
   ++file_.lines;
   file_.last_number = line.number;
-  if (ras_.read_line(line, file_.name)) {
+  if (ras_.read_line(line, file_.name) || stacks_.read_line(line, file_.name)) {
     file_.is_recognised = true;
     return true;
   }
@@ -274,6 +278,12 @@ void LogReader::adopt(const Findings& findings) {
   ++lines_of_job_;
   recognised_any_ = true;
   timelines_.add(Role::finished, std::nullopt);
+}
+
+void LogReader::adopt(JobState dumped) {
+  dumped_ = std::move(dumped);
+  ++lines_of_job_;
+  recognised_any_ = true;
 }
 
 void LogReader::know_failed(const std::string& text) {

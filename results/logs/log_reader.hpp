@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "results/dumps/py_spy.hpp"
+#include "results/dumps/ras_reports.hpp"
 #include "results/logs/benchmark_runs.hpp"
 #include "results/logs/matched_messages.hpp"
 #include "results/logs/nccl_facts.hpp"
 #include "results/logs/printed_findings.hpp"
-#include "results/logs/ras_reports.hpp"
 #include "results/logs/timelines.hpp"
 #include "results/logs/tool_output.hpp"
 #include "results/logs/torchrun_summary.hpp"
@@ -25,11 +26,17 @@ class LogReader {
   /// Takes the findings of a stored report.
   void adopt(const Findings& findings);
 
+  /// Takes what the job's Flight Recorder dumps say.
+  void adopt(JobState dumped);
+
   /// The job failed, whatever its output says. The text stands in where that shows no failure.
   void know_failed(const std::string& text);
 
-  /// Its only findings are those that ncclbench had already made. The reader cannot be used afterwards.
+  /// Its only findings are those that ncclbench had already made. Nothing can be read afterwards.
   Report finish();
+
+  /// For a report without an error: the faults that its sources cannot show.
+  void note_blind_spots(Report& report) const;
 
  private:
   bool read_line(const readers::Line& line);
@@ -45,6 +52,7 @@ class LogReader {
   void end_file();
   void add_messages(Report& report);
   void add_ending(Report& report) const;
+  void add_job_state(Report& report);
   void add_notes(Report& report) const;
 
   MatchedMessages matched_;
@@ -52,7 +60,9 @@ class LogReader {
   Placements placements_;
   NcclFacts nccl_;
   PrintedFindings printed_;
-  RasReports ras_;
+  dumps::RasReports ras_;
+  dumps::PySpyDumps stacks_;
+  std::optional<JobState> dumped_;
   ToolTables tables_;
   std::optional<int> launcher_;  // the first place in the table that matched
   std::vector<Event> noted_;

@@ -37,11 +37,8 @@ inline constexpr const char* exit = "log.exit";        // a launcher's message t
 inline constexpr const char* cut_off = "log.cut-off";  // the last line, of a job that is neither up nor done
 inline constexpr const char* silence = "log.silence";  // the job printed nothing
 
-// From NCCL's RAS. The details (address, pid, culprit) give the process that is meant, and its rank.
-inline constexpr const char* ras_silent = "log.ras-silent";          // its keep-alive messages stopped
-inline constexpr const char* ras_missing = "log.ras-missing";        // a report has no data from it
-inline constexpr const char* ras_behind = "log.ras-behind";          // it has launched fewer collectives
-inline constexpr const char* ras_other_call = "log.ras-other-call";  // it launched another kind (operation)
+/// NCCL's RAS logs that a peer's keep-alive messages stopped (address, pid).
+inline constexpr const char* ras_silent = "log.ras-silent";
 
 // Facts.
 inline constexpr const char* progress = "log.progress";      // the first sign of work done
@@ -63,6 +60,7 @@ inline constexpr const char* hint = "log.hint";  // an unknown error has the wor
 inline constexpr const char* waiting = "log.waiting";        // all that were in one call (ranks, sequence)
 inline constexpr const char* world_size = "log.world-size";  // (count, or peers)
 inline constexpr const char* gloo = "log.gloo";              // the job uses Gloo
+inline constexpr const char* open_mpi = "log.open-mpi";      // the job uses Open MPI
 inline constexpr const char* consumer_gpu = "log.consumer-gpu";  // one without GPUDirect or peer access
 inline constexpr const char* shared_memory_call = "log.shared-memory-call";  // in a traceback
 inline constexpr const char* unlimited_memlock = "log.unlimited-memlock";

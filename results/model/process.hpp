@@ -154,6 +154,7 @@ struct Process {
   std::optional<CpuUse> cpu_use;
   std::optional<std::uint64_t> payload_bytes;  // the least that its calls had to send, timed or not
   std::vector<Connection> connections;
+  std::vector<std::string> listens_on;  // from `inspect`: the interfaces at which its peers reach it
   std::optional<ProcessState> state;
 };
 

@@ -11,6 +11,7 @@
 #include "results/model/acceptance.hpp"
 #include "results/model/finding.hpp"
 #include "results/model/host.hpp"
+#include "results/model/job_state.hpp"
 #include "results/model/process.hpp"
 #include "results/model/row.hpp"
 #include "results/model/workload.hpp"
@@ -154,14 +155,18 @@ struct Report {
   std::vector<GroupTest> groups;  // of one host, or of all together
   std::vector<GroupTest> baseline;
 
-  std::optional<Workload> workload;  // of a replay
+  std::optional<Workload> workload;   // of a replay
+  std::optional<JobState> job_state;  // of somebody else's job, from its dumps or from `inspect`
 
   bool uses_nccl() const { return backend == "nccl"; }
   bool uses_mpi() const { return backend == "mpi"; }
+  bool uses_gloo() const { return backend == "gloo"; }  // only a job that `inspect` looks at does
   bool is_sweep() const { return kind == "run"; }
   bool is_from_doctor() const { return kind == "doctor"; }
   bool is_from_accept() const { return kind == "accept"; }
   bool is_from_logs() const { return kind == "explain"; }
+  bool is_from_inspect() const { return kind == "inspect"; }
+  bool is_of_other_job() const { return is_from_logs() || is_from_inspect(); }
 };
 
 /// Visits a replay's step and exchanges as rows, and then the results.

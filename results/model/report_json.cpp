@@ -44,7 +44,7 @@ NCCLBENCH_DEFINE_JSON(ProcessState, contact, phase, collective, bytes, sequence,
                       signal, interfaces_down, finished_calls, streams);
 NCCLBENCH_DEFINE_JSON(Process, index, host, pid, options, settings, versions, nccl_library, cpus,
                       memlock_bytes, gpus, predicted, nccl, cpu_use, payload_bytes, connections, state,
-                      ipc_lock, hostname, shm_device, visible_gpus, gpu_health, nvml_error);
+                      ipc_lock, hostname, shm_device, visible_gpus, gpu_health, nvml_error, listens_on);
 
 NCCLBENCH_DEFINE_JSON(Traffic, interface, transport, sent_bytes, received_bytes, retransmits, rtt_us);
 NCCLBENCH_DEFINE_JSON(Rank, rank, host, process, group, gpu, traffic);
@@ -67,10 +67,18 @@ NCCLBENCH_DEFINE_JSON(Workload, format, files, rank, world_size, steps, collecti
                       waits_basis, packing, gradient_tensors, gradient_bytes, exchanges, best_fusion_bytes,
                       best_fusion_setting);
 
+NCCLBENCH_DEFINE_JSON(Call, group, sequence, operation, tensors, peer, state, code, launched_s, timeout_s);
+NCCLBENCH_DEFINE_JSON(GroupProgress, group, launched, finished);
+NCCLBENCH_DEFINE_JSON(RankState, rank, host, pid, source, contact, contact_detail, timed_out, has_dump,
+                      groups, calls, unusual_call, last_call_age_s, unnamed_ranks, activity, operation, code,
+                      stack, kernel_wait, busy, idle_s);
+NCCLBENCH_DEFINE_JSON(ProcessGroup, name, description, library, ranks);
+NCCLBENCH_DEFINE_JSON(JobState, movement, size, uses_gpus, groups, ranks);
+
 NCCLBENCH_DEFINE_JSON(Report, schema, schema_version, label, status, kind, tool, tool_version, run_id,
                       command, started_at, duration_s, launcher, job_id, backend, buffers, timing, options,
                       rank_count, host_count, ending, summary, expected, findings, notes, ranks, processes,
                       hosts, paths, events, results, verdicts, pairs, groups, baseline, launch_line,
-                      launch_id, workload);
+                      launch_id, workload, job_state);
 
 }  // namespace ncclbench

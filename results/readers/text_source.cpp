@@ -107,7 +107,7 @@ std::string_view TextSource::read() {
   std::string_view block = read_bytes();
   if (first) block = take_byte_order_mark(block);
   if (utf16_decoder_) block = from_utf16(block);
-  if (first && looks_binary(block)) {
+  if (first && looks_binary(block) && !(accepts_pickle_ && starts_as_pickle(block))) {
     fail(
         "holds binary data, not text. UTF-16 needs a byte order mark, and an xz, zstd, bzip2 or zip file "
         "must be unpacked first");

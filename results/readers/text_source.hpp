@@ -35,6 +35,9 @@ class TextSource {
   /// For a file that is read at little cost however well it was packed, such as a trace.
   void expect_repetition() { expects_repetition_ = true; }
 
+  /// Before the first read: a file that starts as a pickle is handed over as it is.
+  void accept_pickle() { accepts_pickle_ = true; }
+
   [[noreturn]] void fail(std::string_view problem) const;
 
  private:
@@ -51,6 +54,12 @@ class TextSource {
   std::string_view peeked_;
   std::uint64_t total_bytes_ = 0;
   bool expects_repetition_ = false;
+  bool accepts_pickle_ = false;
 };
+
+/// Whether the bytes start as those of Python's pickle do, from its protocol 2 on.
+inline bool starts_as_pickle(std::string_view start) {
+  return start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5;
+}
 
 }  // namespace ncclbench::readers

@@ -8,6 +8,8 @@
 #include "results/analysis/events.hpp"
 #include "results/common/ranges.hpp"
 #include "results/common/text.hpp"
+#include "results/model/finding_ids.hpp"
+#include "results/reporters/traffic_text.hpp"
 
 namespace ncclbench::reporters {
 namespace {
@@ -44,20 +46,44 @@ LoggedUse logged_use(const analysis::ReportIndex& report_index) {
   return use;
 }
 
-std::string render_logged_job(const analysis::ReportIndex& report_index) {
-  const Report& report = report_index.report;
+std::string describe_movement(const Report& report) {
+  const Movement movement = report.job_state ? report.job_state->movement : Movement::unknown;
+  return movement == Movement::moving ? "the job is moving"
+         : movement == Movement::still
+             ? "the job stands still"
+             : "no counter shows whether the job moves: its data may stay within the host";
+}
+
+std::string render_facts(const Report& report) {
   std::string text;
-  const auto add = [&](std::string_view label, const std::string& value) {
-    if (!value.empty()) text += fmt::format("  {:<11} {}\n", label, printable(value));
+  for (const auto& [label, value] : facts_of_job(report))
+    text += fmt::format("  {:<11} {}\n", label, printable(value));
+  return text;
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, std::string>> facts_of_job(const Report& report) {
+  const analysis::ReportIndex report_index(report);
+  std::vector<std::pair<std::string, std::string>> facts;
+  const auto add = [&](const std::string& label, const std::string& value) {
+    if (!value.empty()) facts.emplace_back(label, value);
   };
   const auto listed = [](const std::set<std::string>& items) {
     return fmt::format("{}", fmt::join(items, ", "));
   };
   std::vector<std::string> hosts;
   hosts.reserve(report.hosts.size());
-  for (const Host& host : report.hosts) hosts.push_back(host.name);
+  for (const Host& host : report.hosts) {
+    if (!report.is_from_inspect() || !report_index.processes_on(host.name).empty())
+      hosts.push_back(host.name);
+  }
   const LoggedUse use = logged_use(report_index);
-  add("ranks", report.rank_count ? std::to_string(*report.rank_count) : "");
+  const std::string size = report.rank_count ? std::to_string(*report.rank_count) : "";
+  const bool is_partial = report.is_from_inspect() && !report.processes.empty() &&
+                          report.rank_count != std::ssize(report.processes);
+  add("ranks",
+      is_partial ? fmt::format("{}{}", report.processes.size(), size.empty() ? "" : " of " + size) : size);
   add("hosts", format_hosts(hosts));
   add("versions", listed(use.versions));
   add("transports", listed(use.transports));
@@ -69,19 +95,37 @@ std::string render_logged_job(const analysis::ReportIndex& report_index) {
                          : fmt::format("in {} of {} processes", use.with_gpudirect, use.on_rdma));
   for (const Event* line : report_index.events(logged::tool))
     add(value_of(line->details, "tool"), line->text);
-  return text;
+  if (!report.job_state) return facts;
+  const auto dumps =
+      static_cast<std::size_t>(std::ranges::count(report.job_state->ranks, true, &RankState::has_dump));
+  add("dumps", dumps > 0 ? "of " + count_of(dumps, "rank") : "");
+  if (!report.is_from_inspect()) return facts;
+  add("library", report.backend);
+  add("watched", report.processes.empty() ? "" : fmt::format("for {:.0f} s", report.duration_s.value_or(0)));
+  for (const std::string& line : describe_traffic(report))
+    add("traffic", line + (report.job_state->movement == Movement::moving ? "" : " since the start"));
+  return facts;
 }
 
-}  // namespace
+std::string summarize_job(const Report& report) {
+  if (report.is_from_inspect())
+    return report.processes.empty() ? "no rank was found: no process of a job has loaded PyTorch, NCCL or MPI"
+                                    : describe_movement(report);
+  const bool is_open =
+      std::ranges::find(report.findings, ids::run_hang, &Finding::id) != report.findings.end();
+  return report.status == Status::ok && !has_severity(report.findings, Severity::warning) && !is_open
+             ? "no fault found"
+             : "the log shows";
+}
 
 std::string render_explanation(const Report& report, Color color) {
-  const analysis::ReportIndex report_index(report);
   std::string text = render_findings(report.findings, color);
-  if (!has_severity(report.findings, Severity::error) && !report_index.events(logged::recognised).empty()) {
-    const bool is_healthy = report.status == Status::ok && !has_severity(report.findings, Severity::warning);
-    const std::string job = render_logged_job(report_index);
-    if (!text.empty() && (is_healthy || !job.empty())) text += '\n';
-    text += is_healthy ? "no fault found\n" + job : job.empty() ? "" : "the log shows\n" + job;
+  const bool is_recognised = !analysis::ReportIndex(report).events(logged::recognised).empty();
+  if (report.is_from_inspect() || (!has_severity(report.findings, Severity::error) && is_recognised)) {
+    const std::string summary = summarize_job(report);
+    const std::string facts = render_facts(report);
+    if (!facts.empty() || summary != "the log shows")
+      text += fmt::format("{}{}\n{}", text.empty() ? "" : "\n", summary, facts);
   }
   for (const std::string& note : report.notes) text += fmt::format("note: {}\n", printable(note));
   return text;

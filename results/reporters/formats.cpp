@@ -6,6 +6,7 @@
 #include "results/reporters/comparison_page.hpp"
 #include "results/reporters/csv.hpp"
 #include "results/reporters/doctor_table.hpp"
+#include "results/reporters/explanation.hpp"
 #include "results/reporters/gbench.hpp"
 #include "results/reporters/html.hpp"
 #include "results/reporters/json.hpp"
@@ -25,9 +26,10 @@ Page page_of(const compare::Comparison& comparison) { return comparison_page(com
 std::string text_of(const std::vector<Report>& reports, Color color) {
   std::string text;
   for (Report report : reports) {
-    report.findings = diagnose::findings_with_outcome(report);
+    if (!report.is_of_other_job()) report.findings = diagnose::findings_with_outcome(report);
     text += text.empty() ? "" : "\n";
-    text += report.is_from_doctor()
+    text += report.is_of_other_job() ? render_explanation(report, color)
+            : report.is_from_doctor()
                 ? render_heading(report) + render_set_up(report) + render_closing(report, color)
                 : render_text(report, color);
   }

@@ -95,7 +95,8 @@ std::string render_html(const Page& page) {
   std::string body = html_section(page.overview);
   for (const Finding& finding : page.findings) body += html_finding(finding);
   for (const Section& section : page.sections) body += html_section(section);
-  return fmt::format(R"(<!doctype html>
+  return fmt::format(
+      R"(<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -106,15 +107,16 @@ std::string render_html(const Page& page) {
 </head>
 <body>
 <header class="{tone}"><p>{title}</p><h1>{verdict}</h1></header>
-{body}<footer>ncclbench {version}. GB is 10<sup>9</sup> bytes. A shaded band is the range of the launches or, for one
-launch, of its samples up to the 95th percentile.</footer>
+{body}<footer>ncclbench {version}. GB is 10<sup>9</sup> bytes.{bands}</footer>
 </body>
 </html>
 )",
-                     fmt::arg("title", escape_markup(page.title)),
-                     fmt::arg("verdict", escape_markup(page.verdict)), fmt::arg("style", html_style),
-                     fmt::arg("tone", name(page.tone)), fmt::arg("body", body),
-                     fmt::arg("version", NCCLBENCH_VERSION));
+      fmt::arg("title", escape_markup(page.title)), fmt::arg("verdict", escape_markup(page.verdict)),
+      fmt::arg("style", html_style), fmt::arg("tone", name(page.tone)), fmt::arg("body", body),
+      fmt::arg("version", NCCLBENCH_VERSION),
+      fmt::arg("bands", contains(body, "<figure>") ? " A shaded band is the range of the launches or, for "
+                                                     "one launch, of its samples up to the 95th percentile."
+                                                   : ""));
 }
 
 }  // namespace ncclbench::reporters

@@ -62,10 +62,11 @@ struct HeatCell {
   std::string caption;
 };
 
-/// A symmetric matrix: each cell is drawn on both sides of the diagonal.
 struct HeatMap {
   std::vector<std::string> labels;
   std::vector<HeatCell> cells;
+  std::vector<std::string>
+      columns;  // without these it is symmetric: each cell is drawn on both sides of the diagonal
 };
 
 struct Section {

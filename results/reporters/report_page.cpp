@@ -8,6 +8,7 @@
 #include "results/compare/differences.hpp"
 #include "results/diagnose/outcome.hpp"
 #include "results/reporters/acceptance.hpp"
+#include "results/reporters/job_page.hpp"
 #include "results/reporters/page_parts.hpp"
 #include "results/reporters/traffic_text.hpp"
 #include "results/reporters/workload_parts.hpp"
@@ -105,6 +106,7 @@ std::string label_of(const std::vector<Report>& reports, std::size_t place) {
 
 Page report_page(const std::vector<Report>& reports) {
   if (reports.size() == 1 && !reports[0].verdicts.empty()) return acceptance_page(reports[0]);
+  if (reports.size() == 1 && reports[0].is_of_other_job()) return job_page(reports[0]);
   Page page{.title = "ncclbench report"};
   std::vector<compare::Configuration> runs;
   for (std::size_t i = 0; i < reports.size(); ++i) {

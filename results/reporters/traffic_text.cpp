@@ -71,7 +71,7 @@ std::string describe_expectation(const Expectation& expected) {
                      format_figure(expected.busbw_GBps), reached, expected.basis);
 }
 
-std::string render_traffic(const Report& report) {
+std::vector<std::string> describe_traffic(const Report& report) {
   struct Total {
     std::uint64_t bytes = 0;
     std::vector<std::string> hosts;
@@ -86,18 +86,23 @@ std::string render_traffic(const Report& report) {
   }
 
   constexpr std::size_t most_lines = 16;
-  std::string text;
-  std::size_t lines = 0;
+  std::vector<std::string> lines;
   for (const auto& [path, total] : totals) {
-    if (++lines > most_lines) break;
-    const std::string line = fmt::format("{} over {} ({}) from {}", format_traffic(total.bytes), path.first,
-                                         path.second, format_hosts(total.hosts));
-    text += fmt::format("{:<10} {}\n", lines == 1 ? "traffic" : "", printable(line));
+    if (lines.size() == most_lines) break;
+    lines.push_back(fmt::format("{} over {} ({}) from {}", format_traffic(total.bytes), path.first,
+                                path.second, format_hosts(total.hosts)));
   }
-  if (lines > most_lines)
-    text += fmt::format("{:<10} and {} more interfaces\n", "", totals.size() - most_lines);
+  if (totals.size() > most_lines)
+    lines.push_back(fmt::format("and {} more interfaces", totals.size() - most_lines));
+  return lines;
+}
+
+std::string render_traffic(const Report& report) {
+  std::string text;
+  for (const std::string& line : describe_traffic(report))
+    text += fmt::format("{:<10} {}\n", text.empty() ? "traffic" : "", printable(line));
   const bool watched = !report.processes.empty() && report.processes.front().payload_bytes > 0U;
-  if (totals.empty() && watched) {
+  if (text.empty() && watched) {
     text = report.hosts.size() > 1 ? "traffic    none over TCP\n"
                                    : "traffic    none over a network: the ranks share one host\n";
   }

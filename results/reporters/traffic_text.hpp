@@ -12,4 +12,7 @@ std::string render_traffic(const Report& report);
 /// The figure, the share of it that was reached, and its basis.
 std::string describe_expectation(const Expectation& expected);
 
+/// A line for each interface that carried bytes.
+std::vector<std::string> describe_traffic(const Report& report);
+
 }  // namespace ncclbench::reporters

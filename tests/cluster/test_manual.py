@@ -18,7 +18,7 @@ CODE += re.findall(r"`([^`\n]*(?:ncclbench|_perf) [^`\n]*)` \|", PAGES[0].read_t
 LINES = sorted({line.split(" #")[0].strip() for block in CODE for line in block.splitlines()})
 
 RUNS_HERE = re.compile(r"(mpiexec -np \d+ )?(build/)?(ncclbench(-emulated)?|all_reduce_perf)\b(?!-)")
-NEEDS_A_CLUSTER = re.compile(r" -H |--require|--expect|--hostfile|--rendezvous|/shared/| -g 8")
+NEEDS_A_CLUSTER = re.compile(r" inspect| -H |--require|--expect|--hostfile|--rendezvous|/shared/| -g 8")
 SMALLER = {r"-np \d+": f"{' '.join(SHARING_CORES)} -np 2", r"-([be]) \d+[MG]": r"-\1 1K"}
 
 REAL_LOGS = ROOT / "tests/fixtures/real-nccl"
@@ -41,6 +41,7 @@ def directory(tmp_path):
     (tmp_path / "logs").mkdir()
     for name, (log, _) in EXPLAINED.items():
         shutil.copy(REAL_LOGS / log, tmp_path / name)
+    shutil.copytree(ROOT / "tests/fixtures/gloo-dumps", tmp_path / "dumps")
     samples.save(tmp_path / "pair-logs/1.json", samples.report())
     samples.save(tmp_path / "traces/0.json", pytorch_trace([{"collective": "allreduce", "elements": 64}]))
     samples.save(tmp_path / "timeline.json", horovod_timeline([10, 20], 2))

@@ -158,3 +158,11 @@ def test_the_sbatch_script_for_a_run(tmp_path):
     submit = ("sbatch", "--wait", "--nodes=3", ROOT / "scripts/run.sbatch", *ON_GPUS, *BRIEF)
     job = under_slurm(tmp_path, *submit, report="run-1.json", env=TWO_GPUS | {"NCCLBENCH": str(EMULATED)})
     assert (job.code, job.report["rank_count"]) == (0, 6), (tmp_path / "run-1.log").read_text()
+
+
+def test_inspect_reaches_a_job_by_its_id(tmp_path):
+    look = f"kill -STOP $RANK2; {NCCLBENCH} inspect --job 1 --duration 2 --json inspected.json; scancel -s KILL 1"
+    watched = (sys.executable, running.__file__, look, 1)
+    job = under_slurm(tmp_path, *watched, *SRUN, *running.ENDLESS, "-T", 0, *REPORT, report="inspected.json")
+    assert (job.first["id"], job.first["ranks"], job.first["hosts"]) == ("run.hang", [2], ["n3"]), job
+    assert (job.report["launcher"], len(job.report["processes"])) == ("srun", 3)

@@ -57,6 +57,53 @@ def test_the_logs_of_torchrun_jobs(name, expected):
 
 
 @pytest.mark.parametrize(
+    ("name", "culprits", "how"),
+    [
+        ("gpu_error_1st", [12, 14], "stopped on their GPUs"),
+        ("gpu_error_2nd", [9, 14], "stopped on their GPUs"),
+        ("lock_gil_1st", [9, 14], "stopped on the host"),
+        ("lock_gil_2nd", [10, 15], "stopped on the host"),
+    ],
+)
+def test_the_dumps_of_real_jobs_on_nccl(name, culprits, how):
+    dumps = PUBLIC / "jobs/flight-recorder" / name
+    (finding,) = explain_path(dumps)["findings"]
+    assert (finding["id"], finding["ranks"], finding["guess"]) == ("run.hang", culprits, False)
+    assert how in finding["summary"]
+    for lost in sorted(set(range(16)) - set(culprits)):
+        others = [dumps / f"_dump_{rank}" for rank in range(16) if rank != lost]
+        finding = explain_path(*others)["findings"][0]
+        assert finding["ranks"] and set(finding["ranks"]) <= set(culprits), lost
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "from_dumps_alone", "culprit"),
+    [
+        ("kill", "run.rank-died", "run.hang", 2),
+        ("raise", "run.application-error", "run.hang", 2),
+        ("stop", "run.hang", "run.hang", 2),
+        ("stuck", "run.hang", "run.hang", 1),
+        ("skip", "run.collective-mismatch", "run.collective-mismatch", 2),
+        ("shape", "run.collective-mismatch", "run.collective-mismatch", 2),
+    ],
+)
+def test_the_dumps_of_torchrun_jobs(name, cause, from_dumps_alone, culprit):
+    job = FAILURES / "pytorch" / name
+    (finding,) = alarms(explain_path(job))
+    assert (finding["id"], finding["ranks"], finding["hosts"]) == (cause, [culprit], [f"n{culprit + 1}"])
+    assert not finding["guess"]
+    for pattern in ("*[0-9]", "*.json"):
+        (finding,) = alarms(explain_path(*(job / "dumps").glob(pattern)))
+        assert (finding["id"], finding["ranks"]) == (from_dumps_alone, [culprit])
+
+
+@pytest.mark.parametrize("name", ["healthy", "straggler", "wrong-nic-slow", "one-on-lo-works"])
+def test_the_dumps_of_jobs_that_finished(name):
+    for path in (FAILURES / "pytorch" / name, FAILURES / "pytorch" / name / "dumps"):
+        assert explain_path(path)["findings"] == []
+
+
+@pytest.mark.parametrize(
     ("name", "cause"),
     [
         ("duplicate-gpu", "gpu.duplicate"),

@@ -85,6 +85,41 @@ def test_a_dead_rank():
     assert first_alarm(text_in("stopped-rank.ncclras.json").replace('_dead": false', '_dead": true')) == dead
 
 
+def test_ranks_that_are_behind_and_unnamed_are_the_rest_of_the_job():
+    ahead = text_in("running-job-snapshot.ncclras.txt")
+    assert first_alarm(ahead + ahead) == ("run.hang", [0, 1], [])
+
+
+def test_a_first_call_of_its_kind_is_only_a_guess():
+    assert alarms(explain(text_in("kind-mismatch.ncclras.json")))[0]["guess"]
+
+
+def json_report(*communicators):
+    """Each communicator has the all-reduces that its ranks have launched, by their number in the job."""
+
+    def member(place, rank, launched):
+        own = {"rank": place, "host": f"10.0.0.{rank // 2}", "pid": 100 + rank, "cuda_dev": rank % 2}
+        return own | {"collective_counts": {"Broadcast": 0, "AllReduce": launched}}
+
+    listed = [
+        {"hash": hex(number), "size": len(counts), "missing_ranks": []}
+        | {"ranks": [member(place, *each) for place, each in enumerate(counts.items())]}
+        for number, counts in enumerate(communicators)
+    ]
+    return json.dumps({"nccl_version": "2.30.7", "communicators_count": len(listed), "communicators": listed})
+
+
+def test_a_rank_that_is_behind_only_because_it_waits_is_not_named():
+    report = json_report({0: 9, 1: 9}, {2: 9, 3: 8}, {0: 5, 2: 4}, {1: 5, 3: 4}, dict.fromkeys(range(4), 3))
+    assert first_alarm(report) == []
+    assert first_alarm(report + report) == ("run.hang", [3], ["10.0.0.1"])
+
+
+def test_a_job_in_which_any_communicator_moves_is_no_hang():
+    stuck = ({2: 9, 3: 8}, dict.fromkeys(range(4), 3))
+    assert first_alarm(json_report({0: 9, 1: 9}, *stuck) + json_report({0: 70, 1: 70}, *stuck)) == []
+
+
 def test_a_rank_of_a_smaller_communicator_is_not_taken_for_the_job_s():
     report = text_in("stopped-rank.ncclras.txt").replace("1          3        3", "2          3        6")
     assert first_alarm(report) == ("run.hang", [], ["10.0.1.2"])

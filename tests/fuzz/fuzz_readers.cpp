@@ -5,6 +5,8 @@
 #include <cstdlib>
 
 #include "results/compare/compare.hpp"
+#include "results/diagnose/rule_registry.hpp"
+#include "results/dumps/flight_recorder.hpp"
 #include "results/logs/explain.hpp"
 #include "results/readers/read.hpp"
 #include "results/reporters/formats.hpp"
@@ -24,11 +26,29 @@ void replay_dry(std::string_view bytes) {
   }
 }
 
+/// The bytes stand as the dumps of two of three ranks.
+void explain_dumps(std::string_view bytes) {
+  using namespace ncclbench;
+  try {
+    dumps::FlightRecorderDumps collected;
+    collected.add(bytes, 0, "input", std::nullopt);
+    collected.add(bytes, 2, "input", 0);
+    Report report{.kind = "explain"};
+    report.job_state = collected.take_job_state(report.notes);
+    report.findings = diagnose::diagnose(report);
+    reporters::choose_format("html").of_reports({report}, reporters::Color::off);
+  } catch (const InputError&) {
+    return;
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ncclbench;
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  explain_dumps(bytes);
+  if (readers::starts_as_pickle(bytes)) return 0;
   if (!has_severity(logs::explain_failed_launch(bytes), Severity::error)) std::abort();
 
   replay_dry(bytes);

@@ -1,9 +1,12 @@
-"""Ten minutes of libFuzzer on the readers, under AddressSanitizer and UBSan."""
+"""Ten minutes of libFuzzer on the readers of text, and ten on those of dumps, under AddressSanitizer and UBSan."""
 
 import gzip
+import json
 import os
+import pickle
 import shutil
 
+import dumps
 import pytest
 import samples
 import traces
@@ -29,17 +32,32 @@ SEEDS = [
 ]
 
 
-@pytest.mark.soak
-@pytest.mark.skipif(not shutil.which("clang++"), reason="libFuzzer needs clang")
-def test_the_readers_survive_fuzzing(tmp_path):
-    for step in (["--preset", "fuzz"], ["--build", "build-fuzz", "--target", "fuzz-readers", "-j2"]):
-        outcome = run("cmake", *step, cwd=ROOT, timeout=1800)
-        assert outcome.code == 0, outcome
+def text_seeds():
     logs = [case.text for case in cases_in(DIRECTORY / "samples")]
     ras_replies = [file.read_text() for file in sorted(ROOT.glob("tests/fixtures/real-nccl/*.ncclras.*"))]
-    for number, seed in enumerate(SEEDS + logs + ras_replies):
+    stacks = [dumps.py_spy_text(7, dumps.IN_LOADER), json.dumps(dumps.py_spy_json(7, dumps.IN_ALL_REDUCE))]
+    return SEEDS + logs + ras_replies + stacks
+
+
+def dump_seeds():
+    job = dumps.MadeUpJob(tensor=2, data=2, stages=2, steps=2).stop_on_host(3, 7)
+    made_up = [pickle.dumps(job.dump(rank), protocol) for rank, protocol in ((0, 2), (1, 4), (7, 5))]
+    real = [file.read_bytes() for file in sorted(ROOT.glob("tests/fixtures/gloo-dumps/*"))]
+    return [*made_up, *real, json.dumps(job.dump(2))]
+
+
+@pytest.mark.soak
+@pytest.mark.skipif(not shutil.which("clang++"), reason="libFuzzer needs clang")
+@pytest.mark.parametrize(
+    ("seeds", "longest"), [(text_seeds, 4096), (dump_seeds, 8192)], ids=["text", "dumps"]
+)
+def test_the_readers_survive_fuzzing(tmp_path, seeds, longest):
+    for step in (["--preset", "fuzz"], ["--build", "build-fuzz", "--target", "fuzz-readers", "-j2"]):
+        outcome = run("flock", __file__, "cmake", *step, cwd=ROOT, timeout=1800)
+        assert outcome.code == 0, outcome
+    for number, seed in enumerate(seeds()):
         samples.save(tmp_path / "corpus" / str(number), seed)
-    limits = f"-max_total_time={SECONDS}", "-timeout=20", "-max_len=4096"
+    limits = f"-max_total_time={SECONDS}", "-timeout=20", f"-max_len={longest}"
     outcome = run(ROOT / "build-fuzz/fuzz-readers", *limits, "corpus", cwd=tmp_path, timeout=SECONDS + 300)
     assert outcome.code == 0, f"the input is kept in {tmp_path}\n{outcome.err[-6000:]}"
     print(outcome.err.splitlines()[-1])

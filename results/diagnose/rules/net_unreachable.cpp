@@ -47,6 +47,12 @@ std::vector<ProbeResult> paths_of_stuck_sockets(const analysis::ReportIndex& rep
   return paths;
 }
 
+std::string link_advice(const Finding& finding) {
+  return fmt::format("check the link, switch port and firewall{}: ip -s link show {}; nft list ruleset",
+                     on_hosts(finding.hosts),
+                     finding.interfaces.empty() ? "up" : shell_word(finding.interfaces.front()));
+}
+
 Finding describe_unreachable(const analysis::ReportIndex& report_index, Finding finding,
                              const analysis::ProbeResults& bad, const analysis::ProbeResults& good) {
   add_culprits_of_paths(finding, bad, good);
@@ -62,9 +68,7 @@ Finding describe_unreachable(const analysis::ReportIndex& report_index, Finding 
   finding.summary = fmt::format("{} cannot be reached{}", format_hosts(finding.hosts),
                                 interfaces.empty() ? "" : " over " + interfaces);
   if (finding.severity == Severity::info) finding.summary += ", which this job does not need";
-  finding.fix = fmt::format(
-      "check the link, switch port and firewall{}: ip -s link show {}; nft list ruleset",
-      on_hosts(finding.hosts), finding.interfaces.empty() ? "up" : shell_word(finding.interfaces.front()));
+  finding.fix = link_advice(finding);
   const NetworkChoice other = best_network(report_index);
   if (finding.severity == Severity::error && !other.empty() && !report_index.report.paths.empty()) {
     finding.fix += "\nor work around it: " + pin_to(report_index, other);
@@ -72,8 +76,50 @@ Finding describe_unreachable(const analysis::ReportIndex& report_index, Finding 
   return finding;
 }
 
+/// Nothing is probed in somebody else's job, but its sockets and its links show where packets are lost.
+Findings check_inspected_sockets(const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
+  if (!report.job_state || report.job_state->movement == Movement::moving) return {};
+  Finding finding{.severity = Severity::error};
+  std::vector<analysis::HostPair> unanswered;
+  std::vector<std::string> used;
+  for (const Process& process : report.processes) {
+    const Host* host = report_index.host(process.host);
+    for (const Connection& connection : process.connections) {
+      const Interface* interface = host != nullptr ? find_interface(*host, connection.interface) : nullptr;
+      if (interface != nullptr && !interface->running) {
+        finding.hosts.push_back(host->name);
+        finding.interfaces.push_back(interface->name);
+        add_evidence(finding, Grade::observed,
+                     fmt::format("{} on {} has no carrier", interface->name, host->name));
+      } else if (analysis::is_stuck(connection)) {
+        unanswered.push_back({process.host, analysis::host_called(report_index, connection.peer_address)});
+        used.push_back(connection.interface);
+      }
+    }
+  }
+  const bool is_link_down = !finding.hosts.empty();
+  if (!is_link_down && unanswered.empty()) return {};
+  for (std::size_t place = 0; place < std::min<std::size_t>(unanswered.size(), 3); ++place)
+    add_evidence(finding, Grade::observed,
+                 fmt::format("what {} sends to {} over {} is not acknowledged", unanswered[place].from,
+                             unanswered[place].to, used[place]));
+  finding.hosts = sorted_unique(is_link_down ? finding.hosts : analysis::hosts_to_blame(unanswered, {}));
+  finding.interfaces = sorted_unique(is_link_down ? finding.interfaces : used);
+  const std::string interfaces = fmt::format("{}", fmt::join(finding.interfaces, ","));
+  const bool is_one_end = is_link_down || finding.hosts.size() == 1;
+  finding.summary = is_one_end
+                        ? fmt::format("{} cannot be reached over {}", format_hosts(finding.hosts), interfaces)
+                        : fmt::format("packets are lost between {} over {}, and either end may be at fault",
+                                      format_hosts(finding.hosts), interfaces);
+  if (is_one_end) add_ranks_of_hosts(finding, report);
+  finding.fix = link_advice(finding);
+  return {finding};
+}
+
 Findings check_unreachable(const analysis::ReportIndex& report_index) {
   const Report& report = report_index.report;
+  if (report.is_from_inspect()) return check_inspected_sockets(report_index);
   const analysis::Stage stage = analysis::stage_of(report);
   const std::vector<ProbeResult> stuck_paths = report.paths.empty() && stage == analysis::Stage::failed
                                                    ? paths_of_stuck_sockets(report_index)

@@ -32,6 +32,25 @@ Findings check_nccl_networks(const analysis::ReportIndex& report_index) {
   return {finding};
 }
 
+/// A running job shows that the networks are joined, but its slower one sets the pace.
+Finding describe_inspected_mismatch(const analysis::ReportIndex& report_index, Finding finding,
+                                    const std::string& common) {
+  finding.severity = std::min(finding.severity, Severity::warning);
+  finding.guess = 2 * finding.hosts.size() >= report_index.report.hosts.size();
+  add_ranks_of_hosts(finding, report_index.report);
+  finding.summary = fmt::format("{} {} {}, another network than the other ranks", culprits_of(finding),
+                                finding.ranks.size() == 1 ? "uses" : "use",
+                                fmt::join(sorted_unique(finding.interfaces), ", "));
+  NetworkChoice choice;
+  for (const Host& host : report_index.report.hosts) {
+    for (const Interface& interface : host.interfaces) {
+      if (has(analysis::subnets_of({interface}), common)) choice[host.name] = &interface;
+    }
+  }
+  finding.fix = pin_to(report_index, choice);
+  return finding;
+}
+
 Findings check_network_mismatch(const analysis::ReportIndex& report_index) {
   if (Findings declared = check_nccl_networks(report_index); !declared.empty()) return declared;
 
@@ -52,6 +71,7 @@ Findings check_network_mismatch(const analysis::ReportIndex& report_index) {
                                return a.second < b.second;
                              })->first;
 
+  const bool is_inspected = report_index.report.is_from_inspect();
   // A host that has no interface in that subnet may well be routed to it.
   Finding finding{.severity = analysis::severity_of_hazard(report_index.report)};
   for (const auto& [name, subnets] : selected_subnets) {
@@ -60,10 +80,12 @@ Findings check_network_mismatch(const analysis::ReportIndex& report_index) {
     finding.hosts.push_back(name);
     for (const std::string& interface : analysis::selected_interfaces(report_index, host))
       finding.interfaces.push_back(interface);
-    add_evidence(finding, Grade::predicted,
-                 fmt::format("{} selects {}, and the others {}", name, fmt::join(subnets, ", "), common));
+    add_evidence(finding, is_inspected ? Grade::observed : Grade::predicted,
+                 fmt::format("{} {} {}, and the others {}", name, is_inspected ? "listens in" : "selects",
+                             fmt::join(subnets, ", "), common));
   }
   if (finding.hosts.empty()) return {};
+  if (is_inspected) return {describe_inspected_mismatch(report_index, std::move(finding), common)};
   finding.summary =
       fmt::format("the settings select another network{} than on the other hosts", on_hosts(finding.hosts));
   finding.fix = pin_to_best_network(report_index);

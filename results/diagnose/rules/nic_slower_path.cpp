@@ -2,6 +2,7 @@
 
 #include "results/analysis/paths.hpp"
 #include "results/analysis/usage.hpp"
+#include "results/common/text.hpp"
 #include "results/common/units.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
@@ -22,7 +23,39 @@ bool is_much_faster(const ProbedInterface& better, const ProbedInterface& used, 
   return used_nic != nullptr && used_nic->speed_Mbps && better_nic.speed_Mbps >= 2 * *used_nic->speed_Mbps;
 }
 
+/// Somebody else's job is not probed, so only the nominal speeds of real NICs can be compared.
+Findings check_nominal_speeds(const analysis::ReportIndex& report_index) {
+  const NetworkChoice best = best_network(report_index);
+  if (best.empty()) return {};
+  Finding finding{.guess = true};
+  for (const auto& [host, carriers] : analysis::carriers_by_host(report_index)) {
+    const Interface& better = *best.at(host);
+    for (const auto& [name, bytes] : carriers.bytes) {
+      const Interface* used = find_interface(*report_index.host(host), name);
+      if (used == nullptr || !used->speed_Mbps ||
+          !has(std::array{InterfaceKind::physical, InterfaceKind::bond, InterfaceKind::ipoib}, better.kind) ||
+          better.speed_Mbps.value_or(0) / 2 < used->speed_Mbps)
+        continue;
+      if (finding.hosts.empty()) {
+        finding.summary = fmt::format("the ranks talk over {}, but {} is nominally {} times faster", name,
+                                      better.name, *better.speed_Mbps / std::max(*used->speed_Mbps, 1));
+        add_evidence(finding, Grade::observed,
+                     fmt::format("on {}, {} left through {} ({}), and {} has {}", host, format_traffic(bytes),
+                                 name, format_rate(*used->speed_Mbps / 1e3), better.name,
+                                 format_rate(*better.speed_Mbps / 1e3)));
+      }
+      finding.hosts.push_back(host);
+      finding.interfaces.push_back(name);
+    }
+  }
+  if (finding.hosts.empty()) return {};
+  finding.fix =
+      "ncclbench doctor under the same launcher measures both. If that agrees: " + pin_to(report_index, best);
+  return {finding};
+}
+
 Findings check_slower_path(const analysis::ReportIndex& report_index) {
+  if (report_index.report.is_from_inspect()) return check_nominal_speeds(report_index);
   const std::map<std::string, double> usual = analysis::usual_rates(report_index.report.paths);
   std::map<std::pair<std::string, std::string>, ProbedInterface> probed;
   std::set<std::string> confirmed;
@@ -91,7 +124,8 @@ Rule nic_slower_path() {
               "what they reach on another that every host has. Open MPI stripes large messages evenly over "
               "all its interfaces, so the slowest one limits the rate. A nominal speed alone is not trusted, "
               "because virtual NICs report arbitrary speeds. Above 8 Gbit/s, where a probe is limited by the "
-              "CPU, the nominal speed must be higher too.",
+              "CPU, the nominal speed must be higher too. `ncclbench inspect` sends no probes, so there it "
+              "is a guess from the nominal speeds.",
           .check = check_slower_path,
           .consequences = {ids::run_noisy, ids::run_straggler}};
 }

@@ -148,7 +148,7 @@ Findings check_unused_slingshot(const analysis::ReportIndex& report_index) {
 
 Findings check_unused_ports(const analysis::ReportIndex& report_index) {
   const Report& report = report_index.report;
-  if (report.backend.empty() || !analysis::network_matters(report_index)) return {};
+  if (report.backend.empty() || report.uses_gloo() || !analysis::network_matters(report_index)) return {};
   if (Findings slingshot = check_unused_slingshot(report_index); !slingshot.empty()) return slingshot;
   const bool forecast = analysis::stage_of(report) == analysis::Stage::forecast;
   Finding finding;

@@ -5,6 +5,7 @@
 #include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/wait_findings.hpp"
 
 namespace ncclbench::diagnose::rules {
 namespace {
@@ -64,12 +65,9 @@ Findings compare_calls(const analysis::Events& events) {
 }
 
 Findings check_logged_calls(const analysis::ReportIndex& report_index) {
-  if (const analysis::Events& other = report_index.events(logged::ras_other_call); !other.empty()) {
-    Finding finding{.severity = Severity::error, .fix = calls_fix};
-    for (const Event* event : other) add_culprit_by_address(finding, report_index, *event);
-    finding.summary = fmt::format("{} called {}, and the other ranks did not", culprits_of(finding),
-                                  analysis::detail_of(other, "operation"));
-    return {finding};
+  if (Findings waits = findings_from_waits(report_index, ids::run_collective_mismatch); !waits.empty()) {
+    waits.front().fix = calls_fix;
+    return waits;
   }
   const bool may_be_cause = analysis::lacks_cause(report_index.report) ||
                             !report_index.events(ids::run_collective_mismatch).empty();
@@ -77,8 +75,21 @@ Findings check_logged_calls(const analysis::ReportIndex& report_index) {
     if (Findings compared = compare_calls(report_index.events(kind)); may_be_cause && !compared.empty())
       return compared;
   }
-  return from_events(report_index, ids::run_collective_mismatch,
-                     "the ranks disagree on a call or on the job's size", calls_fix);
+  Findings stated = from_events(report_index, ids::run_collective_mismatch,
+                                "the ranks disagree on a call or on the job's size", calls_fix);
+  // Gloo's check fails on the receiver. It is the one at fault only if dumps show its peers' calls to be as
+  // usual.
+  const std::optional<JobState>& job = report_index.report.job_state;
+  const bool has_dumps = job && std::ranges::any_of(job->ranks, &RankState::has_dump);
+  if (stated.empty() || has_dumps ||
+      analysis::mentioning(report_index.events(ids::run_collective_mismatch), {"op.preamble.length"}).empty())
+    return stated;
+  Finding& finding = stated.front();
+  finding.summary = culprits_of(finding) +
+                    " was sent more data than its call takes, so it or a peer passed another size or type";
+  finding.ranks.clear();
+  finding.hosts.clear();
+  return stated;
 }
 
 }  // namespace
@@ -88,7 +99,10 @@ Rule run_collective_mismatch() {
           .title = "The ranks do not make the same calls",
           .explanation =
               "Ranks that differ in collective, size, type or count wait for each other forever, or exchange "
-              "garbage. ncclbench compares their options before it measures anything.",
+              "garbage. ncclbench compares their options before it measures anything. In another job, Flight "
+              "Recorder dumps show each rank's latest calls, and RAS how many of each kind it has launched. "
+              "The smaller side is named. Between equal sides, and among ranks that wait for each other in "
+              "different groups, it is the rank that broke with its own earlier order of calls.",
           .check = check_collective_mismatch,
           .consequences = {ids::run_hang, ids::run_error},
           .check_events = check_logged_calls};

@@ -1,49 +1,15 @@
 #include <fmt/format.h>
 
+#include "results/analysis/culprits.hpp"
 #include "results/analysis/states.hpp"
 #include "results/analysis/symptoms.hpp"
 #include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/wait_findings.hpp"
 
 namespace ncclbench::diagnose::rules {
 namespace {
-
-/// Of ranks at the same call, those still inside it are behind those that are past it.
-std::vector<const Process*> furthest_behind(std::vector<const Process*> processes) {
-  const auto position = [](const Process* process) {
-    return std::tuple(process->state->phase, process->state->sequence, !process->state->in_library);
-  };
-  const std::size_t all = processes.size();
-  if (all == 0) return {};
-  const auto least =
-      position(*std::min_element(processes.begin(), processes.end(), [&](const Process* a, const Process* b) {
-        return position(a) < position(b);
-      }));
-  std::erase_if(processes, [&](const Process* process) { return position(process) != least; });
-  return processes.size() < all ? processes : std::vector<const Process*>();
-}
-
-bool has_busy_gpu(const Process* process) {
-  return has(process->state->streams, StreamState::waiting) ||
-         has(process->state->streams, StreamState::stuck);
-}
-
-/// Calls that are queued on a GPU say nothing of who is behind, and neither do finished ones, since a rank
-/// that gets no data finishes none. But a rank whose GPU has no work has not made the call that others wait
-/// in.
-std::vector<const Process*> stopped_on_the_host(std::vector<const Process*> processes) {
-  std::optional<std::uint64_t> most_started;
-  for (const Process* process : processes) {
-    if (has_busy_gpu(process)) most_started = std::max(most_started.value_or(0), process->state->sequence);
-  }
-  std::erase_if(processes, [&](const Process* process) {
-    const ProcessState& state = *process->state;
-    return !most_started || state.streams.empty() || has_busy_gpu(process) ||
-           state.sequence + (state.in_library ? 0 : 1) > *most_started;
-  });
-  return processes;
-}
 
 std::string backtrace_advice(const std::string& host) {
   return fmt::format(
@@ -83,12 +49,11 @@ Findings check_hang(const analysis::ReportIndex& report_index) {
       !stuck.empty() && !report.ranks.empty())
     return {describe_stuck_gpus(report_index, stuck)};
 
-  const bool on_gpus = std::ranges::any_of(awake, [](const Process* process) {
-    return process->state->finished_calls && process->state->phase == Phase::measuring;
-  });
-  const std::vector<const Process*> culprits = !silent.empty() ? silent
-                                               : on_gpus       ? stopped_on_the_host(awake)
-                                                               : furthest_behind(awake);
+  const JobState job = analysis::job_state_of_run(report);
+  const analysis::WaitGraph graph(job);
+  std::vector<const Process*> culprits;
+  for (const analysis::Culprit& culprit : analysis::find_culprits(graph).culprits)
+    culprits.push_back(&report.processes.at(culprit.rank));
   Finding finding{.severity = Severity::error,
                   .summary = analysis::describe_state(*awake.front()->state),
                   .evidence = analysis::rank_states(report_index)};
@@ -119,34 +84,17 @@ Findings check_hang(const analysis::ReportIndex& report_index) {
   return {finding};
 }
 
-Findings check_ras_hang(const analysis::ReportIndex& report_index) {
-  analysis::Events silent =
-      analysis::mentioning(report_index.events(logged::ras_missing), {"does not answer"});
-  if (silent.empty()) silent = report_index.events(logged::ras_silent);
-  const analysis::Events& behind = report_index.events(logged::ras_behind);
-  if (silent.empty() && behind.empty()) return {};
+Findings check_waits(const analysis::ReportIndex& report_index) {
+  Findings findings = findings_from_waits(report_index, ids::run_hang);
+  const analysis::Events& silent = report_index.events(logged::ras_silent);
+  if (has_severity(findings, Severity::error) || silent.empty()) return findings;
 
   Finding finding{.severity = Severity::error};
-  for (const Event* event : silent.empty() ? behind : silent)
-    add_culprit_by_address(finding, report_index, *event);
+  for (const Event* event : silent) add_culprit_by_address(finding, report_index, *event);
   add_only_rank_of_host(finding, report_index.report);
+  finding.summary = culprits_of(finding) + " stopped answering NCCL's RAS";
   finding.fix =
-      fmt::format("on {0}, see where the process waits: py-spy dump --pid {1}, or gdb -p {1} -batch -ex bt",
-                  finding.hosts.empty() ? "its host" : finding.hosts.front(),
-                  analysis::detail_of(silent.empty() ? behind : silent, "pid", "PID"));
-  if (!silent.empty()) {
-    finding.summary = culprits_of(finding) + " stopped answering NCCL's RAS";
-  } else if (behind.front()->weight == Weight::fatal || analysis::lacks_cause(report_index.report)) {
-    finding.summary =
-        "the others wait for " + culprits_of(finding) + ", which has launched fewer collectives";
-  } else {
-    return {
-        {.severity = Severity::info,
-         .summary =
-             "the ranks' call counts differ, but one RAS report cannot tell a running job from a hung one",
-         .evidence = finding.evidence,
-         .fix = "run ncclras again a minute later, and give both reports to ncclbench explain"}};
-  }
+      stack_advice(finding.hosts.empty() ? "" : finding.hosts.front(), analysis::detail_of(silent, "pid"));
   return {finding};
 }
 
@@ -160,7 +108,8 @@ Findings check_logged_hang(const analysis::ReportIndex& report_index, const Even
                                   phase == logged::phases::working ? "after earlier collectives had worked"
                                                                    : "after the work was done");
     finding.fix =
-        "give every rank's output to ncclbench explain. If all of them timed out in one call, either a link "
+        "give every rank's output and its Flight Recorder dump to ncclbench explain. If all of them timed "
+        "out in one call, either a link "
         "or a GPU stopped, or the ranks made different calls: ncclbench accept under the same launcher tests "
         "the hardware";
   } else {
@@ -188,9 +137,11 @@ Rule run_hang() {
               "not. On GPUs NCCL is aborted: kernels that only wait for their peers then end, and a GPU that "
               "stays busy is stuck. Where the ranks cannot be told apart, no host is blamed. In a log the "
               "finding names the ranks that printed no timeout while most did, or else those that timed out "
-              "in an earlier call.",
+              "in an earlier call. With Flight Recorder dumps, RAS reports, stacks or `ncclbench inspect`, "
+              "it follows who waits for whom across the process groups, names the ranks that wait for "
+              "nobody, and says how each has stopped.",
           .check = check_hang,
-          .check_events = check_ras_hang,
+          .check_events = check_waits,
           .check_symptom = check_logged_hang};
 }
 

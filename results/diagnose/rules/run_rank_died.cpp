@@ -5,6 +5,7 @@
 #include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
+#include "results/diagnose/wait_findings.hpp"
 
 namespace ncclbench::diagnose::rules {
 namespace {
@@ -113,16 +114,10 @@ Findings check_logged_death(const analysis::ReportIndex& report_index, const Eve
   return {};
 }
 
-Findings check_ras_deaths(const analysis::ReportIndex& report_index) {
-  Finding finding{.severity = Severity::error};
-  for (const Event* event :
-       analysis::mentioning(report_index.events(logged::ras_missing), {"considered dead"}))
-    add_culprit_by_address(finding, report_index, *event);
-  if (finding.evidence.empty()) return {};
-  finding.summary =
-      culprits_of(finding) + " is reported dead by NCCL's RAS: it has not answered for a minute";
-  finding.fix = death_cause_advice(finding);
-  return {finding};
+Findings check_missing_ranks(const analysis::ReportIndex& report_index) {
+  Findings findings = findings_from_waits(report_index, ids::run_rank_died);
+  for (Finding& finding : findings) finding.fix = "read its last output, and " + death_cause_advice(finding);
+  return findings;
 }
 
 }  // namespace
@@ -135,7 +130,7 @@ Rule run_rank_died() {
               "been listening. The errors of the other ranks follow from that.",
           .check = check_rank_died,
           .consequences = {ids::run_hang, ids::run_error, ids::run_interrupted},
-          .check_events = check_ras_deaths,
+          .check_events = check_missing_ranks,
           .check_symptom = check_logged_death};
 }
 

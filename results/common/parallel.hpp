@@ -8,7 +8,7 @@
 
 #include "results/common/units.hpp"
 
-namespace ncclbench::os {
+namespace ncclbench {
 
 /// Calls `work(0)` to `work(count - 1)` on at most `width` threads, the caller's among them.
 template <class Work>
@@ -34,4 +34,4 @@ bool finishes_within(Seconds limit, Work work) {
   return done.wait_for(limit) == std::future_status::ready;
 }
 
-}  // namespace ncclbench::os
+}  // namespace ncclbench
