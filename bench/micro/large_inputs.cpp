@@ -114,7 +114,7 @@ BENCHMARK(time_explain)
 BENCHMARK(time_explain_dumps)
     ->Name("dumps")
     ->ArgNames({"ranks", "json"})
-    ->ArgsProduct({{4096}, {0, 1}})
+    ->ArgsProduct({{512, 4096}, {0, 1}})
     ->Iterations(1)
     ->UseRealTime()
     ->Unit(benchmark::kMillisecond);

@@ -96,6 +96,7 @@ PlainData::PlainData(std::size_t input_bytes)
     : nodes_(1),
       largest_expanded_size_(std::min<std::uint64_t>(most_expansion * (input_bytes + 1024), 1U << 29U)) {
   nodes_.reserve(std::min(input_bytes / 6, most_values));
+  copies_.reserve(input_bytes);
 }
 
 PlainData::Id PlainData::add(const Node& node) {
@@ -113,8 +114,10 @@ PlainData::Id PlainData::add_text(std::string_view lasting_text) {
   return add({.kind = Kind::text, .size = size, .expanded_size = 1 + size / 8, .text = lasting_text.data()});
 }
 
-PlainData::Id PlainData::add_copy(std::string text) {
-  return add_text(copies_.emplace_back(std::move(text)));
+PlainData::Id PlainData::add_copy(std::string_view text) {
+  if (text.size() > copies_.capacity() - copies_.size()) throw InputError("its texts are longer than it is");
+  copies_.insert(copies_.end(), text.begin(), text.end());
+  return add_text({copies_.data() + copies_.size() - text.size(), text.size()});
 }
 
 PlainData::Id PlainData::add_container(Kind kind) { return add({.kind = kind, .depth = 1, .first_item = 0}); }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <span>
 #include <string>
@@ -49,7 +48,7 @@ class PlainData {
   // These throw InputError at a limit.
   Id add_number(std::int64_t number);
   Id add_text(std::string_view lasting_text);
-  Id add_copy(std::string text);
+  Id add_copy(std::string_view text);  // all copies together must be no longer than the input
   Id add_container(Kind kind);
 
   /// A container that is already inside another cannot grow, so none can hold itself.
@@ -76,7 +75,7 @@ class PlainData {
 
   std::vector<Node> nodes_;
   std::vector<Id> items_;
-  std::deque<std::string> copies_;
+  std::vector<char> copies_;
   std::uint64_t largest_expanded_size_;
 };
 
