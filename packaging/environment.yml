@@ -22,6 +22,7 @@ dependencies:
   - cli11
   - re2=2022.06.01 # the last that needs neither Abseil nor a newer libstdc++ than RHEL 8 has
   - zlib
+  - yaml
   - tomlplusplus
   - benchmark
   # For the wheel.

@@ -18,4 +18,5 @@ out=accept-$SLURM_JOB_ID
 mkdir -p "$out"
 if [[ -z ${SLURM_MPI_TYPE:-} && $(srun --mpi=list 2>&1) == *pmix* ]]; then export SLURM_MPI_TYPE=pmix; fi
 exec srun --cpu-bind=none --kill-on-bad-exit "${NCCLBENCH:-ncclbench}" accept \
-  --json "$out/report.json" --html "$out/report.html" --junit "$out/hosts.xml" --good-hosts "$out/good-hosts" "$@"
+  --json "$out/report.json" --html "$out/report.html" --junit "$out/hosts.xml" \
+  --good-hosts "$out/good-hosts" --bad-hosts "$out/bad-hosts" "$@"

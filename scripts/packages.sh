@@ -6,7 +6,7 @@ BUILD_PACKAGES=(
   g++ make cmake ninja-build ccache pkg-config
   openmpi-bin libhwloc-dev libibverbs-dev
   libfmt-dev nlohmann-json3-dev libcli11-dev libbenchmark-dev zlib1g-dev libre2-dev
-  libtomlplusplus-dev libnl-3-dev
+  libtomlplusplus-dev libnl-3-dev libyaml-dev
 )
 # shellcheck disable=SC2034
 TEST_PACKAGES=(

@@ -11,7 +11,7 @@ from pathlib import Path
 ENDLESS = ("-b", "64K", "-e", "64K", "-n", 5, "-N", 0)
 
 
-def disturbed_job(action, *arguments, launcher=(), delay=0.0, **options):
+def disturbed_job(action, *arguments, launcher=(), delay=0.0, program=None, **options):
     """Runs the shell command `action` once the job has a row. $RANK0... and $LAUNCHER are process ids.
 
     The job's `aftermath` has the seconds from then to the end, and the processes that were left.
@@ -20,7 +20,7 @@ def disturbed_job(action, *arguments, launcher=(), delay=0.0, **options):
     from lab import lab
     from support import NCCLBENCH
 
-    command = ("mpiexec", *launcher, NCCLBENCH, *arguments)
+    command = ("mpiexec", *launcher, program or NCCLBENCH, *arguments)
     job = with_report(
         lambda *report: lab(sys.executable, __file__, action, delay, *command, *report, **options)
     )

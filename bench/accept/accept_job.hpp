@@ -13,13 +13,15 @@ struct AcceptPlan {
   std::optional<std::uint64_t> bytes;  // unknown: to suit the baseline, or else the network
   std::optional<int> rounds;
   Seconds duration{0};
-  std::vector<GroupTest> baseline;  // only the first process's counts
+  // Of these, only the first process's count.
+  std::vector<GroupTest> baseline;
+  Fabric fabric;
 };
 
 /// Called on the first process only.
 struct AcceptDisplay {
   std::function<void(const Report&)> start;
-  std::function<void(const std::string& step, std::span<const GroupTest>)> tests;
+  std::function<void(const std::string& time, const std::string& step, std::span<const GroupTest>)> tests;
 };
 
 /// The work of `ncclbench accept`. It records tests in the report, from which the verdicts follow.

@@ -9,14 +9,18 @@ namespace {
 class RunInProcess final : public GroupRun {
  public:
   RunInProcess(runtime::Context& context, const GroupRequest& order)
-      : context_(context), group_(context.add_group(order.processes, 0)), is_pair_(order.over_network) {
+      : context_(context),
+        group_(context.add_group(order.processes, 0)),
+        is_pair_(order.over_network),
+        first_sender_(order.first_sender) {
     group_.progress.enter(Phase::communicator_init);
     group_.connect();
     group_.allocate(order.bytes, 0, backend::Registration::none);
   }
 
   GroupOutcome measure() override {
-    GroupOutcome outcome{.rows = measure_latency_and_bandwidth(group_, backend::BackendKind::mpi, is_pair_)};
+    GroupOutcome outcome{
+        .rows = measure_latency_and_bandwidth(group_, backend::BackendKind::mpi, is_pair_, first_sender_)};
     context_.groups().close(group_);
     return outcome;
   }
@@ -25,6 +29,7 @@ class RunInProcess final : public GroupRun {
   runtime::Context& context_;
   measure::CommGroup& group_;
   bool is_pair_;
+  int first_sender_;
 };
 
 }  // namespace
@@ -40,17 +45,19 @@ Collective pair_collective(backend::BackendKind backend_kind) {
 }
 
 std::vector<Row> measure_latency_and_bandwidth(measure::CommGroup& group, backend::BackendKind backend_kind,
-                                               bool is_pair) {
-  const measure::TimingOptions method{.timing = measure::usual_timing(backend_kind)};
+                                               bool is_pair, int first_sender) {
+  measure::TimingOptions method{.timing = measure::usual_timing(backend_kind)};
   std::vector<Row> rows{measure::measure(group, {.bytes = 8}, method)};
   if (is_pair && pair_collective(backend_kind) == Collective::broadcast) {
-    for (const int root : {0, 1}) {
+    for (const int root : {first_sender, 1 - first_sender}) {
       rows.push_back(measure::measure(
           group, {.collective = Collective::broadcast, .bytes = group.capacity(), .root = root}, method));
     }
     if (rows[1].busbw_GBps < rows[2].busbw_GBps) std::swap(rows[1], rows[2]);
     return rows;
   }
+  // A mean of queued calls would hide one that stalls.
+  method.time_each_iteration = method.timing == measure::Timing::pipelined;
   // The last group's rows become the report's, whose sustained bandwidth takes three sizes.
   for (int halvings = is_pair ? 0 : 2; halvings >= 0; --halvings)
     rows.push_back(

@@ -12,8 +12,10 @@ namespace ncclbench::accept {
 struct GroupOutcome {
   std::string failure;
   bool crashed = false;
-  std::string adapter;    // that NCCL says it used
-  std::vector<Row> rows;  // the smallest size first, and the one to judge by last
+  std::string adapter;         // that NCCL says it used
+  std::vector<Row> rows;       // the smallest size first, and the one to judge by last
+  std::uint64_t segments = 0;  // of TCP, in a child process
+  std::uint64_t retransmits = 0;
 };
 
 /// One process's part in one group's test. All of the group's processes make it together, which connects
@@ -33,6 +35,7 @@ struct GroupRequest {
   bool over_network = false;  // even where NVLink reaches from one host to the other
   bool is_subgroup = true;    // one host or a pair, for which settings of the whole job may not hold
   std::map<int, std::string> adapters;  // by process: the one RDMA port that its NCCL may use
+  int first_sender = 0;                 // of a pair under MPI, as a place in `processes`
 };
 
 /// NCCL runs in a child process, so that a hang or a crash fails only its group. MPI cannot, and there a hang
@@ -45,6 +48,6 @@ Collective pair_collective(backend::BackendKind backend_kind);
 
 /// The rows of a `GroupOutcome`.
 std::vector<Row> measure_latency_and_bandwidth(measure::CommGroup& group, backend::BackendKind backend_kind,
-                                               bool is_pair);
+                                               bool is_pair, int first_sender = 0);
 
 }  // namespace ncclbench::accept

@@ -42,7 +42,7 @@ std::vector<RailEndpoint> endpoints_on(const analysis::ReportIndex& report_index
 }  // namespace
 
 std::vector<RailPair> match_rails(const analysis::ReportIndex& report_index, const std::string& from,
-                                  const std::string& to) {
+                                  const std::string& to, std::size_t rail_offset) {
   const std::vector<RailEndpoint> ours = endpoints_on(report_index, *report_index.host(from));
   const std::vector<RailEndpoint> theirs = endpoints_on(report_index, *report_index.host(to));
   const bool on_processors = report_index.report.uses_mpi() && report_index.report.buffers == "host";
@@ -51,11 +51,14 @@ std::vector<RailPair> match_rails(const analysis::ReportIndex& report_index, con
   for (std::size_t place = 0; place < (on_processors ? 1 : std::min(ours.size(), theirs.size())); ++place) {
     const RailEndpoint& own = ours[place];
     const auto namesake = std::ranges::find(theirs, own.adapter, &RailEndpoint::adapter);
-    const RailEndpoint& other =
-        theirs[place].adapter == own.adapter || namesake == theirs.end() ? theirs[place] : *namesake;
+    if ((place ^ rail_offset) >= theirs.size()) continue;
+    const RailEndpoint& other = rail_offset > 0 ? theirs[place ^ rail_offset]
+                                : theirs[place].adapter == own.adapter || namesake == theirs.end()
+                                    ? theirs[place]
+                                    : *namesake;
     const std::size_t batch = std::max(next_batch[own.process], next_batch[other.process]);
     next_batch[own.process] = next_batch[other.process] = batch + 1;
-    matches.push_back({own, other, batch});
+    matches.push_back({own, other, place, batch});
   }
   return matches;
 }

@@ -111,8 +111,12 @@ Report acceptance_from(const std::vector<readers::Input>& inputs) {
 
 Report judge_saved_runs(const std::vector<readers::Input>& inputs, const Report& heading) {
   Report report = acceptance_from(inputs);
-  std::tie(report.tool, report.tool_version, report.command) =
-      std::tuple("ncclbench", NCCLBENCH_VERSION, heading.command);
+  // An acceptance test keeps the command that measured it.
+  if (report.processes.empty())
+    std::tie(report.tool, report.tool_version, report.command) =
+        std::tuple("ncclbench", NCCLBENCH_VERSION, heading.command);
+  if (report.status == Status::running && !report.processes.empty()) report.ending = Ending::signal;
+  if (heading.fabric) report.fabric = heading.fabric;
   if (!heading.label.empty()) report.label = heading.label;
   if (!heading.baseline.empty()) report.baseline = heading.baseline;
   for (const auto& [option, value] : heading.options) report.options[option] = value;

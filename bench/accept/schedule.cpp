@@ -17,24 +17,120 @@ PairRound tournament_round(const std::vector<std::string>& hosts, std::size_t tu
   return round;
 }
 
-/// Puts each pair in the first round that has room for it, and leaves out those that would need too many.
-class RoundFiller {
+constexpr std::size_t most_recheck_rounds = 24;
+
+/// Spreads pairs over rounds, and leaves out those that find no room. A pair within a leaf needs only its
+/// hosts, and one between leaves also their uplinks. Where the leaves are unknown, any two pairs may share
+/// one, so each starts in a round of its own.
+std::vector<PairRound> fill_rounds(const std::vector<analysis::HostPair>& pairs,
+                                   const analysis::Leaves& leaves) {
+  std::vector<PairRound> rounds(most_recheck_rounds);
+  std::set<std::pair<std::size_t, std::string>> busy;
+  std::set<std::pair<std::string, std::string>> taken;
+  for (const auto& [a, b] : pairs) {
+    if (a == b || !taken.insert(std::minmax(a, b)).second) continue;
+    std::vector<std::string> needs{a, b};
+    if (leaves.leaf_of(a) != leaves.leaf_of(b))
+      needs.insert(needs.end(), {"leaf " + leaves.leaf_of(a), "leaf " + leaves.leaf_of(b)});
+    for (std::size_t step = 0; step < rounds.size(); ++step) {
+      const std::size_t round = (step + (leaves.leaf_of(a).empty() ? taken.size() - 1 : 0)) % rounds.size();
+      if (std::ranges::any_of(needs, [&](const std::string& need) { return busy.contains({round, need}); }))
+        continue;
+      for (const std::string& need : needs) busy.emplace(round, need);
+      rounds[round].push_back({a, b});
+      break;
+    }
+  }
+  std::erase_if(rounds, [](const PairRound& round) { return round.empty(); });
+  return rounds;
+}
+
+/// Chooses the pairs that would confirm or clear what looks bad.
+class Rechecks {
  public:
-  void add(const std::string& a, const std::string& b) {
-    if (a == b) return;
-    constexpr std::size_t most_rounds = 8;
-    for (std::size_t round = 0; round < most_rounds; ++round) {
-      if (busy_.contains({round, a}) || busy_.contains({round, b})) continue;
-      busy_.insert({{round, a}, {round, b}});
-      rounds.resize(std::max(rounds.size(), round + 1));
-      return rounds[round].push_back({a, b});
+  Rechecks(const verdict::HostVerdicts& host_verdicts, const analysis::Leaves& leaves,
+           const std::vector<std::string>& usable)
+      : isolation_(host_verdicts.isolation), leaves_(leaves), usable_(usable.begin(), usable.end()) {
+    for (const verdict::Link& link : host_verdicts.links) {
+      for (const std::string& host : {link.a, link.b}) {
+        links_of_[host].push_back(&link);
+        if (link.good()) proven_.insert(host);
+      }
+    }
+    const std::vector<std::string> failed = host_verdicts.hosts_with(HostResult::fail);
+    failed_.insert(failed.begin(), failed.end());
+    for (const std::string& host : usable) {
+      if (!is_suspect(host) && !failed_.contains(host)) sound_.push_back(host);
     }
   }
 
-  std::vector<PairRound> rounds;
+  std::vector<analysis::HostPair> choose(const std::vector<std::string>& usable, int cycle) {
+    std::string last_suspect;
+    for (const std::string& host : usable) {
+      if (failed_.contains(host) || !is_suspect(host)) continue;
+      add_partners_for(host);
+      // The next suspect may share its switch.
+      const auto is_with_last = [&](const verdict::Link* link) { return link->other(host) == last_suspect; };
+      if (!last_suspect.empty() && std::ranges::none_of(links_of_[host], is_with_last))
+        pairs_.push_back({last_suspect, host});
+      last_suspect = host;
+    }
+    constexpr std::ptrdiff_t enough_across = 4;
+    const bool is_partition_confirmed =
+        std::ranges::count_if(isolation_.between_islands, &verdict::Link::is_confirmed) >= enough_across;
+    for (const verdict::Link* link : isolation_.between_islands) {
+      if (!is_partition_confirmed && !link->is_confirmed()) add(*link);
+    }
+    for (const verdict::Link* link : isolation_.unexplained) {
+      if (!link->failed() && link->attempts < 3 && link->worst->cycle == cycle) add(*link);
+    }
+    return std::move(pairs_);
+  }
 
  private:
-  std::set<std::pair<std::size_t, std::string>> busy_;
+  bool is_suspect(const std::string& host) const {
+    return !proven_.contains(host) || isolation_.hosts.contains(host);
+  }
+
+  void add(const verdict::Link& link) {
+    if (usable_.contains(link.a) && usable_.contains(link.b)) pairs_.push_back({link.a, link.b});
+  }
+
+  /// A suspect is tested again with two of the sound hosts that it was slow with. If it is fine with one, it
+  /// was slow by chance or in a crowd, and all its slow pairs are repeated.
+  void add_partners_for(const std::string& host) {
+    const verdict::LinkList& links = links_of_[host];
+    const bool has_recovered = std::ranges::any_of(
+        links, [](const verdict::Link* link) { return link->good() && link->was_rechecked; });
+    std::size_t added = 0;
+    for (const verdict::Link* link : links) {
+      const std::string& partner = link->other(host);
+      if (link->good() || link->is_confirmed() || failed_.contains(partner)) continue;
+      if (!has_recovered && (added == 2 || (is_suspect(partner) && !sound_.empty()))) continue;
+      add(*link);
+      ++added;
+    }
+    for (const bool in_own_leaf : {true, false}) {
+      for (std::size_t tried = 0; added < 2 && tried < sound_.size(); ++tried) {
+        const std::string& partner = sound_[next_sound_++ % sound_.size()];
+        const auto is_with_it = [&](const verdict::Link* link) { return link->other(host) == partner; };
+        if ((leaves_.leaf_of(partner) == leaves_.leaf_of(host)) != in_own_leaf ||
+            std::ranges::any_of(links, is_with_it))
+          continue;
+        pairs_.push_back({host, partner});
+        ++added;
+      }
+    }
+  }
+
+  const verdict::FaultIsolation& isolation_;
+  const analysis::Leaves& leaves_;
+  const std::set<std::string> usable_;
+  std::map<std::string, verdict::LinkList> links_of_;
+  std::set<std::string> proven_, failed_;
+  std::vector<std::string> sound_;
+  std::size_t next_sound_ = 0;
+  std::vector<analysis::HostPair> pairs_;
 };
 
 }  // namespace
@@ -59,39 +155,9 @@ std::vector<PairRound> round_robin(const std::vector<std::string>& hosts, std::o
 }
 
 std::vector<PairRound> recheck_rounds(const verdict::HostVerdicts& host_verdicts,
-                                      const std::vector<std::string>& usable) {
-  const std::set<std::string> is_usable(usable.begin(), usable.end());
-  std::map<std::string, std::set<std::string>> partners;
-  std::set<std::string> proven;
-  for (const verdict::Link& link : host_verdicts.links) {
-    partners[link.a].insert(link.b);
-    partners[link.b].insert(link.a);
-    if (link.good()) proven.insert({link.a, link.b});
-  }
-  std::vector<std::string> healthy = host_verdicts.hosts_with(HostResult::pass);
-  if (healthy.empty())
-    std::copy_if(usable.begin(), usable.end(), std::back_inserter(healthy), [&](const std::string& host) {
-      return proven.contains(host) && !host_verdicts.isolation.hosts.contains(host);
-    });
-
-  RoundFiller filler;
-  std::size_t next_healthy = 0;
-  std::string last_suspect;
-  for (const std::string& host : usable) {
-    if (proven.contains(host) && !host_verdicts.isolation.hosts.contains(host)) continue;
-    for (std::size_t i = 0; i < std::min<std::size_t>(healthy.size(), 2); ++i)
-      filler.add(host, healthy[next_healthy++ % healthy.size()]);
-    if (!last_suspect.empty() && !partners[host].contains(last_suspect)) filler.add(last_suspect, host);
-    last_suspect = host;
-  }
-  for (const verdict::LinkList* links :
-       {&host_verdicts.isolation.unexplained, &host_verdicts.isolation.between_islands}) {
-    for (const verdict::Link* link : *links) {
-      if (!link->failed() && link->attempts < 3 && is_usable.contains(link->a) && is_usable.contains(link->b))
-        filler.add(link->a, link->b);
-    }
-  }
-  return filler.rounds;
+                                      const analysis::Leaves& leaves, const std::vector<std::string>& usable,
+                                      int cycle) {
+  return fill_rounds(Rechecks(host_verdicts, leaves, usable).choose(usable, cycle), leaves);
 }
 
 std::set<std::string> excluded_hosts(const std::vector<GroupTest>& pairs) {

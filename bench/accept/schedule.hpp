@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "results/analysis/leaves.hpp"
 #include "results/analysis/paths.hpp"
 #include "results/verdict/host_verdicts.hpp"
 
@@ -19,10 +20,32 @@ using PairRound = std::vector<analysis::HostPair>;
 std::vector<PairRound> round_robin(const std::vector<std::string>& hosts, std::optional<int> rounds,
                                    int cycle);
 
-/// Slow pairs that no host explains, once more. Each suspect with hosts that passed, and with the next
-/// suspect, which may share its switch.
+/// The round robin of each leaf, all at once, and then a few rounds with one pair for each leaf between them.
+/// Hosts on no known leaf count as one.
+std::vector<PairRound> pair_rounds(const analysis::Leaves& leaves, const std::vector<std::string>& hosts,
+                                   std::optional<int> rounds, int cycle);
+
+/// Each suspect with two sound hosts, and every other slow pair again. Pairs that may share an uplink do not
+/// run at once, as far as a few dozen rounds allow.
 std::vector<PairRound> recheck_rounds(const verdict::HostVerdicts& host_verdicts,
-                                      const std::vector<std::string>& usable);
+                                      const analysis::Leaves& leaves, const std::vector<std::string>& usable,
+                                      int cycle);
+
+/// In each round the leaves meet in pairs, with all their hosts.
+std::vector<PairRound> uplink_rounds(const analysis::Leaves& leaves, const std::vector<std::string>& hosts,
+                                     int cycle);
+
+/// Each suspected leaf with the two nearest that are not, since the spine above them may be oversubscribed.
+std::vector<PairRound> uplink_recheck_rounds(const analysis::Leaves& leaves,
+                                             const std::vector<std::string>& hosts,
+                                             const std::vector<std::string>& suspects);
+
+PairRound one_round_within_leaves(const analysis::Leaves& leaves, const std::vector<std::string>& hosts);
+
+/// Where the leaves are unknown: the hosts that keep turning up in pairs which were slow only among others,
+/// all at once with other hosts.
+std::vector<PairRound> shared_uplink_rounds(const std::vector<verdict::Link>& links,
+                                            const std::vector<std::string>& hosts, int cycle);
 
 /// Hosts that have failed outright with two partners and worked with none, so that more tests would only cost
 /// timeouts.

@@ -11,20 +11,23 @@
 
 namespace ncclbench::accept {
 
-NCCLBENCH_DEFINE_JSON(GroupRequest, bytes, over_network, is_subgroup, adapters);
+NCCLBENCH_DEFINE_JSON(GroupRequest, bytes, over_network, is_subgroup, adapters, first_sender);
 NCCLBENCH_DEFINE_JSON(TestTask, probes, members, group, turn, turns);
-NCCLBENCH_DEFINE_JSON(TestResult, process, paths, outcome);
+NCCLBENCH_DEFINE_JSON(TestResult, process, paths, outcome, start_s, end_s, rises);
 
 namespace {
 
-std::vector<TestResult> perform_task(runtime::Context& context, const TestTask& task) {
+std::vector<TestResult> perform_task(const Participant& participant, const TestTask& task) {
+  runtime::Context& context = participant.context;
   const bootstrap::BootstrapGroup& world = context.world();
   if (task.turns == 0) {
     context.progress().enter(Phase::probing);
     context.progress().allow(Seconds(5));
     if (task.probes.targets.empty()) return {};
-    return {
-        {.process = world.self(), .paths = netprobe::run_probe_task(*context.address_book(), task.probes)}};
+    TestResult result{.process = world.self(), .start_s = participant.now_s()};
+    result.paths = netprobe::run_probe_task(*context.address_book(), task.probes);
+    result.end_s = participant.now_s();
+    return {result};
   }
 
   context.progress().enter(Phase::measuring);
@@ -39,22 +42,51 @@ std::vector<TestResult> perform_task(runtime::Context& context, const TestTask& 
     bootstrap::barrier(world);
     context.progress().step();
     if (!group || task.turn != turn) continue;
-    results.push_back({.process = world.self(), .outcome = group->measure()});
+    TestResult& result =
+        results.emplace_back(TestResult{.process = world.self(), .start_s = participant.now_s()});
+    result.outcome = group->measure();
+    result.end_s = participant.now_s();
     if (world.self() != order.processes.front()) results.back().outcome.rows.clear();
     bootstrap::barrier(world.subgroup(order.processes));  // no child ends while another reads from it
   }
   return results;
 }
 
-bootstrap::TaskRounds<TestTask, TestResult> test_rounds_of(runtime::Context& context) {
-  return {context.world(), [&context](const TestTask& task) { return perform_task(context, task); }};
+bootstrap::TaskRounds<TestTask, TestResult> test_rounds_of(Participant& participant) {
+  return {participant.context.world(), [&participant](const TestTask& task) {
+            std::vector<TestResult> results = perform_task(participant, task);
+            if (std::vector<CounterRise> rises = participant.watch->take_rises(); !rises.empty())
+              results.push_back({.rises = std::move(rises)});
+            return results;
+          }};
 }
 
 }  // namespace
 
-void serve_tests(runtime::Context& context) { test_rounds_of(context).serve(); }
+Participant::Participant(runtime::Context& job) : context(job) {
+  bootstrap::barrier(context.world());
+  const Seconds elapsed(bootstrap::broadcast(context.world(), context.report().elapsed().count()));
+  origin = Clock::now() - std::chrono::duration_cast<Clock::duration>(elapsed);
+  const Report facts = context.report().snapshot();
+  const Process& self = facts.processes.at(context.world().index());
+  watch.emplace(context.placement().first_on_host ? analysis::ReportIndex(facts).host(self.host) : nullptr,
+                self, origin);
+}
 
-void TestRunner::finish() { test_rounds_of(context_).finish(); }
+void serve_tests(Participant& participant) { test_rounds_of(participant).serve(); }
+
+void TestRunner::finish() { test_rounds_of(participant_).finish(); }
+
+std::vector<TestResult> TestRunner::run_round(std::vector<TestTask> tasks) {
+  std::vector<TestResult> results = test_rounds_of(participant_).run(std::move(tasks));
+  for (const TestResult& result : results)
+    rises_.insert(rises_.end(), result.rises.begin(), result.rises.end());
+  std::erase_if(results, [](const TestResult& result) { return !result.rises.empty(); });
+  if (!results.empty())
+    last_span_s_ = {std::ranges::min(results, {}, &TestResult::start_s).start_s,
+                    std::ranges::max(results, {}, &TestResult::end_s).end_s};
+  return results;
+}
 
 std::string failure_on(const ProbeResult& path) {
   if (!path.reachable)
@@ -62,8 +94,8 @@ std::string failure_on(const ProbeResult& path) {
   return path.passing_mtu ? fmt::format("full-size packets are lost on {}", path.interface) : "";
 }
 
-TestRunner::TestRunner(runtime::Context& context, const Report& facts, std::uint64_t bytes)
-    : context_(context), report_index_(facts), needed_(report_index_), bytes_(bytes) {}
+TestRunner::TestRunner(Participant& participant, const Report& facts, std::uint64_t bytes)
+    : participant_(participant), report_index_(facts), needed_(report_index_), bytes_(bytes) {}
 
 std::vector<int> TestRunner::processes_on(const std::vector<std::string>& hosts) const {
   std::vector<int> indexes;
@@ -94,8 +126,8 @@ GroupTest TestRunner::test_together(const std::vector<std::string>& hosts) {
   return run({scheduled}).at(0);
 }
 
-std::vector<GroupTest> TestRunner::test_pairs(const PairRound& pairs) {
-  std::vector<GroupTest> tests = probe_pairs(pairs);
+std::vector<GroupTest> TestRunner::test_pairs(const PairRound& pairs, PairLoad load) {
+  std::vector<GroupTest> tests = probe_pairs(pairs, !load.all_rails_at_once || !runs_collectives());
   if (!runs_collectives()) return tests;
   std::set<std::string> cut_off;
   for (const GroupTest& test : tests) {
@@ -105,16 +137,16 @@ std::vector<GroupTest> TestRunner::test_pairs(const PairRound& pairs) {
   std::map<std::size_t, std::vector<ScheduledTest>> batches;
   for (const auto& [from, to] : pairs) {
     if (cut_off.contains(from)) continue;
-    const std::vector<RailPair> matches = match_rails(report_index_, from, to);
-    for (std::size_t rail = 0; rail < matches.size(); ++rail) {
-      const RailPair& match = matches[rail];
+    const std::vector<RailPair> matches = match_rails(report_index_, from, to, load.rail_offset);
+    for (const RailPair& match : matches) {
       ScheduledTest scheduled = schedule_test({from, to}, {match.from.process, match.to.process});
-      scheduled.test.rail = matches.size() > 1 ? std::to_string(rail) : "";
+      scheduled.test.rail = matches.size() > 1 || load.rail_offset > 0 ? std::to_string(match.place) : "";
       scheduled.test.collective = name(pair_collective(context_.backend().choice.backend_kind));
       scheduled.order.over_network = true;
       scheduled.order.adapters = {{match.from.process, match.from.adapter},
                                   {match.to.process, match.to.adapter}};
-      scheduled.turn = rail;
+      scheduled.order.first_sender = match.from.process < match.to.process ? 0 : 1;
+      scheduled.turn = load.all_rails_at_once ? 0 : match.place;
       batches[match.batch].push_back(std::move(scheduled));
     }
   }
@@ -133,13 +165,28 @@ std::vector<ProbeResult> TestRunner::run_probes(const std::vector<netprobe::Targ
     tasks.at(static_cast<std::size_t>(netprobe::prober_of(report_index_, target.path.from)))
         .probes.targets.push_back(target);
   std::vector<ProbeResult> paths;
-  for (const TestResult& result : test_rounds_of(context_).run(std::move(tasks)))
+  for (const TestResult& result : run_round(std::move(tasks)))
     paths.insert(paths.end(), result.paths.begin(), result.paths.end());
   return paths;
 }
 
+/// On a busy host a probe may time out once.
+std::vector<ProbeResult> TestRunner::probe_reach_twice(std::vector<netprobe::Target> targets) {
+  std::vector<ProbeResult> paths = run_probes(targets, Seconds(0));
+  std::set<std::pair<std::string, std::string>> failed;
+  std::erase_if(paths, [&](const ProbeResult& path) {
+    return !failure_on(path).empty() && needed_.contains(path) &&
+           failed.emplace(path.from, path.address).second;
+  });
+  std::erase_if(targets, [&](const netprobe::Target& target) {
+    return !failed.contains({target.path.from, target.path.address});
+  });
+  for (ProbeResult& path : run_probes(targets, Seconds(0))) paths.push_back(std::move(path));
+  return paths;
+}
+
 /// A library spreads TCP over its interfaces as it likes, so where there are several, each gets a stream too.
-std::vector<GroupTest> TestRunner::probe_pairs(const PairRound& pairs) {
+std::vector<GroupTest> TestRunner::probe_pairs(const PairRound& pairs, bool measures_streams) {
   if (context_.address_book() == nullptr) return {};
   std::vector<netprobe::Target> targets;
   for (const auto& [from, to] : pairs) {
@@ -150,7 +197,7 @@ std::vector<GroupTest> TestRunner::probe_pairs(const PairRound& pairs) {
       if (selected.contains(target.path.peer_interface)) targets.push_back(std::move(target));
     }
   }
-  std::vector<ProbeResult> paths = run_probes(targets, Seconds(0));
+  std::vector<ProbeResult> paths = probe_reach_twice(targets);
   std::erase_if(paths, [&](const ProbeResult& path) {
     return !needed_.contains(path) ||
            (!path.reachable && analysis::is_named_for_containers(path.peer_interface));
@@ -167,7 +214,11 @@ std::vector<GroupTest> TestRunner::probe_pairs(const PairRound& pairs) {
     tests.push_back({.hosts = {path.from, path.to},
                      .adapters = {path.interface, path.peer_interface},
                      .collective = std::string(tcp_stream),
-                     .failure = failure_on(path)});
+                     .failure = failure_on(path),
+                     .time_s = last_span_s_.first,
+                     .duration_s = last_span_s_.second - last_span_s_.first,
+                     .segments = path.segments,
+                     .retransmits = path.retransmits});
     if (is_striped(path)) tests.back().rail = path.network;
     return tests.back();
   };
@@ -175,7 +226,7 @@ std::vector<GroupTest> TestRunner::probe_pairs(const PairRound& pairs) {
   for (const ProbeResult& path : paths) {
     if (!failure_on(path).empty()) {
       add_test(path);
-    } else if (is_striped(path) || !runs_collectives()) {
+    } else if (measures_streams && (is_striped(path) || !runs_collectives())) {
       targets.push_back({netprobe::prober_of(report_index_, path.to), path});
     }
   }
@@ -194,17 +245,19 @@ std::vector<GroupTest> TestRunner::run(const std::vector<ScheduledTest>& schedul
     task.group.processes.clear();
     for (const int process : scheduled.order.processes) tasks.at(static_cast<std::size_t>(process)) = task;
   }
-  std::map<int, GroupOutcome> by_process;
-  for (TestResult& result : test_rounds_of(context_).run(std::move(tasks)))
-    by_process[result.process] = std::move(result.outcome);
+  std::map<int, TestResult> by_process;
+  for (TestResult& result : run_round(std::move(tasks))) by_process[result.process] = std::move(result);
 
   std::vector<GroupTest> concluded;
   for (const ScheduledTest& scheduled : schedule) {
     std::vector<GroupOutcome> outcomes;
     outcomes.reserve(scheduled.order.processes.size());
-    for (const int process : scheduled.order.processes) outcomes.push_back(by_process.at(process));
-    last_rows_ = outcomes.front().rows;
-    concluded.push_back(conclude(scheduled, outcomes));
+    for (const int process : scheduled.order.processes) outcomes.push_back(by_process.at(process).outcome);
+    if (!scheduled.order.over_network && schedule.size() == 1) last_rows_ = outcomes.front().rows;
+    GroupTest& test = concluded.emplace_back(conclude(scheduled, outcomes));
+    const TestResult& first = by_process.at(scheduled.order.processes.front());
+    test.time_s = first.start_s;
+    test.duration_s = first.end_s - first.start_s;
   }
   return concluded;
 }
@@ -222,6 +275,8 @@ GroupTest TestRunner::conclude(const ScheduledTest& scheduled,
     const GroupOutcome& outcome = outcomes[place];
     const auto pinned = scheduled.order.adapters.find(scheduled.order.processes[place]);
     adapters[host_of(place)] = outcome.adapter;
+    test.segments += outcome.segments;
+    test.retransmits += outcome.retransmits;
     // A plug-in's own name for a device, such as "Libfabric/0", says less than the name that was pinned.
     if ((outcome.adapter.empty() || contains(outcome.adapter, "/")) &&
         pinned != scheduled.order.adapters.end() && !pinned->second.empty())
@@ -256,6 +311,8 @@ GroupTest TestRunner::conclude(const ScheduledTest& scheduled,
       test.failure = fmt::format("{} at {}", count_of(*row.wrong, "wrong value"), format_size(row.bytes));
   }
   if (!test.failure.empty()) return test;
+  for (const Row& row : rows)
+    test.slowest_call_us = std::max(test.slowest_call_us.value_or(0), row.percentiles->max_us);
   // Medians, so that one disturbed call fails nobody.
   test.latency_us = rows.at(0).percentiles->p50_us;
   test.busbw_GBps =

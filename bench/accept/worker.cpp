@@ -122,6 +122,10 @@ class Worker {
   [[noreturn]] void finish(GroupOutcome outcome) {
     const monitor::Observation seen = rank_monitor_.observe();
     if (seen.nccl) outcome.adapter = fmt::format("{}", fmt::join(seen.nccl->devices_used, "+"));
+    for (const Connection& connection : seen.connections) {
+      outcome.segments += connection.segments;
+      outcome.retransmits += connection.retransmits;
+    }
     if (!outcome.failure.empty() && !seen.events.empty())
       outcome.failure += "; NCCL: " + seen.events.front().text;
     tell({.state = WorkerState::done, .outcome = std::move(outcome)});

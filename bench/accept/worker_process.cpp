@@ -16,7 +16,7 @@
 
 namespace ncclbench::accept {
 
-NCCLBENCH_DEFINE_JSON(GroupOutcome, failure, crashed, adapter, rows);
+NCCLBENCH_DEFINE_JSON(GroupOutcome, failure, crashed, adapter, rows, segments, retransmits);
 NCCLBENCH_DEFINE_JSON(WorkerRequest, nccl_library, gpu, place, members, bytes, over_network, is_subgroup,
                       timeout_s, adapter);
 NCCLBENCH_DEFINE_JSON(WorkerStatus, state, text, wanted, outcome);

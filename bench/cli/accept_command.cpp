@@ -7,6 +7,7 @@
 #include "bench/cli/number_option.hpp"
 #include "bench/cli/option_values.hpp"
 #include "results/common/files.hpp"
+#include "results/readers/fabric_files.hpp"
 #include "results/reporters/acceptance.hpp"
 #include "results/reporters/formats.hpp"
 #include "results/reporters/run_table.hpp"
@@ -25,9 +26,12 @@ struct AcceptFiles {
   std::string junit;
   std::string html;
   std::string good_hosts;
+  std::string bad_hosts;
+
+  std::array<std::string, 4> all() const { return {junit, html, good_hosts, bad_hosts}; }
 
   void require_all_writable() const {
-    for (const std::string& path : {junit, html, good_hosts}) {
+    for (const std::string& path : all()) {
       if (!path.empty()) require_writable(path);
     }
   }
@@ -38,6 +42,7 @@ struct AcceptFiles {
     if (!html.empty())
       write_file(html, reporters::choose_format("html").of_reports({report}, reporters::Color::off));
     if (!good_hosts.empty()) write_file(good_hosts, reporters::render_good_hosts(report));
+    if (!bad_hosts.empty()) write_file(bad_hosts, reporters::render_bad_hosts(report));
   }
 };
 
@@ -49,27 +54,32 @@ void add_criteria(CLI::App& app, Settings& criteria) {
   };
   add("--min-busbw", "min_busbw", "GB/s", "The minimum bus bandwidth of a pair, on each rail");
   add("--max-latency", "max_latency", "us", "The maximum time of a pair's smallest message");
-  add("--tolerance", "tolerance", "PERCENT", "How far below the fleet or the baseline a test may be (15)");
+  add("--tolerance", "tolerance", "PERCENT",
+      "How far below the fleet or the baseline a test may be (15), or auto: down to 7 as the noise allows");
   add("--expect", "expect", "LIST", "What each host must have: gpus=8,nvlinks=144,rails=8,rate=400");
 }
 
 void add_file_options(CLI::App& app, AcceptFiles& files) {
   app.add_option("--junit", files.junit, "Write a test case for each host")->type_name("FILE");
-  app.add_option("--html", files.html, "Write an HTML report, with a heat map of the pairs")
+  app.add_option("--html", files.html, "Write a page for the vendor, with a map of each rail")
       ->type_name("FILE");
   app.add_option("--good-hosts", files.good_hosts, "Write a hostfile of those that passed")
+      ->type_name("FILE");
+  app.add_option("--bad-hosts", files.bad_hosts, "Write a line for each host that failed: its name, and why")
       ->type_name("FILE");
 }
 
 Report judge_files(const std::vector<std::string>& paths, const runtime::JobOptions& options,
-                   const std::vector<GroupTest>& baseline) {
+                   const accept::AcceptPlan& plan) {
   std::vector<readers::Input> inputs;
   inputs.reserve(paths.size());
   for (const std::string& path : paths) inputs.push_back(readers::read_input(path));
-  Report report = accept::judge_saved_runs(inputs, {.label = options.run.label,
-                                                    .command = options.run.command,
-                                                    .options = options.run.options,
-                                                    .baseline = baseline});
+  Report report = accept::judge_saved_runs(
+      inputs, {.label = options.run.label,
+               .command = options.run.command,
+               .options = options.run.options,
+               .baseline = plan.baseline,
+               .fabric = plan.fabric.switches.empty() ? std::nullopt : std::optional(plan.fabric)});
   if (!options.json_path.empty())
     write_file(options.json_path,
                reporters::choose_format("json").of_reports({report}, reporters::Color::off));
@@ -88,7 +98,7 @@ ExitCode accept_command(const Invocation& invocation) {
   add_file_options(app, files);
 
   Settings criteria;
-  std::string baseline, size, duration;
+  std::string baseline, fabric, size, duration;
   std::vector<std::string> saved;
   accept::AcceptPlan plan;
   app.option_defaults()->group("Verdicts");
@@ -101,6 +111,10 @@ ExitCode accept_command(const Invocation& invocation) {
       app.add_option("--from", saved, "Judge saved runs or nccl-tests logs, and measure nothing")
           ->take_all()
           ->type_name("PATH");
+  app.add_option("--fabric", fabric,
+                 "The switches: Slurm's topology.conf or topology.yaml, or the output of ibnetdiscover or "
+                 "kubectl get nodes -o json")
+      ->type_name("FILE");
   add_number(app, "--rounds", plan.rounds, 1, 100'000,
              "Rounds of pairs (default: all up to 32 hosts, and 8 beyond)")
       ->excludes(from);
@@ -118,17 +132,21 @@ ExitCode accept_command(const Invocation& invocation) {
         if (!duration.empty()) plan.duration = duration_from("--duration", duration);
         if ((saved.empty() ? options.launcher : runtime::detect_launcher()).rank != 0) return;
         if (!baseline.empty()) plan.baseline = accept::baseline_from(readers::read_input(baseline));
+        if (!fabric.empty()) {
+          readers::TextSource text(fabric);
+          plan.fabric = readers::read_fabric(text);
+        }
         files.require_all_writable();
         refuse_overwriting(options.json_path, saved);
-        for (const std::string& file : {files.junit, files.html, files.good_hosts}) {
+        refuse_overwriting(options.json_path, {fabric});
+        for (const std::string& file : files.all()) {
           refuse_overwriting(file, saved);
-          refuse_overwriting(file, {baseline});
+          refuse_overwriting(file, {baseline, fabric});
         }
       }))
     return ExitCode::passed;
 
-  std::FILE* const screen =
-      has(std::array{files.junit, files.html, files.good_hosts}, "-") ? stderr : options.text();
+  std::FILE* const screen = has(files.all(), "-") ? stderr : options.text();
   const auto show = [&](const Report& report) {
     print(screen, reporters::render_closing(report, reporters::color_for(screen)));
     files.write(report);
@@ -136,7 +154,7 @@ ExitCode accept_command(const Invocation& invocation) {
   if (!saved.empty() && options.usage_error.empty()) {
     if (runtime::detect_launcher().rank != 0) return ExitCode::passed;
     options.run.options = criteria;
-    const Report report = judge_files(saved, options, plan.baseline);
+    const Report report = judge_files(saved, options, plan);
     show(report);
     return exit_code_of(report, options.strict);
   }
@@ -146,12 +164,13 @@ ExitCode accept_command(const Invocation& invocation) {
   options.run.options.merge(criteria);
   options.run.options.insert({{"size", size.empty() ? "auto" : size},
                               {"rounds", plan.rounds ? std::to_string(*plan.rounds) : "auto"}});
+  if (!duration.empty()) options.run.options["duration"] = fmt::format("{:g} s", plan.duration.count());
   return runtime::run_job(options, show, [&](runtime::Context& context) {
     accept::run_acceptance(
         context, plan,
         {[&](const Report& report) { print(screen, reporters::render_heading(report) + "\n"); },
-         [&](const std::string& step, std::span<const GroupTest> tests) {
-           print(screen, reporters::render_step(step, tests));
+         [&](const std::string& time, const std::string& step, std::span<const GroupTest> tests) {
+           print(screen, reporters::render_step(time, step, tests));
          }});
   });
 }

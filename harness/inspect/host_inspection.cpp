@@ -152,6 +152,10 @@ class HostInspection {
     }
     std::ranges::sort(report_.ranks, {}, &Rank::rank);
     monitor::record_rdma_traffic(report_);
+    if (tcp_moved && std::ranges::none_of(samples_, &ProcessSamples::has_run))
+      report_.notes.emplace_back(
+          "data moved while the ranks' main threads slept throughout. That is one long call, work in other "
+          "threads, or a heartbeat beside a job that hangs");
     if (rdma_moved && !tcp_moved)
       report_.notes.emplace_back(
           "only the RDMA ports show that the job moves, and they count storage and other jobs too. If it "
@@ -214,7 +218,8 @@ class HostInspection {
           "run this inside it, or as root");
     if (py_spy_.empty() && ranks_.front().has_torch)
       notes.emplace_back(
-          "py-spy is not installed, so there are no stacks, and a rank that is stuck in its own code is hard "
+          "py-spy is not installed, or not on the PATH of a remote shell, so stacks are missing, and a rank "
+          "that is stuck in its own code is hard "
           "to tell from one that waits: pip install py-spy");
     const auto failed = std::ranges::find_if(
         samples_, [](const ProcessSamples& each) { return !each.stack_failure().empty(); });

@@ -6,6 +6,7 @@
 #include "harness/os/process_tree.hpp"
 #include "harness/os/subprocess.hpp"
 #include "results/common/error.hpp"
+#include "results/common/files.hpp"
 #include "results/common/text.hpp"
 #include "results/dumps/py_spy.hpp"
 
@@ -17,6 +18,16 @@ constexpr char gone_state = 'X';
 template <class Value, class Key>
 std::size_t times_like_last(const std::vector<Value>& values, Key key) {
   return static_cast<std::size_t>(std::ranges::count(values, key(values.back()), key));
+}
+
+/// The lines of a file in the main thread's directory under /proc that contain `part`.
+std::string thread_lines(pid_t pid, std::string_view file, std::string_view part) {
+  std::string found;
+  for (const std::string& line :
+       split(read_file(fmt::format("/proc/{0}/task/{0}/{1}", pid, file)).value_or(""), "\n")) {
+    if (contains(line, part)) found += line;
+  }
+  return found;
 }
 
 }  // namespace
@@ -33,6 +44,8 @@ void ProcessSamples::take() {
   kernel_waits_.push_back(states_.back() == 'R'         ? std::string(running_thread)
                           : wait.empty() || wait == "0" ? "sleep"
                                                         : wait);
+  switches_.push_back(thread_lines(pid_, "status", "ctxt_switches"));
+  transfers_.push_back(thread_lines(pid_, "io", "char"));
   if (py_spy_.empty()) return;
 
   const os::ChildResult dumped = os::run_child(
@@ -53,6 +66,11 @@ void ProcessSamples::take() {
   }
 }
 
+bool ProcessSamples::has_run() const {
+  return contains(states_, "R") || switches_.empty() || switches_.front().empty() ||
+         switches_.front() != switches_.back();
+}
+
 void ProcessSamples::conclude(RankState& rank) const {
   if (states_.back() == gone_state) {
     rank.contact = Contact::gone;
@@ -71,6 +89,9 @@ void ProcessSamples::conclude(RankState& rank) const {
     rank.busy =
         times_like_last(stacks_, [](const RankState& sample) { return sample.stack; }) + 1 < stacks_.size();
   }
+  // A library that polls inside a call may read too.
+  rank.busy |= rank.activity == Activity::other &&
+               times_like_last(transfers_, std::identity()) + 1 < transfers_.size();
   const auto always_in = [&](std::string_view letters) {
     return states_.find_first_not_of(letters) == std::string::npos;
   };

@@ -266,6 +266,10 @@ std::vector<RankProcess> find_ranks(const JobChoice& choice, std::vector<std::st
   std::vector<RankProcess> ranks;
   std::ranges::copy_if(candidates, std::back_inserter(ranks),
                        [&](const RankProcess& process) { return is_rank(process, candidates); });
+  if (ranks.empty() && !candidates.empty())
+    notes.push_back(
+        "some processes have loaded such a library, but have no rank in their environment and do not listen "
+        "for peers, as before init_process_group returns");
   name_jobs(ranks);
   keep_chosen_job(ranks, choice);
 

@@ -53,11 +53,7 @@ RankTraffic traffic_between(const TcpSockets& before, const TcpSockets& after, d
       traffic.listens_on.push_back(holder);
     if (socket.listens || std::min(socket.local_port, socket.peer_port) < lowest_port) continue;
 
-    // A link that is down has no route, or leaves only that of another network.
-    const Interface* own = find_interface(host, holder);
-    total.interface = own != nullptr && !own->running
-                          ? holder
-                          : inventory::route_interface(total.local_address, total.peer_address);
+    total.interface = inventory::interface_of_socket(total.local_address, total.peer_address);
     const Connection start = before.contains(inode) ? before.at(inode).connection : Connection();
     const std::uint64_t moved =
         monitor::delivered(total) - std::min(monitor::delivered(total), monitor::delivered(start));

@@ -13,6 +13,7 @@
 #include "harness/os/kernel_names.hpp"
 #include "results/common/files.hpp"
 #include "results/common/hash.hpp"
+#include "results/common/text.hpp"
 
 namespace ncclbench::inventory {
 namespace {
@@ -31,6 +32,19 @@ std::optional<Filesystem> filesystem_at(const std::string& path) {
   return Filesystem{status.f_blocks * status.f_frsize, status.f_bavail * status.f_frsize};
 }
 
+/// Slurm gives each task "spine.leaf.node". A launcher may pass one node's value to all, and a switch's name
+/// may hold dots, in which case the whole path names the leaf.
+std::string leaf_from_slurm(const std::string& node) {
+  const std::string address = os::environment({"SLURM_TOPOLOGY_ADDR"});
+  const std::size_t levels = split(os::environment({"SLURM_TOPOLOGY_ADDR_PATTERN"}), ".").size();
+  for (const std::string& name : {node, node.substr(0, node.find('.'))}) {
+    if (!address.ends_with("." + name)) continue;
+    const std::string path = printable(address.substr(0, address.size() - name.size() - 1));
+    return split(path, ".").size() + 1 == levels ? path.substr(path.rfind('.') + 1) : path;
+  }
+  return "";
+}
+
 }  // namespace
 
 Host describe_host() {
@@ -45,6 +59,7 @@ Host describe_host() {
             .interfaces = list_interfaces()};
   if (host.node.empty()) host.node = host.hostname;
   host.name = host.node;
+  host.leaf = leaf_from_slurm(host.node);
   if (!host.tmp) host.tmp = filesystem_at("/tmp");
   if (double load = 0; ::getloadavg(&load, 1) == 1) host.load_average = load;
   host.container = describe_container(host, "/");

@@ -176,4 +176,18 @@ std::string route_interface(const std::string& local_address, const std::string&
   return name.data();
 }
 
+std::string interface_of_socket(const std::string& local_address, const std::string& peer_address) {
+  std::string route = route_interface(local_address, peer_address);
+  // Nearly always the route's interface holds the address, which is quicker to see than all links.
+  for (const KernelAddress& held : read_kernel_addresses()) {
+    if (held.address != IpAddress::parse(local_address) || route == "lo") continue;
+    if (held.index == ::if_nametoindex(route.c_str())) break;
+    for (const KernelLink& link : read_kernel_links()) {
+      if (link.index == held.index && !link.interface.running) return link.interface.name;
+    }
+    return route_interface(local_address, peer_address);  // the link may just have come up
+  }
+  return route;
+}
+
 }  // namespace ncclbench::inventory

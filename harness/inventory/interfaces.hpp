@@ -15,4 +15,7 @@ std::vector<Interface> list_interfaces();
 /// ("%eth0").
 std::string route_interface(const std::string& local_address, const std::string& peer_address);
 
+/// The same for a socket that is open. A link that is down has lost its routes, but its sockets stay its own.
+std::string interface_of_socket(const std::string& local_address, const std::string& peer_address);
+
 }  // namespace ncclbench::inventory

@@ -135,4 +135,14 @@ std::vector<GpuHealth> query_nvml_again(const std::vector<GpuHealth>& earlier) {
   return later;
 }
 
+std::shared_ptr<void> keep_nvml_open() { return std::make_shared<NvmlSession>(); }
+
+std::vector<std::string> slowdowns_of_gpu(const std::string& pci_address) {
+  GpuHealth health;
+  if (nvml::Device device = nullptr;
+      NCCLBENCH_NVML(DeviceGetHandleByPciBusId_v2, pci_address.c_str(), &device) == nvml::success)
+    record_slowdowns(health, device);
+  return health.slowdowns;
+}
+
 }  // namespace ncclbench::inventory

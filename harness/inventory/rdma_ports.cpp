@@ -42,6 +42,14 @@ std::vector<Gid> gids_in(const std::filesystem::path& dir) {
   return gids;
 }
 
+/// The last 16 digits of "fe80:0000:0000:0000:e09d:7303:007a:4bd8".
+std::string guid_in(const std::filesystem::path& file) {
+  constexpr std::size_t digits = 16;
+  std::string text = read_attribute(file);
+  std::erase(text, ':');
+  return text.size() < digits ? "" : text.substr(text.size() - digits);
+}
+
 std::string netdev_of(const RdmaPort& port, const std::filesystem::path& adapter) {
   for (const Gid& gid : port.gids) {
     if (!gid.netdev.empty()) return gid.netdev;
@@ -67,6 +75,7 @@ RdmaPort describe_rdma_port(const std::filesystem::path& adapter, const std::str
   if (link_target_name(adapter / "device/driver") == "efa") port.link_layer = "EFA";
   if (const std::string device = link_target_name(adapter / "device"); split(device, ":.").size() == 4)
     port.pci_address = device;
+  port.guid = guid_in(port.link_layer == "InfiniBand" ? dir / "gids/0" : adapter / "node_guid");
   port.netdev = netdev_of(port, adapter);
   record_rate(port, read_attribute(dir / "rate"));
   return port;

@@ -104,10 +104,17 @@ void ReportStore::set_baseline(std::vector<GroupTest> baseline) {
   report_.baseline = std::move(baseline);
 }
 
-void ReportStore::set_acceptance_tests(std::vector<GroupTest> pairs, std::vector<GroupTest> groups) {
+void ReportStore::set_fabric(Fabric fabric) {
   const std::scoped_lock lock(report_mutex_);
-  report_.pairs = std::move(pairs);
-  report_.groups = std::move(groups);
+  report_.fabric = std::move(fabric);
+}
+
+void ReportStore::set_acceptance_tests(const Report& progress) {
+  const std::scoped_lock lock(report_mutex_);
+  report_.pairs = progress.pairs;
+  report_.groups = progress.groups;
+  report_.uplinks = progress.uplinks;
+  report_.timeline = progress.timeline;
 }
 
 void ReportStore::add_observations(const std::vector<Observation>& observations,
@@ -141,7 +148,7 @@ void ReportStore::save_progress() {
 }
 
 Report ReportStore::judged(Report report) const {
-  report.duration_s = Seconds(Clock::now() - start_).count();
+  report.duration_s = elapsed().count();
   diagnose::finalize_report(report);
   return report;
 }

@@ -43,7 +43,13 @@ class ReportStore {
   void set_paths(std::vector<ProbeResult> paths);
   void set_workload(Workload workload);
   void set_baseline(std::vector<GroupTest> baseline);
-  void set_acceptance_tests(std::vector<GroupTest> pairs, std::vector<GroupTest> groups);
+  void set_fabric(Fabric fabric);
+
+  /// Takes the tests and the timeline of `progress`.
+  void set_acceptance_tests(const Report& progress);
+
+  /// Since the time that the report gives as its start.
+  Seconds elapsed() const { return Clock::now() - start_; }
 
   /// Both lists have an entry for each process.
   void add_observations(const std::vector<Observation>& observations,

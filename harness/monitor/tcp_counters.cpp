@@ -160,7 +160,7 @@ std::uint64_t TcpCounters::update() {
     Entry& entry = entries_[name];
     socket->interface = entry.latest.interface;
     if (socket->interface.empty())
-      socket->interface = inventory::route_interface(socket->local_address, socket->peer_address);
+      socket->interface = inventory::interface_of_socket(socket->local_address, socket->peer_address);
     if (!entry.ignored)
       most_moved = std::max(most_moved, growth(delivered(*socket), delivered(entry.latest)));
     entry.latest = std::move(*socket);

@@ -44,9 +44,10 @@ bool needs_topology(const Host& host) {
 
 void query_gpus(const Context& context, const JobOptions& options, Process& self) {
   const bool is_lone_doctor = !options.measures && context.world().processes().size() == 1;
+  const bool counts_gpus = options.tolerates_unhealthy_hosts && context.placement().first_on_host;
   if (options.choice.backend_kind == backend::BackendKind::nccl ||
       options.choice.memory == backend::MemoryKind::cuda)
-    inventory::query_nvml(self, self.gpus.empty() || is_lone_doctor);
+    inventory::query_nvml(self, self.gpus.empty() || is_lone_doctor || counts_gpus);
 }
 
 void open_backend(const Context& context, const JobOptions& options, backend::Backend& backend, Process& self,

@@ -135,7 +135,7 @@ Blame blame_missing_ranks(const WaitGraph& graph, const ChainEnds& ends) {
   if (!ends.is_certain)
     blame.reasons.emplace_back(
         "Gloo records a call that timed out like one that finished, so a finished job with a missing file "
-        "looks the same. The job's logs would tell");
+        "looks the same. A timeout in the job's logs would tell, and none was read");
   return blame;
 }
 
@@ -182,7 +182,9 @@ Blame follow_waits(const WaitGraph& graph) {
   if (blame.outcome == Outcome::no_hang) blame = blame_common_call(graph, ends);
   if (blame.outcome == Outcome::no_hang && ends.is_certain && ends.without_record.empty())
     blame = find_deadlock(graph);
-  blame.may_be_moving = could_be_running(graph);
+  const bool may_have_finished =
+      blame.outcome == Outcome::cannot_tell && !ends.is_certain && graph.job.movement != Movement::still;
+  blame.may_be_moving = could_be_running(graph) || may_have_finished;
   return blame;
 }
 

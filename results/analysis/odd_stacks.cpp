@@ -58,12 +58,21 @@ Blame find_odd_stacks(const WaitGraph& graph) {
   const bool is_still = graph.job.movement == Movement::still;
   const RanksByPlace places = group_by_place(graph, seen);
   RankPlaces odd = on_host;
-  bool is_guess = !is_still;
+  // Saved stacks do not say how long apart they were taken.
+  const bool has_only_stacks = std::ranges::all_of(graph.job.ranks, [](const RankState& rank) {
+    return rank.kernel_wait.empty() && rank.groups.empty() && !rank.timed_out;
+  });
+  bool is_guess = !is_still || has_only_stacks;
   if (odd.empty() && waiting >= elsewhere.size() && !elsewhere.empty()) {
     // A rank waits for its GPU wherever it reads a result, and no stack shows that.
     odd = elsewhere;
     is_guess |= graph.job.uses_gpus != false;
-  } else if (odd.empty() && waiting == 0 && 4 * places.front().second.size() >= 3 * seen.size()) {
+  } else if (odd.empty() && waiting == 0 && most_ranks_are_busy(graph.job)) {
+    // The rest may poll for a call.
+    std::ranges::copy_if(seen, std::back_inserter(odd),
+                         [&](std::size_t rank) { return !graph.ranks[rank]->busy; });
+    is_guess = true;
+  } else if (odd.empty() && waiting == 0 && 3 * places.front().second.size() >= 2 * seen.size()) {
     for (std::size_t place = 1; place < places.size(); ++place)
       odd.insert(odd.end(), places[place].second.begin(), places[place].second.end());
     is_guess = true;
@@ -75,6 +84,9 @@ Blame find_odd_stacks(const WaitGraph& graph) {
                 .is_guess = is_guess,
                 .may_be_moving = !is_still && odd.size() > 1 && 3 * odd.size() > seen.size()};
     if (!seen.empty()) blame.reasons.push_back(describe_places(graph, group_by_place(graph, seen)));
+    if (is_still && has_only_stacks)
+      blame.reasons.emplace_back(
+          "the stacks were the same twice, as those of a slow step are unless they are minutes apart");
     return blame;
   }
 

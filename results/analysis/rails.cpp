@@ -208,11 +208,8 @@ bool has_nvlink(const Process& process) {
 }
 
 Counters link_errors(const RdmaPort& port) {
-  constexpr std::array of_the_cable{"symbol_error",         "port_rcv_errors",
-                                    "link_error_recovery",  "local_link_integrity_errors",
-                                    "rx_icrc_encapsulated", "link_downed"};
   Counters errors = port.use ? port.use->errors : Counters();
-  std::erase_if(errors, [&](const auto& counter) { return !has(of_the_cable, counter.first); });
+  std::erase_if(errors, [&](const auto& counter) { return !has(cable_counters, counter.first); });
   return errors;
 }
 

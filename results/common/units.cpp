@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cmath>
+#include <ctime>
 
 #include "results/common/text.hpp"
 
@@ -68,6 +69,15 @@ std::string format_rate(double Gbps) {
 
 std::string format_time(std::chrono::system_clock::time_point time) {
   return fmt::format("{:%Y-%m-%dT%H:%M:%S}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
+}
+
+std::optional<std::chrono::system_clock::time_point> parse_time(const std::string& text) {
+  std::tm fields{};
+  constexpr int last_year = 300;  // since 1900; the clock counts nanoseconds, and ends in 2262
+  if (::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%SZ", &fields) == nullptr || fields.tm_year < 0 ||
+      fields.tm_year > last_year)
+    return std::nullopt;
+  return std::chrono::system_clock::from_time_t(::timegm(&fields));
 }
 
 }  // namespace ncclbench

@@ -36,5 +36,6 @@ std::string format_rate(double Gbps);
 
 /// "2026-01-31T12:00:00Z".
 std::string format_time(std::chrono::system_clock::time_point time);
+std::optional<std::chrono::system_clock::time_point> parse_time(const std::string& text);
 
 }  // namespace ncclbench

@@ -162,6 +162,18 @@ void add_culprits_of_paths(Finding& finding, const analysis::ProbeResults& bad,
   finding.interfaces = sorted_unique(std::move(finding.interfaces));
 }
 
+Finding finding_for_links(const verdict::LinkList& links) {
+  Finding finding{.severity = Severity::error};
+  for (const verdict::Link* link : links) {
+    finding.hosts.insert(finding.hosts.end(), {link->a, link->b});
+    for (const std::string& adapter : link->worst->adapters) {
+      if (!adapter.empty()) finding.interfaces.push_back(adapter);
+    }
+    add_evidence(finding, Grade::observed, verdict::describe_link(*link));
+  }
+  return finding;
+}
+
 void add_log_evidence(Finding& finding, const Event& event) {
   add_evidence(finding, event.line || event.text.starts_with("NCCL ") ? Grade::declared : Grade::observed,
                analysis::quote(event));

@@ -8,6 +8,7 @@
 #include "results/analysis/events.hpp"
 #include "results/analysis/paths.hpp"
 #include "results/analysis/report_index.hpp"
+#include "results/verdict/fault_isolation.hpp"
 
 namespace ncclbench::diagnose {
 
@@ -57,6 +58,9 @@ std::vector<std::string> flag_differing_settings(Finding& finding, const analysi
 /// Blames the fewest hosts that explain the bad paths, with their interfaces.
 void add_culprits_of_paths(Finding& finding, const analysis::ProbeResults& bad,
                            const analysis::ProbeResults& good);
+
+/// An error for these bad pairs of an acceptance test, which blames both ends of each.
+Finding finding_for_links(const verdict::LinkList& links);
 
 /// Adds the event as evidence, unless the finding has enough.
 void add_log_evidence(Finding& finding, const Event& event);

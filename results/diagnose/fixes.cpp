@@ -111,9 +111,27 @@ std::string launch_on_numa_node(const Report& report, int node) {
   return fmt::format("{0}numactl --cpunodebind={1} --membind={1} ...", launcher, node);
 }
 
+std::string words_for_variables(const std::string& launcher,
+                                const std::vector<std::pair<std::string, std::string>>& variables) {
+  constexpr std::string_view mca = "OMPI_MCA_";
+  std::string words;
+  for (const auto& [variable, value] : variables) {
+    const bool is_mca = variable.starts_with(mca);
+    if (launcher == "env" || launcher == "srun") {
+      words += fmt::format("{}={} ", variable, shell_word(value));
+    } else if (launcher == "mpich") {
+      if (!is_mca) words += fmt::format("-genv {} {} ", variable, shell_word(value));
+    } else if (is_mca) {
+      words += fmt::format("--mca {} {} ", variable.substr(mca.size()), shell_word(value));
+    } else {
+      words += fmt::format("-x {} ", shell_word(fmt::format("{}={}", variable, value)));
+    }
+  }
+  return words;
+}
+
 std::string launch_with(const Report& report,
                         const std::vector<std::pair<std::string, std::string>>& variables) {
-  constexpr std::string_view mca = "OMPI_MCA_";
   std::vector<std::string> in_force;
   for (const auto& [variable, value] : variables) {
     if (every_rank_has(report, variable, value)) in_force.push_back(variable);
@@ -133,19 +151,7 @@ std::string launch_with(const Report& report,
   const bool exports = launcher == "env" || launcher == "rendezvous" || launcher == "skypilot" ||
                        (report.is_from_logs() && !has(std::array{"mpiexec", "srun", "torchrun"}, launcher));
   const bool inherits = exports || launcher == "srun" || launcher == "torchrun";
-  std::string words;
-  for (const auto& [variable, value] : variables) {
-    const bool is_mca = variable.starts_with(mca);
-    if (inherits) {
-      words += fmt::format("{}={} ", variable, shell_word(value));
-    } else if (launcher == "mpich") {
-      if (!is_mca) words += fmt::format("-genv {} {} ", variable, shell_word(value));
-    } else if (is_mca) {
-      words += fmt::format("--mca {} {} ", variable.substr(mca.size()), shell_word(value));
-    } else {
-      words += fmt::format("-x {} ", shell_word(fmt::format("{}={}", variable, value)));
-    }
-  }
+  const std::string words = words_for_variables(inherits ? "env" : launcher, variables);
   if (exports) return fmt::format("export {}# for every rank", words);
   return inherits ? fmt::format("{}{} ...", words, launcher) : fmt::format("mpiexec {}...", words);
 }

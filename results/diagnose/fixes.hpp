@@ -15,6 +15,10 @@ namespace ncclbench::diagnose {
 std::string launch_with(const Report& report,
                         const std::vector<std::pair<std::string, std::string>>& variables);
 
+/// The words of a launch line that give the ranks these variables, each followed by a space.
+std::string words_for_variables(const std::string& launcher,
+                                const std::vector<std::pair<std::string, std::string>>& variables);
+
 /// A setting to try, and what to do if it helps. Where the ranks have it already, only the latter.
 std::string try_setting(const Report& report, const std::string& variable, const std::string& value,
                         std::string_view remedy);

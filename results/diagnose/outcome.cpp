@@ -3,15 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "results/analysis/expectation.hpp"
 #include "results/analysis/networks.hpp"
 #include "results/common/text.hpp"
 #include "results/common/units.hpp"
+#include "results/diagnose/reproduction.hpp"
 #include "results/diagnose/rule_registry.hpp"
 #include "results/model/event_kinds.hpp"
 #include "results/model/finding_ids.hpp"
 #include "results/verdict/host_verdicts.hpp"
+#include "results/verdict/unchecked.hpp"
 
 namespace ncclbench::diagnose {
 namespace {
@@ -43,19 +46,55 @@ Finding incomplete_run(const Report& report) {
               "causes of a hang"};
 }
 
-/// Fills in `Report::verdicts`. A host that a run's early end is blamed on fails.
+/// What all hosts have in common is the cluster's set-up, and no host's fault. The cause of a run's early end
+/// blames its hosts whatever its kind.
+Findings findings_that_blame_hosts(const Report& report) {
+  const bool ended_by_fault = report.ending && report.ending != Ending::signal;
+  Findings blames;
+  bool is_first = true;
+  for (Finding& finding : diagnose(report)) {
+    const bool is_cause_of_end =
+        std::exchange(is_first, false) && ended_by_fault && finding.severity == Severity::error;
+    const bool is_hosts_fault = find_rule(finding.id)->blames_host && finding.severity != Severity::info;
+    if (is_cause_of_end ? 2 * finding.hosts.size() < report.hosts.size()
+                        : is_hosts_fault && (finding.guess || finding.hosts.size() < report.hosts.size()))
+      blames.push_back(std::move(finding));
+  }
+  return blames;
+}
+
+/// A failed host is tested again with two that passed, from its own leaf where it has such.
+void add_commands_to_reproduce(Report& report) {
+  const analysis::ReportIndex report_index(report);
+  std::vector<const HostVerdict*> sound;
+  for (const HostVerdict& own : report.verdicts) {
+    if (own.verdict != HostResult::fail) sound.push_back(&own);
+  }
+  for (HostVerdict& own : report.verdicts) {
+    if (own.verdict != HostResult::fail) continue;
+    const auto partners = sound.begin() + std::min<std::ptrdiff_t>(std::ssize(sound), 2);
+    const auto order = [&](const HostVerdict* other) {
+      return std::tuple(other->leaf != own.leaf, other->verdict, other);
+    };
+    std::partial_sort(sound.begin(), partners, sound.end(),
+                      [&](const HostVerdict* a, const HostVerdict* b) { return order(a) < order(b); });
+    std::vector<std::string> hosts{own.host};
+    std::transform(sound.begin(), partners, std::back_inserter(hosts),
+                   [](const HostVerdict* other) { return other->host; });
+    own.reproduce = command_to_repeat(report_index, hosts);
+  }
+}
+
 void record_verdicts(Report& report) {
   report.verdicts.clear();
-  const bool ended_by_fault = report.ending && report.ending != Ending::signal;
-  if (const Findings findings = ended_by_fault ? diagnose(report) : Findings(); !findings.empty()) {
-    const Finding& cause = findings.front();
-    if (cause.severity == Severity::error && 2 * cause.hosts.size() < report.hosts.size()) {
-      for (const std::string& host : cause.hosts)
-        report.groups.push_back(
-            {.stage = AcceptStage::checks, .hosts = {host}, .failure = cause.id + ": " + cause.summary});
-    }
-  }
-  report.verdicts = verdict::HostVerdicts(analysis::ReportIndex(report)).verdicts;
+  const Findings blames = findings_that_blame_hosts(report);
+  const verdict::HostVerdicts host_verdicts(analysis::ReportIndex(report), blames);
+  report.verdicts = host_verdicts.verdicts;
+  report.timeline.slowdowns = host_verdicts.slowdowns;
+  report.tolerance_percent = 100 * host_verdicts.thresholds.tolerance;
+  report.oversubscription = host_verdicts.uplinks.oversubscription;
+  report.unchecked = verdict::list_unchecked(analysis::ReportIndex(report));
+  add_commands_to_reproduce(report);
 }
 
 }  // namespace

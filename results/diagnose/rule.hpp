@@ -32,6 +32,10 @@ struct Rule {
 
   /// The kind of event that holds the log lines behind the facts that `check` judges.
   std::string_view shown_by;
+
+  /// Its hosts have a fault of their own, so that a warning or an error decides their verdict in an
+  /// acceptance test. That is not so for what only disturbs a test, such as a busy CPU.
+  bool blames_host = false;
 };
 
 namespace rules {

@@ -67,6 +67,7 @@ RuleResult result_of_rule(const Rule& rule, Finding finding) {
   finding.ranks = sorted_unique(std::move(finding.ranks));
   finding.hosts = sorted_unique(std::move(finding.hosts));
   finding.interfaces = sorted_unique(std::move(finding.interfaces));
+  finding.switches = sorted_unique(std::move(finding.switches));
   return {&rule, std::move(finding)};
 }
 

@@ -263,6 +263,9 @@ std::string next_check(const Report& report, const WaitGraph& graph) {
   if (!any_rank([](const RankState& rank) { return !rank.stack.empty(); }))
     return "for a job in Python, install py-spy and inspect again as root; for any job on NCCL, add --ras";
   if (has_dumps) return "inspect again in a minute, and compare";
+  if (report.backend == "gloo")
+    return "Flight Recorder dumps show which call each rank waits in. A job on Gloo has to write them "
+           "itself, or serve the pipe for --dump";
   return fmt::format(
       "ncclbench inspect --dump shows which call each rank waits in, if the job has the Flight Recorder's "
       "pipe{}",
@@ -285,9 +288,25 @@ Finding ask_for_second_look(const Report& report, const WaitGraph& graph, Findin
                                            graph.describe_group(graph.waits.front().group)}}
               : std::move(finding.evidence),
       .fix = is_from_ras ? "run ncclras again a minute later, and give both reports to ncclbench explain"
-             : report.is_from_inspect()
-                 ? next_check(report, graph)
+             : report.is_from_inspect() ? next_check(report, graph)
+             : graph.job.ranks.size() < graph.ranks.size() && !graph.waits.empty()
+                 ? "give the dumps of all ranks to ncclbench explain, and the job's logs too"
                  : "if the job has printed nothing since, take them again, or run ncclbench inspect"};
+}
+
+bool may_be_long_step(const WaitGraph& graph, const Blame& blame, std::optional<double> idle_s) {
+  const auto any_rank = [&](const auto& test) { return std::ranges::any_of(graph.job.ranks, test); };
+  if (!graph.waits.empty() || any_rank([](const RankState& rank) {
+        return rank.timed_out || rank.contact == Contact::frozen || rank.contact == Contact::gone;
+      }))
+    return false;
+  if (most_ranks_are_busy(graph.job)) return true;
+  if (idle_s >= longest_step_s) return false;
+  if (blame.culprits.empty())
+    return any_rank([](const RankState& rank) {
+      return rank.kernel_wait == running_thread || rank.activity == Activity::other;
+    });
+  return blame.is_guess && !any_rank([](const RankState& rank) { return rank.activity != Activity::other; });
 }
 
 /// A rank that crashed or raised an error holds the others up too, and its log says why.
@@ -329,14 +348,12 @@ Findings findings_from_waits(const analysis::ReportIndex& report_index, std::str
   if (idle_s && graph.job.movement == Movement::still)
     finding.evidence.push_back(
         {Grade::observed, fmt::format("no data has moved between the ranks for {:.0f} s", *idle_s)});
-  const auto may_compute = [&](const RankState& rank) {
-    return rank.kernel_wait == running_thread && !rank.has_dump;
-  };
-  if (blame.culprits.empty() && idle_s && idle_s < longest_step_s &&
-      std::ranges::any_of(graph.job.ranks, may_compute)) {
+  if (may_be_long_step(graph, blame, idle_s)) {
     finding.severity = Severity::warning;
     finding.guess = true;
-    finding.fix = "a long step looks the same: inspect again in a minute\n" + finding.fix;
+    finding.fix =
+        fmt::format("a long step looks the same: watch for longer, with ncclbench inspect --duration {}s\n{}",
+                    longest_step_s, finding.fix);
   }
   return {finding};
 }

@@ -43,11 +43,13 @@ bool starts_as_flight_recorder_dump(std::string_view start) {
 }
 
 std::optional<int> rank_of_dump(const std::filesystem::path& file) {
-  static const RE2 name(R"((?:.*\D)?(\d{1,6})(?:\.[A-Za-z]+)*)", RE2::Latin1);
+  static const RE2 stated(R"((?i)rank[-_.]?(\d{1,6})(?:\D|$))", RE2::Latin1);
+  static const RE2 last(R"((?:.*?\D)??(\d{1,6})(?:[-_]of[-_]\d+)?(?:\.[A-Za-z]+)*)", RE2::Latin1);
+  const std::string name = file.filename();
   int rank = 0;
-  return RE2::FullMatch(file.filename().string(), name, &rank) && rank <= highest_dumped_rank
-             ? std::optional(rank)
-             : std::nullopt;
+  const bool is_found = RE2::PartialMatch(name, stated, &rank) || RE2::FullMatch(name, last, &rank) ||
+                        RE2::PartialMatch(file.parent_path().filename().string(), stated, &rank);
+  return is_found && rank <= highest_dumped_rank ? std::optional(rank) : std::nullopt;
 }
 
 void FlightRecorderDumps::add_file(const std::filesystem::path& file, int rank) {
@@ -100,6 +102,7 @@ void FlightRecorderDumps::add(std::string_view bytes, int rank, const std::strin
     return std::tuple(each.newest_call_ns, !calls.empty() && !calls.back().code.empty(), each.rank.source);
   };
   Dump own{std::move(recorded.rank), recorded.newest_call_ns, recorded.timeout_ms};
+  if (dumps_.contains(rank) && dumps_.at(rank).newest_call_ns != own.newest_call_ns) repeated_.insert(rank);
   if (!dumps_.contains(rank) || worth(own) > worth(dumps_.at(rank))) dumps_[rank] = std::move(own);
 }
 
@@ -129,12 +132,25 @@ JobState FlightRecorderDumps::take_job_state(std::vector<std::string>& notes) {
                     "earlier job's and left out",
                     format_ranks(stale)));
 
+  if (!repeated_.empty())
+    notes.push_back(fmt::format(
+        "by their names, several different files are dumps of {}; only the newest of each is read",
+        format_ranks(std::vector(repeated_.begin(), repeated_.end()))));
+
   // Gloo lists the ranks of one of its groups, without the name.
   for (auto& [name, group] : groups_) {
     const bool is_world = group.description == "default_pg" || (name.empty() && groups_.size() <= 2);
     if (is_world && !group.ranks.empty())
       job.size = std::max<int>(job.size.value_or(0), *std::ranges::max_element(group.ranks) + 1);
     if (!name.empty()) job.groups.push_back(std::move(group));
+  }
+  const bool has_world =
+      std::ranges::find(job.groups, "default_pg", &ProcessGroup::description) != job.groups.end();
+  if (has_world && job.size && !job.ranks.empty() && job.ranks.back().rank >= job.size) {
+    throw InputError(fmt::format(
+        "{}: by its name this is the dump of rank {}, but the job has {}. Name each file as in trace_12",
+        job.ranks.back().source, *job.ranks.back().rank,
+        count_of(static_cast<std::size_t>(*job.size), "rank")));
   }
   dumps_.clear();
   groups_.clear();

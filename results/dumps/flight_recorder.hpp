@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,7 +15,8 @@ namespace ncclbench::dumps {
 /// Whether a file that starts so is a dump of PyTorch's Flight Recorder, as a pickle or as JSON.
 bool starts_as_flight_recorder_dump(std::string_view start);
 
-/// The number that ends a dump's name, before any extension. Nothing else says whose it is.
+/// The number after "rank" in a dump's name, or else its last, or else that after "rank" in its directory's
+/// name. Nothing inside it says whose it is.
 std::optional<int> rank_of_dump(const std::filesystem::path& file);
 
 /// Collects the dumps of one job. Each is reduced to its rank's place as it is read. Threads may add at once.
@@ -39,6 +41,7 @@ class FlightRecorderDumps {
 
   std::mutex mutex_;
   std::map<int, Dump> dumps_;
+  std::set<int> repeated_;
   std::map<std::string, ProcessGroup> groups_;
 };
 

@@ -120,12 +120,10 @@ Movement movement_of(const JobState& job) {
                                               rank.last_call_age_s < oldest_call_of_moving_job_s;
                                      }) == 0)
     return Movement::still;
-  if (count([](const RankState& rank) { return rank.idle_s == 0; }) > 0 ||
-      2 * count([](const RankState& rank) { return rank.busy; }) >
-          count([](const RankState& rank) { return !rank.stack.empty(); }))
-    return Movement::moving;
-  return count([](const RankState& rank) { return rank.idle_s.has_value(); }) > 0 ? Movement::still
-                                                                                  : Movement::unknown;
+  if (count([](const RankState& rank) { return rank.idle_s == 0; }) > 0) return Movement::moving;
+  // Ranks that poll for a call change their stacks too, so those count only where no counter shows the data.
+  if (count([](const RankState& rank) { return rank.idle_s.has_value(); }) > 0) return Movement::still;
+  return most_ranks_are_busy(job) ? Movement::moving : Movement::unknown;
 }
 
 }  // namespace

@@ -23,6 +23,12 @@ bool spy_line_is(std::string_view text, const RE2& pattern, Values*... values) {
   return RE2::FullMatch({text.data(), text.size()}, pattern, values...);
 }
 
+/// What py-spy says of a process that has ended is not the job's error.
+bool is_own_error(std::string_view text) {
+  return text.starts_with("Error: Failed to get process executable name") ||
+         text.starts_with("Error: Failed to find python version");
+}
+
 /// "rank3.txt" says so. Bare numbers are ranks where they count the files from 0, unless they count hosts.
 std::map<std::string, int> ranks_by_file(const std::map<std::string, std::set<int>>& pids_by_file) {
   static const RE2 stated(R"((?i)rank[-_.]?(\d{1,6})(?:\D|$))");
@@ -72,6 +78,7 @@ void PySpyDumps::read_json(std::string_view text, const std::string& file) {
 
 bool PySpyDumps::read_line(const readers::Line& line, const std::string& file) {
   // This runs for every line of every log.
+  if (is_own_error(line.text)) return true;
   if (open_.empty() && !contains(line.text.substr(0, 100), "Process ")) return false;
   static const RE2 with_host(R"(([a-z\d][\w.-]*):(?: (.*))?)", RE2::Latin1);  // as pdsh and clush print it
   static const RE2 process(R"(Process (\d{1,9}): .*)", RE2::Latin1);
@@ -161,9 +168,8 @@ JobState PySpyDumps::job_state() const {
     rank.busy = earlier.busy || earlier.code != rank.code || earlier.operation != rank.operation;
     earlier = std::move(rank);
   }
-  const auto busy = static_cast<std::size_t>(std::ranges::count(job.ranks, true, &RankState::busy));
   if (!job.ranks.empty() && seen_again.size() == job.ranks.size())
-    job.movement = 2 * busy > job.ranks.size() ? Movement::moving : Movement::still;
+    job.movement = most_ranks_are_busy(job) ? Movement::moving : Movement::still;
   return job;
 }
 

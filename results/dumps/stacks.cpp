@@ -73,12 +73,21 @@ std::string users_line(const Stack& stack) {
 }
 
 bool is_of_helper_process(const Stack& stack) {
-  return std::ranges::any_of(stack, [](const StackFrame& frame) {
-    return has(std::array{"_worker_loop", "launch_agent", "start_processes", "_process_worker"},
-               frame.function) ||
-           contains(frame.file, "_inductor/compile_worker/") || frame.file.ends_with("resource_tracker.py") ||
-           frame.file.ends_with("launcher/launch.py") || frame.file.ends_with("commands/launch.py");
-  });
+  // A fork server's children have its frames below their own.
+  const bool is_fork_server =
+      std::ranges::all_of(stack,
+                          [](const StackFrame& frame) {
+                            return is_pythons_or_torchs(frame) || frame.file.starts_with("<string");
+                          }) &&
+      std::ranges::any_of(stack,
+                          [](const StackFrame& frame) { return frame.file.ends_with("forkserver.py"); });
+  return is_fork_server || std::ranges::any_of(stack, [](const StackFrame& frame) {
+           return has(std::array{"_worker_loop", "launch_agent", "start_processes", "_process_worker"},
+                      frame.function) ||
+                  contains(frame.file, "_inductor/compile_worker/") ||
+                  frame.file.ends_with("resource_tracker.py") || frame.file.ends_with("launcher/launch.py") ||
+                  frame.file.ends_with("commands/launch.py");
+         });
 }
 
 bool is_of_other_thread(const Stack& stack) {

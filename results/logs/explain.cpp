@@ -9,6 +9,7 @@
 #include "results/dumps/flight_recorder.hpp"
 #include "results/dumps/inspections.hpp"
 #include "results/logs/log_reader.hpp"
+#include "results/readers/fabric_files.hpp"
 #include "results/readers/read.hpp"
 
 namespace ncclbench::logs {
@@ -68,6 +69,9 @@ void take_file(JobFiles& files, const fs::path& path) {
           "is a Flight Recorder dump, but only the number that ends its file's name says whose, as in "
           "trace_12");
     files.dumps.emplace_back(path, *rank);
+  } else if (readers::starts_as_ibnetdiscover(text.peek())) {
+    files.logs.adopt(readers::read_ibnetdiscover(text));
+    files.has_logs = true;
   } else if (readers::starts_as_pickle(text.peek())) {
     text.fail("is a pickle, but no Flight Recorder dump. Nothing in it was run");
   } else {
@@ -88,7 +92,9 @@ void take_job_dir(JobFiles& files, const fs::path& dir) {
     }
   }
   if (reasons.size() == paths.size())
-    throw InputError(dir.string() + ": this directory holds no log or dump" +
+    throw InputError(dir.string() +
+                     (reasons.empty() ? ": this directory holds no log or dump"
+                                      : ": no file in this directory can be read") +
                      (reasons.empty() ? "" : "\n" + reasons.front()));
   for (const std::string& reason : reasons) files.notes.push_back("passed over " + reason);
 }
@@ -144,6 +150,14 @@ Report judge_log(LogReader& reader) {
 /// What `inspect` observed outweighs what logs only suggest, but a cause that they state comes first.
 Report judge_inspections(std::vector<Report> inspections, Report from_logs) {
   Report report = dumps::merge_inspections(std::move(inspections));
+  const bool has_fault = has_severity(from_logs.findings, Severity::error);
+  if (has_fault && (report.processes.empty() || report.job_state->movement == Movement::moving)) {
+    from_logs.notes.emplace_back(report.processes.empty()
+                                     ? "the inspection found no rank, so this rests on the other files"
+                                     : "the inspection saw a job that moves, so it is of another job or "
+                                       "another moment, and this rests on the other files");
+    return from_logs;
+  }
   if (from_logs.job_state) {
     dumps::name_hosts(*from_logs.job_state, report);
     merge(*report.job_state, std::move(*from_logs.job_state));

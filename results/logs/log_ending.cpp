@@ -189,6 +189,7 @@ Report LogReader::finish() {
   add_rank_count(report);
   nccl_.add_to_report(report, placements_);
   add_job_state(report);
+  report.fabric = std::move(fabric_);
   report.findings = std::move(printed_.findings);
   add_notes(report);
   return report;

@@ -1,5 +1,7 @@
 #include "results/logs/log_reader.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "results/common/text.hpp"
@@ -282,6 +284,20 @@ void LogReader::adopt(const Findings& findings) {
 
 void LogReader::adopt(JobState dumped) {
   dumped_ = std::move(dumped);
+  ++lines_of_job_;
+  recognised_any_ = true;
+}
+
+void LogReader::adopt(Fabric fabric) {
+  std::size_t adapters = 0;
+  for (const Switch& each : fabric.switches) adapters += each.hosts.size();
+  noted_.push_back(
+      {.kind = logged::tool,
+       .text = fmt::format("{} switches and {}, checked for missing uplinks, slow links and miscabled rails",
+                           fabric.switches.size(), count_of(adapters, "adapter")),
+       .weight = Weight::neutral,
+       .details = {{"tool", "fabric"}}});
+  fabric_ = std::move(fabric);
   ++lines_of_job_;
   recognised_any_ = true;
 }

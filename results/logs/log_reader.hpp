@@ -29,6 +29,9 @@ class LogReader {
   /// Takes what the job's Flight Recorder dumps say.
   void adopt(JobState dumped);
 
+  /// Takes what ibnetdiscover shows.
+  void adopt(Fabric fabric);
+
   /// The job failed, whatever its output says. The text stands in where that shows no failure.
   void know_failed(const std::string& text);
 
@@ -63,6 +66,7 @@ class LogReader {
   dumps::RasReports ras_;
   dumps::PySpyDumps stacks_;
   std::optional<JobState> dumped_;
+  std::optional<Fabric> fabric_;
   ToolTables tables_;
   std::optional<int> launcher_;  // the first place in the table that matched
   std::vector<Event> noted_;

@@ -11,10 +11,10 @@
 
 namespace ncclbench {
 
-enum class AcceptStage { checks, host, pair, recheck, together };
+enum class AcceptStage { checks, host, pair, recheck, together, uplink };
 
-constexpr std::array<std::string_view, 5> names_of(AcceptStage /*tag*/) {
-  return {"checks", "host", "pair", "recheck", "together"};
+constexpr std::array<std::string_view, 6> names_of(AcceptStage /*tag*/) {
+  return {"checks", "host", "pair", "recheck", "together", "uplink"};
 }
 
 /// The `collective` of a test that is one TCP stream over one interface.
@@ -34,7 +34,71 @@ struct GroupTest {
   std::optional<double> latency_us;
   std::string failure;
   std::string file;  // that it was read from
+
+  // Of a test that this program made. Times count from the start of the run.
+  std::optional<int> round;  // the same for tests that ran at once
+  std::optional<double> time_s;
+  std::optional<double> duration_s;
+  std::optional<double> slowest_call_us;
+  std::uint64_t segments = 0;  // of TCP, where they were counted
+  std::uint64_t retransmits = 0;
 };
+
+/// All the pairs that crossed between two leaves at once.
+struct UplinkTest {
+  std::vector<std::string> switches;  // none where the hosts are only suspected to share a leaf
+  std::vector<std::string> hosts;     // then only those
+  int pairs = 0;
+  int cycle = 0;
+  std::optional<double> time_s;
+  double total_GBps = 0;
+  double unshared_GBps = 0;  // what such pairs reach one at a time
+};
+
+inline constexpr const char* carrier_down_counter = "carrier_down_count";
+
+/// A counter of a NIC that rose, or a GPU that was throttled, for which `increase` counts the samples.
+struct CounterRise {
+  std::string host;
+  std::string device;  // an interface, an RDMA port or a GPU's PCI address
+  std::string counter;
+  std::uint64_t increase = 0;
+  double time_s = 0;
+  double last_s = 0;  // of the rises that it stands for
+};
+
+/// The worst of one round of tests or, in a long run, of several.
+struct Interval {
+  double start_s = 0;
+  double end_s = 0;
+  std::optional<double> slowest_call_us;
+  std::vector<std::string> slowest_call_hosts;  // none for all hosts together
+  std::optional<double> least_busbw_GBps;       // of a pair
+  std::vector<std::string> least_busbw_hosts;
+  std::optional<double> usual_busbw_GBps;
+};
+
+/// A span of time in which a host was slow that is fine at other times.
+struct Slowdown {
+  std::string host;
+  std::string adapter;
+  double start_s = 0;
+  double end_s = 0;
+  double share = 0;  // of the fleet's bandwidth
+};
+
+struct Timeline {
+  std::vector<Interval> intervals;
+  std::vector<CounterRise> rises;
+  std::vector<Slowdown> slowdowns;
+  int first_whole_cycle = 0;  // the cycles between the first and this one have lost their good tests
+};
+
+/// Rises that follow each other closely become one, and so do all of a counter's beyond its twelfth.
+void add_rise(std::vector<CounterRise>& rises, const CounterRise& rise);
+
+/// Beyond 240 intervals, the two shortest neighbors become one.
+void add_interval(std::vector<Interval>& intervals, const Interval& interval);
 
 enum class HostResult { pass, fail, unclear };
 
@@ -44,6 +108,8 @@ struct HostVerdict {
   std::string host;
   HostResult verdict = HostResult::unclear;
   std::vector<std::string> reasons;
+  std::string leaf;       // that of its first rail
+  std::string reproduce;  // for a host that failed: the command that tests it again
 };
 
 }  // namespace ncclbench

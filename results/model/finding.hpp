@@ -40,6 +40,7 @@ struct Finding {
   std::vector<Evidence> evidence;
   std::string fix;
   bool guess = false;  // the evidence fits other causes too; the summary then begins with `guess_prefix`
+  std::vector<std::string> switches;
 };
 
 inline constexpr std::string_view guess_prefix = "a guess: ";

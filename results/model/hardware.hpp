@@ -14,6 +14,11 @@ namespace ncclbench {
 
 using Counters = std::map<std::string, std::uint64_t>;
 
+/// The counters of an RDMA port that point to its cable, and not to the fabric.
+inline constexpr std::array cable_counters{"symbol_error",         "port_rcv_errors",
+                                           "link_error_recovery",  "local_link_integrity_errors",
+                                           "rx_icrc_encapsulated", "link_downed"};
+
 struct Gid {
   int index = 0;
   std::string address;  // a RoCE GID that stands for an IPv4 address is given as that
@@ -49,6 +54,7 @@ struct RdmaPort {
   std::vector<Gid> gids;
   std::string obstacle;  // why libibverbs cannot open it
   std::optional<PortUse> use;
+  std::string guid;  // of the port on InfiniBand, and else of the adapter; 16 hexadecimal digits
 
   bool is_active() const { return state == "ACTIVE"; }
   bool is_roce() const { return link_layer == "Ethernet"; }

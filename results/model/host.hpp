@@ -66,6 +66,7 @@ struct Host {
   std::vector<NumaNode> numa_nodes;
   std::vector<PciDevice> devices;        // GPUs and NICs, by address
   std::vector<std::string> cxi_devices;  // Slingshot NICs
+  std::string leaf;                      // its switch, as Slurm tells each task
 };
 
 const Interface* find_interface(const Host& host, std::string_view name);

@@ -42,6 +42,10 @@ void merge_rank(RankState& own, RankState& other) {
 
 }  // namespace
 
+bool most_ranks_are_busy(const JobState& job) {
+  return 2 * std::ranges::count(job.ranks, true, &RankState::busy) > std::ssize(job.ranks);
+}
+
 void merge(JobState& job, JobState more) {
   job.size = std::max(job.size, more.size);
   job.uses_gpus = std::max(job.uses_gpus, more.uses_gpus);

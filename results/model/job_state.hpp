@@ -84,7 +84,7 @@ struct RankState {
   std::string code;                // the user's line
   std::vector<std::string> stack;  // of the main thread, innermost first
   std::string kernel_wait;         // where that thread sleeps in the kernel
-  bool busy = false;               // its stack changed between samples
+  bool busy = false;               // between samples its stack changed, or it read or wrote
   std::optional<double>
       idle_s;  // since its data moved: 0 if it did while watched, unknown where no counter shows it
 };
@@ -110,6 +110,8 @@ struct JobState {
   std::vector<ProcessGroup> groups;
   std::vector<RankState> ranks;
 };
+
+bool most_ranks_are_busy(const JobState& job);
 
 /// Adds what another source knows of the same job. Ranks are joined by their number, or by host and pid.
 void merge(JobState& job, JobState more);

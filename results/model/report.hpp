@@ -9,6 +9,7 @@
 
 #include "results/common/error.hpp"
 #include "results/model/acceptance.hpp"
+#include "results/model/fabric.hpp"
 #include "results/model/finding.hpp"
 #include "results/model/host.hpp"
 #include "results/model/job_state.hpp"
@@ -154,6 +155,12 @@ struct Report {
   std::vector<GroupTest> pairs;
   std::vector<GroupTest> groups;  // of one host, or of all together
   std::vector<GroupTest> baseline;
+  std::vector<UplinkTest> uplinks;
+  Timeline timeline;
+  std::optional<double> tolerance_percent;  // that was applied
+  std::optional<double> oversubscription;   // of the uplinks, where most leaves have one
+  std::vector<std::string> unchecked;
+  std::optional<Fabric> fabric;  // also of `explain`, from ibnetdiscover
 
   std::optional<Workload> workload;   // of a replay
   std::optional<JobState> job_state;  // of somebody else's job, from its dumps or from `inspect`

@@ -5,7 +5,8 @@ namespace ncclbench {
 // Fields are only ever added, here and in results/schema/report.schema.json.
 
 NCCLBENCH_DEFINE_JSON(Evidence, grade, text);
-NCCLBENCH_DEFINE_JSON(Finding, id, severity, summary, ranks, hosts, interfaces, evidence, fix, guess);
+NCCLBENCH_DEFINE_JSON(Finding, id, severity, summary, ranks, hosts, interfaces, evidence, fix, guess,
+                      switches);
 
 NCCLBENCH_DEFINE_JSON(Percentiles, min_us, p50_us, p90_us, p95_us, p99_us, max_us);
 NCCLBENCH_DEFINE_JSON(WrongValues, rank, count, first_index);
@@ -18,7 +19,7 @@ NCCLBENCH_DEFINE_JSON(Gid, index, address, type, netdev);
 NCCLBENCH_DEFINE_JSON(PortUse, opened, sent_bytes, received_bytes, from_packets, errors, congestion,
                       last_state);
 NCCLBENCH_DEFINE_JSON(RdmaPort, name, adapter, number, state, physical_state, link_layer, rate_Gbps, lanes,
-                      mtu, firmware, board, pci_address, netdev, gids, obstacle, use);
+                      mtu, firmware, board, pci_address, netdev, gids, obstacle, use, guid);
 NCCLBENCH_DEFINE_JSON(PciLink, address, speed_GTps, lanes, full_speed_GTps, full_lanes);
 NCCLBENCH_DEFINE_JSON(PciDevice, address, kind, model, adapters, netdevs, numa_node, package, bridges, links,
                       acs);
@@ -30,7 +31,7 @@ NCCLBENCH_DEFINE_JSON(Interface, name, kind, up, running, addresses, mtu, speed_
 NCCLBENCH_DEFINE_JSON(Container, runtime, network, pod);
 NCCLBENCH_DEFINE_JSON(Filesystem, size_bytes, free_bytes);
 NCCLBENCH_DEFINE_JSON(Host, name, node, hostname, machine, kernel, container, cpu_count, load_average, shm,
-                      tmp, interfaces, rdma_ports, peermem, dmabuf, numa_nodes, devices, cxi_devices);
+                      tmp, interfaces, rdma_ports, peermem, dmabuf, numa_nodes, devices, cxi_devices, leaf);
 
 NCCLBENCH_DEFINE_JSON(Gpu, index, name, uuid, pci_address, memory_bytes, compute_capability);
 NCCLBENCH_DEFINE_JSON(Prediction, nccl_bootstrap, nccl_bootstrap_address, nccl_socket, mpi_tcp, mpi_needs_tcp,
@@ -52,8 +53,18 @@ NCCLBENCH_DEFINE_JSON(ProbeResult, from, to, network, interface, peer_interface,
                       passing_mtu, rtt_us, rates_Gbps, segments, retransmits);
 NCCLBENCH_DEFINE_JSON(Event, kind, host, rank, text, file, line, weight, details);
 NCCLBENCH_DEFINE_JSON(GroupTest, stage, hosts, rail, adapters, collective, ranks, bytes, cycle, busbw_GBps,
-                      latency_us, failure, file);
-NCCLBENCH_DEFINE_JSON(HostVerdict, host, verdict, reasons);
+                      latency_us, failure, file, round, time_s, duration_s, slowest_call_us, segments,
+                      retransmits);
+NCCLBENCH_DEFINE_JSON(UplinkTest, switches, hosts, pairs, cycle, time_s, total_GBps, unshared_GBps);
+NCCLBENCH_DEFINE_JSON(CounterRise, host, device, counter, increase, time_s, last_s);
+NCCLBENCH_DEFINE_JSON(Interval, start_s, end_s, slowest_call_us, slowest_call_hosts, least_busbw_GBps,
+                      least_busbw_hosts, usual_busbw_GBps);
+NCCLBENCH_DEFINE_JSON(Slowdown, host, adapter, start_s, end_s, share);
+NCCLBENCH_DEFINE_JSON(Timeline, intervals, rises, slowdowns, first_whole_cycle);
+NCCLBENCH_DEFINE_JSON(SwitchPort, peer, number, adapter, guid, rate);
+NCCLBENCH_DEFINE_JSON(Switch, name, guid, hosts, switches);
+NCCLBENCH_DEFINE_JSON(Fabric, source, switches);
+NCCLBENCH_DEFINE_JSON(HostVerdict, host, verdict, reasons, leaf, reproduce);
 NCCLBENCH_DEFINE_JSON(Expectation, busbw_GBps, percent, basis, inferred);
 
 NCCLBENCH_DEFINE_JSON(CallTotals, calls, input_bytes);
@@ -79,6 +90,7 @@ NCCLBENCH_DEFINE_JSON(Report, schema, schema_version, label, status, kind, tool,
                       command, started_at, duration_s, launcher, job_id, backend, buffers, timing, options,
                       rank_count, host_count, ending, summary, expected, findings, notes, ranks, processes,
                       hosts, paths, events, results, verdicts, pairs, groups, baseline, launch_line,
-                      launch_id, workload, job_state);
+                      launch_id, workload, job_state, uplinks, timeline, tolerance_percent, oversubscription,
+                      unchecked, fabric);
 
 }  // namespace ncclbench

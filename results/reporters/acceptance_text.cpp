@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "results/analysis/leaves.hpp"
 #include "results/common/ranges.hpp"
 #include "results/common/statistics.hpp"
 #include "results/common/text.hpp"
@@ -18,6 +19,11 @@ std::vector<std::string> hosts_judged(const Report& report, HostResult result) {
   return hosts;
 }
 
+std::string node_of(const analysis::ReportIndex& report_index, const std::string& name) {
+  const Host* host = report_index.host(name);
+  return printable(host != nullptr && !host->node.empty() ? host->node : name);
+}
+
 std::string labelled_list(std::string_view label, const std::vector<std::string>& lines) {
   constexpr std::size_t most = 40;
   std::string text;
@@ -30,7 +36,7 @@ std::string labelled_list(std::string_view label, const std::vector<std::string>
 
 }  // namespace
 
-std::string render_step(const std::string& step, std::span<const GroupTest> tests) {
+std::string render_step(const std::string& time, const std::string& step, std::span<const GroupTest> tests) {
   std::vector<double> figures;
   std::size_t failed = 0;
   for (const GroupTest& test : tests) {
@@ -43,7 +49,7 @@ std::string render_step(const std::string& step, std::span<const GroupTest> test
     if (figures.size() > 1)
       text += ", slowest " + format_figure(*std::min_element(figures.begin(), figures.end()));
   }
-  return fmt::format("  {:<34} {}\n", step, text);
+  return fmt::format("  {}  {:<38} {}\n", time, step, text);
 }
 
 std::string summarize_verdicts(const Report& report) {
@@ -74,22 +80,54 @@ std::string render_verdicts(const Report& report) {
     // A few of them fit in their finding's evidence.
     if (pairs.size() > 6) text += labelled_list("bad pairs", pairs);
   }
-  const verdict::Criteria criteria = verdict::criteria_from(report.options);
-  if (report.verdicts.size() < 3 && report.baseline.empty() && !criteria.min_busbw_GBps)
-    text += labelled_list("note", {"speed is not judged: that needs three hosts, --min-busbw or --baseline"});
-  return text;
+  if (report.oversubscription)
+    text += labelled_list(
+        "fabric", {fmt::format("most leaves are oversubscribed {:.1f}:1, which is taken for the design",
+                               *report.oversubscription)});
+  if (value_of(report.options, "tolerance") == "auto" && report.tolerance_percent)
+    text += labelled_list("tolerance",
+                          {fmt::format("{:g}%, for the noise that was measured", *report.tolerance_percent)});
+  return text + labelled_list("unchecked", report.unchecked);
 }
 
 std::string render_good_hosts(const Report& report) {
   const analysis::ReportIndex report_index(report);
   std::string text;
   for (const std::string& name : hosts_judged(report, HostResult::pass)) {
-    const Host* host = report_index.host(name);
     const std::size_t slots = report_index.processes_on(name).size();
-    text += printable(host != nullptr && !host->node.empty() ? host->node : name) +
-            (slots > 0 ? fmt::format(" slots={}\n", slots) : "\n");
+    text += node_of(report_index, name) + (slots > 0 ? fmt::format(" slots={}\n", slots) : "\n");
   }
   return text;
+}
+
+std::string render_bad_hosts(const Report& report) {
+  const analysis::ReportIndex report_index(report);
+  std::string text;
+  for (const HostVerdict& own : report.verdicts) {
+    if (own.verdict == HostResult::fail)
+      text += fmt::format("{} {}\n", node_of(report_index, own.host),
+                          printable(own.reasons.empty() ? "failed" : own.reasons.front()));
+  }
+  return text;
+}
+
+std::vector<RailSeries> rail_series(const Report& report) {
+  const analysis::Leaves leaves(report);
+  std::map<std::string, std::map<std::string, std::pair<std::string, std::vector<double>>>> by_host;
+  for (const GroupTest& test : report.pairs) {
+    for (std::size_t side = 0; side < test.hosts.size() && test.busbw_GBps; ++side) {
+      auto& [adapter, figures] = by_host[test.hosts[side]][test.rail];
+      if (side < test.adapters.size()) adapter = test.adapters[side];
+      figures.push_back(*test.busbw_GBps);
+    }
+  }
+  std::vector<RailSeries> all;
+  for (const HostVerdict& own : report.verdicts) {
+    if (!by_host.contains(own.host)) all.push_back({.host = &own, .leaf = own.leaf});
+    for (const auto& [rail, tests] : by_host[own.host])
+      all.push_back({&own, rail, tests.first, leaves.leaf_of(own.host, tests.first), median(tests.second)});
+  }
+  return all;
 }
 
 }  // namespace ncclbench::reporters

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "results/common/ranges.hpp"
+#include "results/reporters/acceptance.hpp"
 #include "results/reporters/escape.hpp"
 
 namespace ncclbench::reporters {
@@ -45,17 +46,28 @@ std::string render_csv(const std::vector<Report>& reports) {
   std::string csv =
       "run,label,status,tool,backend,timing,ranks,hosts,"
       "collective,datatype,op,bytes,count,in_place,group,root,cycle,time_us,algbw_GBps,busbw_GBps,wrong,"
-      "skipped\n";
+      "skipped";
+  // An acceptance test adds columns, and a line for each rail of each host.
+  const bool has_hosts =
+      std::ranges::any_of(reports, [](const Report& report) { return !report.verdicts.empty(); });
+  csv += has_hosts ? ",host,verdict,rail,adapter,switch,pair_busbw_GBps\n" : "\n";
+  const std::string no_host(has_hosts ? 6 : 0, ',');
   std::size_t number = 0;
   for (const Report& report : reports) {
     const std::string run = csv_fields(++number, report.label, name(report.status), report.tool,
                                        report.backend, report.timing, report.rank_count, hosts_of(report));
     for_each_row(report, [&](const Row& row) {
-      csv += csv_line(run + csv_fields(row.collective, row.datatype, row.op, row.bytes, row.count,
-                                       row.in_place, row.group, row.root, row.cycle, row.time_us,
-                                       row.algbw_GBps, row.busbw_GBps, row.wrong, row.skipped));
+      csv += csv_line(run +
+                      csv_fields(row.collective, row.datatype, row.op, row.bytes, row.count, row.in_place,
+                                 row.group, row.root, row.cycle, row.time_us, row.algbw_GBps, row.busbw_GBps,
+                                 row.wrong, row.skipped) +
+                      no_host);
     });
-    if (report.results.empty()) csv += csv_line(run + std::string(14, ','));
+    const std::string no_row = run + std::string(14, ',');
+    if (report.results.empty()) csv += csv_line(no_row + no_host);
+    for (const RailSeries& own : rail_series(report))
+      csv += csv_line(no_row + csv_fields(own.host->host, name(own.host->verdict), own.rail, own.adapter,
+                                          own.leaf, own.busbw_GBps));
   }
   return csv;
 }

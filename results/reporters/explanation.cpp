@@ -102,20 +102,22 @@ std::vector<std::pair<std::string, std::string>> facts_of_job(const Report& repo
   if (!report.is_from_inspect()) return facts;
   add("library", report.backend);
   add("watched", report.processes.empty() ? "" : fmt::format("for {:.0f} s", report.duration_s.value_or(0)));
+  const bool has_moved =
+      std::ranges::any_of(report.job_state->ranks, [](const RankState& rank) { return rank.idle_s == 0; });
   for (const std::string& line : describe_traffic(report))
-    add("traffic", line + (report.job_state->movement == Movement::moving ? "" : " since the start"));
+    add("traffic", line + (has_moved ? "" : " since the start"));
   return facts;
 }
 
 std::string summarize_job(const Report& report) {
   if (report.is_from_inspect())
-    return report.processes.empty() ? "no rank was found: no process of a job has loaded PyTorch, NCCL or MPI"
+    return report.processes.empty() ? "no rank was found of a job on PyTorch, NCCL or MPI"
                                     : describe_movement(report);
   const bool is_open =
       std::ranges::find(report.findings, ids::run_hang, &Finding::id) != report.findings.end();
   return report.status == Status::ok && !has_severity(report.findings, Severity::warning) && !is_open
              ? "no fault found"
-             : "the log shows";
+             : "the files show";
 }
 
 std::string render_explanation(const Report& report, Color color) {
@@ -124,7 +126,7 @@ std::string render_explanation(const Report& report, Color color) {
   if (report.is_from_inspect() || (!has_severity(report.findings, Severity::error) && is_recognised)) {
     const std::string summary = summarize_job(report);
     const std::string facts = render_facts(report);
-    if (!facts.empty() || summary != "the log shows")
+    if (!facts.empty() || summary != "the files show")
       text += fmt::format("{}{}\n{}", text.empty() ? "" : "\n", summary, facts);
   }
   for (const std::string& note : report.notes) text += fmt::format("note: {}\n", printable(note));

@@ -114,7 +114,7 @@ std::string render_html(const Page& page) {
       fmt::arg("title", escape_markup(page.title)), fmt::arg("verdict", escape_markup(page.verdict)),
       fmt::arg("style", html_style), fmt::arg("tone", name(page.tone)), fmt::arg("body", body),
       fmt::arg("version", NCCLBENCH_VERSION),
-      fmt::arg("bands", contains(body, "<figure>") ? " A shaded band is the range of the launches or, for "
+      fmt::arg("bands", contains(body, "<polygon") ? " A shaded band is the range of the launches or, for "
                                                      "one launch, of its samples up to the 95th percentile."
                                                    : ""));
 }

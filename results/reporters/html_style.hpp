@@ -28,7 +28,7 @@ summary { cursor: pointer; margin: .6rem 0; color: var(--soft) }
 .scroll { overflow-x: auto; margin: .5rem 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem 1.1rem .25rem 0; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top;
-  overflow-wrap: break-word; max-width: 24rem }
+  overflow-wrap: break-word; max-width: 28rem; white-space: pre-line }
 th { font-weight: 500; font-size: .85rem; vertical-align: bottom }
 .figure { text-align: right } td.figure { white-space: nowrap }
 td.good, td.warning, td.bad, article b { color: var(--tone); font-weight: 600 }
@@ -45,13 +45,13 @@ polygon { fill: currentColor; opacity: .18 } circle { fill: currentColor } circl
 .c0 { color: var(--c0) } .c1 { color: var(--c1); --dash: 7 3 } .c2 { color: var(--c2); --dash: 2 3 }
 .c3 { color: var(--c3); --dash: 9 3 2 3 } .c4 { color: var(--c4) } .c5 { color: var(--c5); --dash: 7 3 }
 .c6 { color: var(--c6); --dash: 2 3 } .c7 { color: var(--c7); --dash: 9 3 2 3 }
-.heat { display: block } .heat text { font-size: 11px } .heat rect { fill: var(--tone) }
+.heat { display: block } .heat text { font-size: 11px } .heat rect, .legend rect { fill: var(--tone) }
 .heat g text { fill: var(--ink); text-anchor: middle } .heat .bad text { fill: var(--paper) }
 footer { margin-top: 2rem; font-size: .85rem }
 @media (max-width: 30rem) { dl { display: block } dd { margin-bottom: .3rem } th, td { padding-right: .7rem } }
 @media print {
   :root { color-scheme: light } body { font-size: 10pt; max-width: none; padding: 0 }
-  figure, article, tr { break-inside: avoid } .scroll { overflow: visible } .heat { max-width: 100%; height: auto }
+  figure, article, tr, .heat { break-inside: avoid } .scroll { overflow: visible } .heat { max-width: 100%; height: auto }
   .charts { grid-template-columns: repeat(3, 1fr) } details:not([open]) { display: none }
 }
 )css";

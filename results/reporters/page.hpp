@@ -67,6 +67,7 @@ struct HeatMap {
   std::vector<HeatCell> cells;
   std::vector<std::string>
       columns;  // without these it is symmetric: each cell is drawn on both sides of the diagonal
+  std::vector<HeatCell> legend;  // one for each color, with its meaning as the caption
 };
 
 struct Section {

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "results/common/argv.hpp"
+#include "results/common/text.hpp"
 #include "results/common/units.hpp"
+#include "results/compare/differences.hpp"
 #include "results/compare/series.hpp"
 
 namespace ncclbench::reporters {
@@ -86,6 +89,18 @@ std::vector<Chart> charts_of(const CurveGroup& group,
   }
   if (!compared) return {bandwidth, time};
   return {bandwidth, time, ratio};
+}
+
+Section setup_section(const Report& report, const std::string& label, bool is_detail) {
+  Section section{.heading = "Set-up of " + label,
+                  .table = {.header = {"", "value"}, .text_columns = 2},
+                  .is_detail = is_detail};
+  if (!report.started_at.empty()) section.table.rows.push_back({{"started"}, {report.started_at}});
+  if (!report.command.empty()) section.table.rows.push_back({{"command"}, {shell_line(report.command)}});
+  for (const compare::Difference& fact : compare::setup_of({report}))
+    section.table.rows.push_back({{fact.key}, {fact.values.front().value_or("")}});
+  if (is_detail) section.paragraphs = report.notes;
+  return section;
 }
 
 Section traffic_section(const std::vector<compare::Configuration>& configurations) {

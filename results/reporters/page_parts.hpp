@@ -31,6 +31,9 @@ std::vector<CurveGroup> group_curves(const std::vector<compare::Configuration>& 
 std::vector<Chart> charts_of(const CurveGroup& group,
                              const std::vector<compare::Configuration>& configurations);
 
+/// When and how a run was started, and all that could bear on its figures.
+Section setup_section(const Report& report, const std::string& label, bool is_detail);
+
 /// Which interface carried the bytes.
 Section traffic_section(const std::vector<compare::Configuration>& configurations);
 

@@ -6,7 +6,9 @@
 
 #include "results/compare/configuration.hpp"
 #include "results/diagnose/outcome.hpp"
+#include "results/reporters/acceptance.hpp"
 #include "results/reporters/escape.hpp"
+#include "results/verdict/uplinks.hpp"
 
 namespace ncclbench::reporters {
 namespace {
@@ -29,6 +31,13 @@ constexpr Gauge ratio{"call_duration_ratio", "The time of a call over the baseli
 constexpr Gauge sent{"sent_bytes", "What a launch sent through an interface."};
 constexpr Gauge finding{"finding", "1 for each finding."};
 constexpr Gauge verdict{"verdict", "1 for the verdict against the baseline."};
+constexpr Gauge host_passed{"host_passed",
+                            "1 if the host passed the acceptance test, and 0 if it failed or is unclear."};
+constexpr Gauge host_failed{"host_failed", "1 if the host failed the acceptance test."};
+constexpr Gauge rail{"rail_bus_bandwidth_bytes_per_second",
+                     "The median bus bandwidth of a host's pairs on one rail.", 1e9};
+constexpr Gauge uplink{"uplink_ratio", "What a leaf's uplinks carried, over what is due."};
+constexpr Gauge rises{"counter_increase", "By how much a link's counter rose during the acceptance test."};
 }  // namespace gauges
 
 std::string metric_label(std::string_view name, std::string_view value) {
@@ -78,6 +87,28 @@ class Exposition {
     }
   }
 
+  void add_acceptance(const Report& report, const std::string& labels) {
+    for (const RailSeries& own : rail_series(report)) {
+      const std::string host = labels + metric_label("host", own.host->host);
+      add(gauges::host_passed, host + metric_label("switch", own.host->leaf),
+          own.host->verdict == HostResult::pass ? 1 : 0);
+      add(gauges::host_failed, host + metric_label("switch", own.host->leaf),
+          own.host->verdict == HostResult::fail ? 1 : 0);
+      add(gauges::rail,
+          host + metric_label("rail", own.rail) + metric_label("adapter", own.adapter) +
+              metric_label("switch", own.leaf),
+          own.busbw_GBps);
+    }
+    for (const auto& [leaf, share] :
+         verdict::judge_uplinks(report.uplinks, report.tolerance_percent.value_or(0) / 100).shares)
+      add(gauges::uplink, labels + metric_label("switch", leaf), share);
+    std::map<std::string, double> increases;
+    for (const CounterRise& rise : report.timeline.rises)
+      increases[metric_label("host", rise.host) + metric_label("device", rise.device) +
+                metric_label("counter", rise.counter)] += static_cast<double>(rise.increase);
+    for (const auto& [counter, increase] : increases) add(gauges::rises, labels + counter, increase);
+  }
+
   std::string text() const {
     std::string text;
     for (const auto& [name, metric] : metrics_) {
@@ -102,6 +133,7 @@ std::string render_prometheus(const std::vector<Report>& reports) {
         metric_label("label", report.label) + metric_label("run", std::to_string(++number));
     exposition.add(compare::describe_run(report), labels);
     exposition.add(diagnose::findings_with_outcome(report), labels);
+    exposition.add_acceptance(report, labels);
   }
   return exposition.text();
 }

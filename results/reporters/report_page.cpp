@@ -83,20 +83,6 @@ Section rows_section(const Report& report, const std::string& label) {
   return section;
 }
 
-Section setup_section(const Report& report, const std::string& label, bool is_detail) {
-  Section section{.heading = "Set-up of " + label,
-                  .table = {.header = {"", "value"}, .text_columns = 2},
-                  .is_detail = is_detail};
-  if (!report.started_at.empty()) section.table.rows.push_back({{"started"}, {report.started_at}});
-  std::string command;
-  for (const std::string& word : report.command) command += shell_word(word) + " ";
-  if (!command.empty()) section.table.rows.push_back({{"command"}, {command}});
-  for (const compare::Difference& fact : compare::setup_of({report}))
-    section.table.rows.push_back({{fact.key}, {fact.values.front().value_or("")}});
-  if (is_detail) section.paragraphs = report.notes;
-  return section;
-}
-
 }  // namespace
 
 std::string label_of(const std::vector<Report>& reports, std::size_t place) {

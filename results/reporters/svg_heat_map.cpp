@@ -47,7 +47,14 @@ std::string render_svg(const HeatMap& map) {
       if (row == column || !map.columns.empty()) break;
     }
   }
-  return svg + "</svg></div>\n";
+  svg += "</svg></div>\n";
+  if (map.legend.empty()) return svg;
+  svg += R"(<div class="legend">)";
+  for (const HeatCell& entry : map.legend)
+    svg += fmt::format(
+        R"(<span><svg class="{}" width="12" height="12"><rect width="12" height="12" opacity="{:.2f}"/></svg>{}</span>)",
+        name(entry.tone), entry.strength, escape_markup(entry.caption));
+  return svg + "</div>\n";
 }
 
 }  // namespace ncclbench::reporters

@@ -26,7 +26,9 @@ Criteria criteria_from(const Settings& options) {
   Criteria criteria{
       .min_busbw_GBps = amount_from(value_of(options, "min_busbw"), "--min-busbw", " of GB/s"),
       .max_latency_us = amount_from(value_of(options, "max_latency"), "--max-latency", " of us")};
-  if (const auto percent = amount_from(value_of(options, "tolerance"), "--tolerance", " of percent")) {
+  criteria.tightens_tolerance = value_of(options, "tolerance") == "auto";
+  if (const auto percent = amount_from(criteria.tightens_tolerance ? "" : value_of(options, "tolerance"),
+                                       "--tolerance", " of percent, or auto")) {
     if (*percent < 1 || *percent > 99) throw InputError("--tolerance must be from 1 to 99 percent");
     criteria.tolerance = *percent / 100;
   }

@@ -112,9 +112,14 @@ void find_partitions(FaultIsolation& isolation, Graph& graph) {
 
 }  // namespace
 
-FaultIsolation isolate_faults(const std::vector<Link>& links, const std::set<std::string>& failed) {
+bool is_confirmed(const LinkList& links_of_host) {
+  return std::ranges::count_if(links_of_host,
+                               [](const Link* link) { return !link->good() && link->is_confirmed(); }) >= 2;
+}
+
+FaultIsolation isolate_faults(const LinkList& links, const std::set<std::string>& failed) {
   Graph graph;
-  for (const Link& link : links) graph[link.a][link.b] = graph[link.b][link.a] = &link;
+  for (const Link* link : links) graph[link->a][link->b] = graph[link->b][link->a] = link;
   for (const std::string& host : failed) remove_host(graph, host);
 
   FaultIsolation isolation;

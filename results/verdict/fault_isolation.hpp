@@ -21,6 +21,9 @@ struct FaultIsolation {
 };
 
 /// The links of hosts that have failed for another reason count against nobody else.
-FaultIsolation isolate_faults(const std::vector<Link>& links, const std::set<std::string>& failed);
+FaultIsolation isolate_faults(const LinkList& links, const std::set<std::string>& failed);
+
+/// Whether a host that is bad in these links was bad with two partners when it was looked at again.
+bool is_confirmed(const LinkList& links_of_host);
 
 }  // namespace ncclbench::verdict

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <set>
 
+#include "results/analysis/networks.hpp"
 #include "results/analysis/rails.hpp"
+#include "results/analysis/timeline.hpp"
 #include "results/analysis/usage.hpp"
+#include "results/common/text.hpp"
 
 namespace ncclbench::verdict {
 namespace {
@@ -24,11 +27,14 @@ struct HardwareSummary {
 };
 
 std::optional<Amount> count_gpus(const analysis::ReportIndex& report_index, const Host& host) {
-  std::set<std::string> gpus;
+  std::set<std::string> taken, present;
   for (const Process* process : report_index.processes_on(host.name)) {
-    for (const Gpu& gpu : process->gpus) gpus.insert(gpu.uuid);
+    for (const Gpu& gpu : process->gpus) taken.insert(gpu.uuid);
+    for (const GpuHealth& gpu : process->gpu_health) {
+      if (!gpu.uuid.empty()) present.insert(gpu.uuid);
+    }
   }
-  return Amount{static_cast<double>(gpus.size())};
+  return Amount{static_cast<double>(std::max(taken.size(), present.size()))};
 }
 
 std::optional<Amount> count_nvlinks(const analysis::ReportIndex& report_index, const Host& host) {
@@ -130,7 +136,70 @@ void add_new_errors(Faults& faults, const analysis::ReportIndex& report_index, c
   }
 }
 
+/// One sample of throttling may be a moment's peak. Errors on a cable count as they do at the end of a run.
+void add_timed_faults(Faults& faults, const analysis::ReportIndex& report_index) {
+  const Report& report = report_index.report;
+  for (const analysis::LinkFlap& flap : analysis::link_flaps(report_index)) {
+    if (flap.carries_data && !flap.is_shared)
+      faults[flap.host].push_back(analysis::describe_flap(report, flap));
+  }
+  std::map<std::tuple<std::string, std::string, std::string>, CounterRise> sums;
+  for (const CounterRise& rise : report.timeline.rises) {
+    const auto [sum, is_new] = sums.try_emplace({rise.host, rise.device, rise.counter}, rise);
+    if (!is_new) sum->second.increase += rise.increase;
+    sum->second.last_s = rise.last_s;
+  }
+  for (const auto& [key, sum] : sums) {
+    const Host* host = report_index.host(sum.host);
+    const std::string span = fmt::format("from {} to {}", analysis::describe_moment(report, sum.time_s),
+                                         analysis::describe_moment(report, sum.last_s));
+    if (host == nullptr || sum.counter.starts_with("carrier_") || sum.counter == "link_downed") continue;
+    if (analysis::find_port(*host, sum.device) == nullptr && find_interface(*host, sum.device) == nullptr) {
+      if (sum.increase > 1)
+        faults[sum.host].push_back(
+            fmt::format("the GPU at {}: {} under load, {}", sum.device, sum.counter, span));
+    } else if (analysis::has_many_errors({{sum.counter, sum.increase}}) &&
+               rail_rates(report_index, *host).contains(sum.device)) {
+      faults[sum.host].push_back(fmt::format("on {}, {} rose by {} {}",
+                                             describe_adapter(report_index, sum.host, sum.device),
+                                             sum.counter, sum.increase, span));
+    }
+  }
+}
+
 }  // namespace
+
+Faults dead_rails(const analysis::ReportIndex& report_index) {
+  const std::vector<Host>& hosts = report_index.report.hosts;
+  const auto is_down = [](const Interface& interface) {
+    return !interface.running && !interface.addresses.empty();
+  };
+  Faults faults;
+  if (std::ranges::none_of(hosts,
+                           [&](const Host& host) { return std::ranges::any_of(host.interfaces, is_down); }))
+    return faults;
+  std::map<std::string, std::size_t> users;  // by subnet
+  for (const Host& host : hosts) {
+    for (const std::string& name : analysis::selected_interfaces(report_index, host)) {
+      const Interface* interface = find_interface(host, name);
+      if (interface == nullptr || analysis::is_inner_bridge(*interface)) continue;
+      for (const std::string& subnet : sorted_unique(analysis::subnets_of({*interface}))) ++users[subnet];
+    }
+  }
+  for (const Host& host : hosts) {
+    for (Interface interface : host.interfaces) {
+      if (!is_down(interface) || analysis::is_inner_bridge(interface)) continue;
+      interface.running = true;
+      const auto is_in_use = [&](const std::string& subnet) {
+        return users.contains(subnet) && 2 * users.at(subnet) >= hosts.size();
+      };
+      if (std::ranges::any_of(analysis::subnets_of({interface}), is_in_use))
+        faults[host.name].push_back(describe_adapter(report_index, host.name, interface.name) +
+                                    (interface.up ? " has no carrier" : " is down"));
+    }
+  }
+  return faults;
+}
 
 std::vector<std::string> expectable_hardware() {
   std::vector<std::string> names;
@@ -149,7 +218,8 @@ std::string describe_adapter(const analysis::ReportIndex& report_index, const st
 
 std::map<std::string, std::vector<std::string>> hardware_faults(const analysis::ReportIndex& report_index,
                                                                 const Criteria& criteria) {
-  Faults faults;
+  Faults faults = dead_rails(report_index);
+  add_timed_faults(faults, report_index);
   for (const HardwareSummary& piece : hardware_summaries()) {
     std::map<std::string, std::optional<Amount>> amounts;
     std::vector<double> known;

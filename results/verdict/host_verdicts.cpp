@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "results/analysis/leaves.hpp"
 #include "results/analysis/rails.hpp"
 #include "results/common/ranges.hpp"
 #include "results/common/text.hpp"
 #include "results/verdict/hardware_checks.hpp"
+#include "results/verdict/slowdowns.hpp"
 
 namespace ncclbench::verdict {
 namespace {
@@ -59,11 +61,52 @@ void add_unclear_links(Reasons& doubts, const FaultIsolation& isolation,
   for (const Link* link : isolation.unexplained) {
     const bool both_proven = proven.contains(link->a) && proven.contains(link->b);
     for (const std::string& host : {link->a, link->b}) {
-      add_reason(
-          doubts, host,
-          describe_link(*link) + (both_proven ? "; both are fine with others" : "; either may be at fault"));
+      add_reason(doubts, host,
+                 describe_link(*link) + (!link->is_confirmed() ? "; that was not repeated"
+                                         : both_proven         ? "; both are fine with others"
+                                                               : "; either may be at fault"));
     }
   }
+}
+
+/// Where a host has failed by a test already, a finding about the same fault adds nothing.
+void add_blames(Reasons& faults, Reasons& doubts, const Findings& blames) {
+  for (const Finding& finding : blames) {
+    for (const std::string& host : finding.hosts) {
+      if (!faults.contains(host))
+        add_reason(finding.guess ? doubts : faults, host, finding.id + ": " + finding.summary);
+    }
+  }
+}
+
+/// A pair that crosses a weak uplink says nothing of its hosts.
+LinkList links_beside_weak_uplinks(const std::vector<Link>& links, const UplinkVerdicts& uplinks,
+                                   const analysis::Leaves& leaves) {
+  LinkList kept;
+  for (const Link& link : links) {
+    const auto is_crossed = [&](const WeakLeaf& weak) {
+      return !weak.leaf.empty() &&
+             (leaves.leaf_at(*link.worst, 0) == weak.leaf) != (leaves.leaf_at(*link.worst, 1) == weak.leaf);
+    };
+    if (std::ranges::none_of(uplinks.weak, is_crossed)) kept.push_back(&link);
+  }
+  return kept;
+}
+
+void add_hosts_behind_weak_uplinks(Reasons& doubts, const UplinkVerdicts& uplinks,
+                                   const analysis::Leaves& leaves) {
+  for (const WeakLeaf& weak : uplinks.weak) {
+    for (const std::string& host : leaves.hosts_on(weak.leaf))
+      add_reason(doubts, host,
+                 fmt::format("it is fine within {}, but that switch's uplink is not", weak.leaf));
+  }
+}
+
+std::string describe_cut(const Report& report) {
+  const std::string planned = value_of(report.options, "duration");
+  return fmt::format("the test was cut short{}{}",
+                     report.duration_s ? fmt::format(" after {:.0f} s", *report.duration_s) : "",
+                     planned.empty() ? "" : " of " + planned);
 }
 
 std::vector<std::string> all_hosts(const Report& report) {
@@ -82,17 +125,33 @@ std::vector<std::string> all_hosts(const Report& report) {
 
 }  // namespace
 
-HostVerdicts::HostVerdicts(const analysis::ReportIndex& report_index)
-    : thresholds(report_index.report), links(links_of(report_index.report, thresholds)) {
+HostVerdicts::HostVerdicts(const analysis::ReportIndex& report_index, const Findings& blames)
+    : thresholds(report_index.report),
+      links(links_of(report_index.report, thresholds)),
+      slowdowns(find_slowdowns(report_index.report, thresholds)),
+      uplinks(judge_uplinks(report_index.report.uplinks, thresholds.tolerance)) {
   const Report& report = report_index.report;
+  const analysis::Leaves leaves(report);
   const bool has_inventory = !report.processes.empty();
   Reasons faults = has_inventory ? hardware_faults(report_index, thresholds.criteria) : Reasons();
+  Reasons doubts;
   judge_hosts_alone(faults, report, thresholds);
+  for (const Slowdown& slowdown : slowdowns)
+    add_reason(faults, slowdown.host, describe_slowdown(report, slowdown));
+  add_blames(faults, doubts, blames);
   std::set<std::string> failed;
+  // Once the verdicts are recorded, they hold what the findings have blamed.
+  for (const HostVerdict& recorded : report.verdicts) {
+    if (recorded.verdict == HostResult::fail) failed.insert(recorded.host);
+  }
   for (const auto& [host, reasons] : faults) failed.insert(host);
-  isolation = isolate_faults(links, failed);
-  for (const auto& [host, own] : isolation.hosts)
-    add_reason(faults, host, describe_bad_pairs(report_index, host, own));
+  isolation = isolate_faults(links_beside_weak_uplinks(links, uplinks, leaves), failed);
+  for (const auto& [host, own] : isolation.hosts) {
+    add_reason(
+        is_confirmed(own) ? faults : doubts, host,
+        describe_bad_pairs(report_index, host, own) + (is_confirmed(own) ? "" : "; that was not repeated"));
+  }
+  add_hosts_behind_weak_uplinks(doubts, uplinks, leaves);
 
   const std::vector<std::string> hosts = all_hosts(report);
   const bool needs_pair = !links.empty() || (has_inventory && hosts.size() > 1);
@@ -100,7 +159,6 @@ HostVerdicts::HostVerdicts(const analysis::ReportIndex& report_index)
   for (const Link& link : links) {
     if (link.good()) proven.insert({link.a, link.b});
   }
-  Reasons doubts;
   add_unclear_links(doubts, isolation, proven);
   for (const GroupTest& test : report.groups) {
     const std::string problem = thresholds.failure_reason(test);
@@ -113,12 +171,14 @@ HostVerdicts::HostVerdicts(const analysis::ReportIndex& report_index)
   }
 
   for (const std::string& host : hosts) {
+    if (report.ending) add_reason(doubts, host, describe_cut(report));
     if (!proven.contains(host) && !doubts.contains(host))
       add_reason(doubts, host,
                  needs_pair ? "it was not measured with any healthy host" : "it was not measured");
     verdicts.push_back(faults.contains(host)   ? HostVerdict{host, HostResult::fail, faults[host]}
                        : doubts.contains(host) ? HostVerdict{host, HostResult::unclear, doubts[host]}
                                                : HostVerdict{host, HostResult::pass});
+    verdicts.back().leaf = leaves.leaf_of(host);
     const Host* own = report_index.host(host);
     if (verdicts.back().verdict == HostResult::pass && own != nullptr &&
         analysis::lacks_rdma_counters(report_index, *own))

@@ -5,6 +5,7 @@
 
 #include "results/analysis/report_index.hpp"
 #include "results/verdict/fault_isolation.hpp"
+#include "results/verdict/uplinks.hpp"
 
 namespace ncclbench::verdict {
 
@@ -13,13 +14,16 @@ namespace ncclbench::verdict {
 /// holds pointers into the report and into itself, so the report must outlive it.
 class HostVerdicts {
  public:
-  explicit HostVerdicts(const analysis::ReportIndex& report_index);
+  /// A finding that blames a host fails it or, if it is a guess, leaves it unclear.
+  explicit HostVerdicts(const analysis::ReportIndex& report_index, const Findings& blames = {});
   HostVerdicts(const HostVerdicts&) = delete;
 
   std::vector<std::string> hosts_with(HostResult result) const;
 
   const Thresholds thresholds;
   const std::vector<Link> links;
+  const std::vector<Slowdown> slowdowns;
+  UplinkVerdicts uplinks;
   FaultIsolation isolation;
   std::vector<HostVerdict> verdicts;  // in the order of the report's hosts
 };

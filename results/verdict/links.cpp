@@ -17,23 +17,28 @@ bool outweighs(const Link& repeat, const Link& first) {
 }  // namespace
 
 bool is_worse(const Link& one, const Link& other) {
-  // Of two slow tests, one that names a rail says more.
+  // Of two slow tests, one that was repeated says more, and then one that names a rail.
   const auto score = [](const Link& link) {
-    return std::tuple(link.good(), !link.failed(), !link.good() && link.worst->rail.empty(),
-                      link.share.value_or(1));
+    return std::tuple(link.good(), !link.failed(), !link.good() && !link.is_confirmed(),
+                      !link.good() && link.worst->rail.empty(), link.share.value_or(1));
   };
   return score(one) < score(other);
 }
 
-std::vector<Link> links_of(const Report& report, const Thresholds& thresholds) {
+std::vector<Link> links_of(const Report& report, const Thresholds& thresholds,
+                           const std::optional<std::string>& rail) {
   using Text = std::string_view;
   std::map<std::tuple<Text, Text, int, Text, Text>, Link> tests;
   for (const GroupTest& test : report.pairs) {
-    if (test.hosts.size() != 2) continue;
+    if (test.hosts.size() != 2 || (rail && test.rail != rail)) continue;
     const auto [a, b] = std::minmax(test.hosts[0], test.hosts[1]);
     Link seen{a, b, &test, thresholds.failure_reason(test), thresholds.share_of_usual(test)};
     Link& kept = tests[{a, b, test.cycle, test.collective, test.rail}];
     seen.attempts = ++kept.attempts;
+    seen.was_rechecked = kept.was_rechecked |= test.stage == AcceptStage::recheck;
+    if (kept.worst != nullptr && !kept.good() && !kept.failed() && seen.good())
+      kept.recovered_in_cycle = test.cycle;
+    seen.recovered_in_cycle = kept.recovered_in_cycle;
     if (kept.worst == nullptr || outweighs(seen, kept)) kept = std::move(seen);
   }
 
@@ -41,9 +46,11 @@ std::vector<Link> links_of(const Report& report, const Thresholds& thresholds) {
   for (auto& [key, test] : tests) {
     if (links.empty() || links.back().a != test.a || links.back().b != test.b) {
       links.push_back(std::move(test));
-    } else if (is_worse(test, links.back())) {
-      links.back() = std::move(test);
+      continue;
     }
+    test.recovered_in_cycle = links.back().recovered_in_cycle =
+        std::max(test.recovered_in_cycle, links.back().recovered_in_cycle);
+    if (is_worse(test, links.back())) links.back() = std::move(test);
   }
   return links;
 }

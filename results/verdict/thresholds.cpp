@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "results/analysis/paths.hpp"
 #include "results/common/ranges.hpp"
@@ -68,14 +69,43 @@ Thresholds::Thresholds(const Report& report)
     std::erase_if(usual_, within_a_host);
     std::erase_if(baseline_, within_a_host);
   }
+  if (criteria.tightens_tolerance) tighten_tolerance(report.pairs);
+}
+
+/// To three and a half standard deviations of the noisiest kind of test below its median, which a sound pair
+/// passes in all but one of some thousand tests. They are estimated from the median deviation, so that bad
+/// hosts do not widen them.
+void Thresholds::tighten_tolerance(const std::vector<GroupTest>& pairs) {
+  constexpr double tightest = 0.07;
+  constexpr std::size_t fewest_samples = 10;
+  constexpr double deviations = 3.5 * 1.4826;
+  std::map<std::string, std::vector<double>> shares;
+  for (const GroupTest& test : pairs) {
+    const std::optional<double> share = share_of_usual(test);
+    if (share && test.stage == AcceptStage::pair && test.cycle == 0)
+      shares[test.collective].push_back(*share);
+  }
+  double needed = shares.empty() ? tolerance : tightest;
+  for (auto& [collective, own] : shares) {
+    const double middle = median(own);
+    for (double& share : own) share = std::abs(share - middle);
+    needed =
+        std::max(needed, own.size() < fewest_samples ? tolerance : deviations * median(own) + 1 - middle);
+  }
+  tolerance = std::min(tolerance, std::ceil(needed * 200 - 1e-6) / 200);
+}
+
+std::optional<double> Thresholds::usual_for(const GroupTest& test) const {
+  const auto usual = usual_.find(kind_of(test));
+  return usual == usual_.end() || usual->second <= 0 ? std::nullopt : std::optional(usual->second);
 }
 
 std::optional<double> Thresholds::share_of_usual(const GroupTest& test) const {
-  const auto usual = usual_.find(kind_of(test));
-  if (usual == usual_.end() || usual->second <= 0 || !test.busbw_GBps) return std::nullopt;
+  const std::optional<double> usual = usual_for(test);
+  if (!usual || !test.busbw_GBps) return std::nullopt;
   const bool beyond_one_stream =
       test.collective == tcp_stream && *test.busbw_GBps * 8 > analysis::probe_ceiling_Gbps;
-  return beyond_one_stream ? 1 : *test.busbw_GBps / usual->second;
+  return beyond_one_stream ? 1 : *test.busbw_GBps / *usual;
 }
 
 std::optional<double> Thresholds::baseline_for(const GroupTest& test) const {
@@ -104,9 +134,9 @@ std::string Thresholds::failure_reason(const GroupTest& test) const {
   if (test.ranks == 1) return "";  // one rank has no bus bandwidth
   if (busbw <= 0) return reaches("so nothing moved");
 
-  if (const auto share = share_of_usual(test); share && *share < 1 - criteria.tolerance)
+  if (const auto share = share_of_usual(test); share && *share < 1 - tolerance)
     return short_of(*share, "fleet's");
-  if (const auto due = baseline_for(test); due && busbw < (1 - criteria.tolerance) * *due)
+  if (const auto due = baseline_for(test); due && busbw < (1 - tolerance) * *due)
     return short_of(busbw / *due, "baseline's");
   if (test.hosts.size() != floored_hosts_ || test.collective == tcp_stream) return "";
   if (busbw < criteria.min_busbw_GBps)

@@ -20,19 +20,25 @@ class Thresholds {
   /// Why the test is not good enough, or an empty string.
   std::string failure_reason(const GroupTest& test) const;
 
-  /// Its bandwidth as a share of the fleet's. Nothing where fewer than three hosts have such a test.
+  /// The fleet's bandwidth in such a test. Nothing where fewer than three hosts have one.
+  std::optional<double> usual_for(const GroupTest& test) const;
+
+  /// Its bandwidth as a share of that.
   std::optional<double> share_of_usual(const GroupTest& test) const;
 
   /// The baseline's bandwidth for the same collective on as many hosts and ranks.
   std::optional<double> baseline_for(const GroupTest& test) const;
 
   const Criteria criteria;
+  double tolerance = criteria.tolerance;  // that is applied
 
   /// Hosts, ranks, collective, rail and size.
   using Kind =
       std::tuple<std::size_t, std::optional<int>, std::string, std::string, std::optional<std::uint64_t>>;
 
  private:
+  void tighten_tolerance(const std::vector<GroupTest>& pairs);
+
   std::map<Kind, double> usual_;
   std::map<Kind, double> baseline_;
   std::size_t floored_hosts_;  // the floors hold for groups of this many hosts

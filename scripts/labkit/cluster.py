@@ -19,6 +19,8 @@ class Network:
     number: int
     rate: str
     mtu: int
+    leaves: int = 0  # below one spine; without any, all hosts are on one switch
+    uplink: str = ""  # the rate between a leaf and the spine
 
     @property
     def subnet(self) -> str:
@@ -30,6 +32,10 @@ class Network:
 
     def address(self, host_number: int) -> str:
         return f"10.0.{self.number}.{host_number}"
+
+    def uplink_ends(self, leaf: int) -> tuple[str, str]:
+        """The port on the leaf, and that on the spine."""
+        return f"up{self.number}-{leaf}", f"down{self.number}-{leaf}"
 
     def address6(self, host_number: int) -> str:
         return f"fd00:{self.number}::{host_number}"
@@ -65,6 +71,10 @@ class Lab:
             if name == host.name or any(name == net.address(host.number) for net in self.networks):
                 return host
         raise UsageError(f"there is no host '{name}': the hosts are n1 to n{len(self.hosts)}")
+
+    def leaf_of(self, host: Host, network: Network) -> int:
+        """From 1. Each leaf has consecutive hosts."""
+        return (host.number - 1) * network.leaves // len(self.hosts) + 1
 
     def some_hosts(self, names: str) -> list[Host]:
         """The hosts meant by "all", "n2" or "n2+n3"."""

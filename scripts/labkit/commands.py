@@ -5,7 +5,7 @@ import os
 import re
 import sys
 
-from labkit import launch_faults  # noqa: F401 (it enrols its faults)
+from labkit import launch_faults, timed_faults  # noqa: F401 (they enrol their faults)
 from labkit.cluster import Host, Lab, Network, this_lab
 from labkit.faults import FAULTS, prepare
 from labkit.lifetime import execute, run_lab
@@ -40,7 +40,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--hosts", type=int, default=2, metavar="N", help="hosts n1 to nN (default 2)")
     add("--slots", type=int, default=1, metavar="K", help="ranks a host (default 1)")
     add(
-        "--network", action="append", metavar="NAME[:rate=400mbit,mtu=1500]", help="repeatable (default eth0)"
+        "--network",
+        action="append",
+        metavar="NAME[:rate=400mbit,mtu=1500,leaves=3,uplink=1gbit]",
+        help="repeatable (default eth0)",
     )
     add("--sshd", type=int, default=0, metavar="PORT", help="log in through a real sshd on this port")
     add("--fault", action="append", default=[], metavar="KIND[:KEY=VALUE,...]", help="repeatable")
@@ -56,8 +59,11 @@ def read_networks(texts: list[str]) -> list[Network]:
             raise UsageError(f"'{name}' cannot name an interface: use up to 15 letters and digits")
         if name == "lo" or any(name == network.name for network in networks):
             raise UsageError(f"there is an interface {name} already")
-        settings = read_settings(text, {"rate": "", "mtu": "1500"})
-        networks.append(Network(name, len(networks) + 1, settings["rate"], int(settings["mtu"])))
+        settings = read_settings(text, {"rate": "", "mtu": "1500", "leaves": "0", "uplink": ""})
+        mtu, leaves = int(settings["mtu"]), int(settings["leaves"])
+        if settings["uplink"] and not leaves:
+            raise UsageError(f"{name}: an uplink needs leaves")
+        networks.append(Network(name, len(networks) + 1, settings["rate"], mtu, leaves, settings["uplink"]))
     return networks
 
 
@@ -72,6 +78,8 @@ def start(arguments: list[str]) -> int:
         raise UsageError("--sshd takes a port")
     hosts = [Host(number + 1) for number in range(options.hosts)]
     cluster = Lab(hosts, read_networks(options.network or ["eth0"]), options.slots, options.sshd)
+    if any(network.leaves > options.hosts for network in cluster.networks):
+        raise UsageError("there are more leaves than hosts")
     return run_lab(cluster, [prepare(cluster, text) for text in options.fault], command)
 
 

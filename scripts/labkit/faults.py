@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from labkit.cluster import LAUNCHER_PORTS, SESSIONS, SWITCH, Host, Lab, Network
-from labkit.shaping import throttle, throttle_towards
+from labkit.shaping import throttle, throttle_towards, throttle_uplink
 from labkit.system import MS_BIND, MS_REMOUNT, UsageError, batch, cover, mount, tool, visiting
 from labkit.values import read_settings
 from labkit.wiring import address_commands, wait_for_carrier
@@ -65,6 +65,10 @@ def drop_at_switch(target: Target, condition: str = "") -> None:
     add_rules(SWITCH, "bridge", "forward", rules)
 
 
+def set_ports(target: Target, state: str) -> None:
+    batch(SWITCH, "ip", [f"link set {host.port(network)} {state}" for host, network in target.cables()])
+
+
 @fault(host="n2", network="last", rate="50mbit")
 def slow_host(target: Target) -> None:
     """one host's cable is slow, both ways"""
@@ -79,6 +83,16 @@ def slow_link(target: Target) -> None:
         for host in senders:
             for network in target.networks:
                 throttle_towards(host, network, receivers, target.settings["rate"])
+
+
+@fault(leaf="2", network="last", rate="50mbit")
+def slow_uplink(target: Target) -> None:
+    """the link between a leaf and the spine is slow, both ways"""
+    leaf = int(target.settings["leaf"])
+    for network in target.networks:
+        if leaf > network.leaves:
+            raise UsageError(f"slow-uplink: {network.name} has no leaf {leaf}; give it leaves=N")
+        throttle_uplink(network, leaf, target.settings["rate"])
 
 
 @fault(host="n2", network="last", percent="2")
@@ -96,7 +110,7 @@ def black_hole(target: Target) -> None:
 @fault(host="n2", network="last")
 def link_down(target: Target) -> None:
     """a cable is pulled: the NIC loses its carrier and keeps its address"""
-    batch(SWITCH, "ip", [f"link set {host.port(network)} down" for host, network in target.cables()])
+    set_ports(target, "down")
 
 
 @fault(host="all", network="last", mtu="9000")

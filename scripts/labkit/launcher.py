@@ -9,8 +9,18 @@ from labkit.sshd import HOME
 from labkit.system import write
 
 HOSTFILE = f"{DIRECTORY}/hostfile"
+TOPOLOGY = f"{DIRECTORY}/topology.conf"
 AGENT = f"{DIRECTORY}/login"
 SCRIPT = os.path.join(os.path.dirname(os.path.dirname(os.path.realpath(__file__))), "lab")
+
+
+def describe_topology(cluster: Lab) -> str:
+    """The last network's switches, as Slurm's topology.conf has them."""
+    leaves: dict[str, list[str]] = {}
+    for host in cluster.hosts:
+        leaves.setdefault(f"leaf{cluster.leaf_of(host, cluster.networks[-1])}", []).append(host.name)
+    lines = [f"SwitchName={leaf} Nodes={','.join(hosts)}\n" for leaf, hosts in leaves.items()]
+    return "".join(lines) + f"SwitchName=spine Switches={','.join(leaves)}\n"
 
 
 def prepare_launcher(cluster: Lab) -> dict[str, str]:
@@ -19,6 +29,7 @@ def prepare_launcher(cluster: Lab) -> dict[str, str]:
     write(HOSTFILE, "".join(f"{host.name}{port} slots={cluster.slots}\n" for host in cluster.hosts))
     write(AGENT, f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", SCRIPT])} login "$@"\n')
     os.chmod(AGENT, 0o755)
+    write(TOPOLOGY, describe_topology(cluster))
 
     first_network = cluster.networks[0].subnet
     launcher = [  # the name in Open MPI 4, the name in PRRTE (Open MPI 5), and the value
@@ -36,6 +47,7 @@ def prepare_launcher(cluster: Lab) -> dict[str, str]:
         launcher.append(("oob_tcp_dynamic_ipv4_ports", "oob_tcp_dynamic_ipv4_ports", LAUNCHER_PORTS))
     settings = {
         "LAB_HOSTFILE": HOSTFILE,
+        "LAB_TOPOLOGY": TOPOLOGY,
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_pml": "ob1",

@@ -19,6 +19,19 @@ def throttle(host: Host, network: Network, rate: str) -> None:
     batch(SWITCH, "tc", [throttle_command(host.port(network), rate)])
 
 
+def unthrottle(host: Host, network: Network) -> None:
+    """Brings a cable back to its network's rate."""
+    if network.rate:
+        throttle(host, network, network.rate)
+    else:
+        batch(host.pid, "tc", [f"qdisc delete dev {host.nics[network.name]} root"])
+        batch(SWITCH, "tc", [f"qdisc delete dev {host.port(network)} root"])
+
+
+def throttle_uplink(network: Network, leaf: int, rate: str) -> None:
+    batch(SWITCH, "tc", [throttle_command(port, rate) for port in network.uplink_ends(leaf)])
+
+
 def throttle_towards(host: Host, network: Network, receivers: list[Host], rate: str) -> None:
     nic = f"dev {host.nics[network.name]}"
 

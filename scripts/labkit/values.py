@@ -7,6 +7,9 @@ from labkit.system import UsageError
 RATE_UNITS = {"kbit": 10**3, "mbit": 10**6, "gbit": 10**9}
 FORMS = {
     "rate": (r"[1-9]\d*(\.\d+)?[kmg]bit|0\.\d*[1-9][mg]bit", "a rate such as 400mbit"),
+    "leaves": (r"\d\d?", "a number from 0 to 99"),
+    "leaf": (r"[1-9]\d?", "a leaf's number, from 1"),
+    **dict.fromkeys(("after", "seconds", "every"), (r"\d{1,6}(\.\d+)?", "a number of seconds")),
     "size": (r"[1-9]\d*[kmg]", "a size such as 64k or 1m"),
     "percent": (r"100|\d\d?(\.\d+)?", "a number from 0 to 100"),
     "mtu": (r"[1-9]\d{2,4}", "a size in bytes such as 9000"),
@@ -17,6 +20,7 @@ FORMS = {
     "carrier": (r"yes|no", "yes or no"),
     "ipv4": (r"yes|no", "yes or no"),
 }
+FORMS["uplink"] = FORMS["rate"]
 
 
 def read_settings(text: str, defaults: dict[str, str]) -> dict[str, str]:

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from labkit.cluster import DIRECTORY, SESSIONS, SWITCH, Host, Lab, Network
-from labkit.shaping import throttle
+from labkit.shaping import throttle, throttle_uplink
 from labkit.system import MS_BIND, LabError, batch, cover, mount, unshare, write
 
 
@@ -68,12 +68,26 @@ def address_commands(host: Host, network: Network) -> list[str]:
     return commands
 
 
+def leaf_commands(network: Network, leaf: int) -> list[str]:
+    bridge, mtu = f"leaf{network.number}-{leaf}", f"mtu {network.mtu}"
+    up, down = network.uplink_ends(leaf)
+    return [
+        f"link add {bridge} up type bridge mcast_snooping 0",
+        f"link add {up} {mtu} master {bridge} up type veth peer name {down} {mtu}",
+        f"link set {down} master switch{network.number} up",
+    ]
+
+
 def lay_cables(cluster: Lab) -> None:
     commands = []
     for network in cluster.networks:
         switch, mtu = f"switch{network.number}", f"mtu {network.mtu}"
         commands.append(f"link add {switch} up type bridge mcast_snooping 0")
+        for leaf in range(1, network.leaves + 1):
+            commands += leaf_commands(network, leaf)
         for host in cluster.hosts:
+            if network.leaves:
+                switch = f"leaf{network.number}-{cluster.leaf_of(host, network)}"
             host.nics[network.name] = host.addressed[network.name] = network.name
             # The kernel takes a second to notice the carrier where both ends have the same index.
             port = f"{host.port(network)} index {1000 * network.number + 2 * host.number}"
@@ -82,6 +96,9 @@ def lay_cables(cluster: Lab) -> None:
     # A gateway that forwards nothing: a packet to a foreign subnet vanishes, as it does at a real site.
     commands.append(f"address add {cluster.networks[0].gateway}/24 dev switch1")
     batch(SWITCH, "ip", commands)
+    for network in cluster.networks:
+        for leaf in range(1, network.leaves + 1 if network.uplink else 0):
+            throttle_uplink(network, leaf, network.uplink)
 
 
 def wait_for_carrier(host: Host, devices: list[str], state: str = "up") -> None:

@@ -148,6 +148,22 @@ def test_accept_pins_each_rail_and_compares_the_hardware(tmp_path):
     assert all(f"NCCL_IB_HCA set to =mlx5_{rail}:1" in job.err for rail in range(2))
 
 
+def test_accept_sees_throttling_that_is_over_when_the_test_ends(tmp_path):
+    for host in ("n1", "n2"):
+        put(tmp_path / host / "fake-nvml/throttle", 0)
+    under_load = "until grep -q 'pairs, round' started; do sleep 0.02; done"
+    meanwhile = f"{under_load}; echo 64 >n2/fake-nvml/throttle; sleep 3.5; echo 0 >n2/fake-nvml/throttle"
+    flags = ("accept", *ON_STAND_IN, "-e", "4K", "--tolerance", 99, "--duration", "6s")
+    job = on_made_up_hosts(
+        tmp_path, *flags, env=FAKE_DRIVERS | OVER_ETH0, beside=meanwhile, wrapper=">>started"
+    )
+    assert [own["verdict"] == "fail" for own in job.report["verdicts"]] == [False, True], job
+    assert "thermal slowdown" in job.report["verdicts"][1]["reasons"][0]
+    assert {(rise["host"], rise["device"]) for rise in job.report["timeline"]["rises"]} == {
+        ("n2", "0000:1c:00.0")
+    }
+
+
 def test_the_expectation_comes_from_the_probes_over_tcp():
     job = lab_job("-b", "1M", "-e", "1M", "-n", 3, networks=["eth0:rate=200mbit"])
     expected = job.report["expected"]

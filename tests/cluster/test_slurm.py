@@ -31,14 +31,16 @@ StateSaveLocation=/run/slurm-state
 SlurmdSpoolDir=/run/slurm-spool-%n
 SlurmdPidFile=/run/slurmd-%n.pid
 TmpFS=/dev/shm
-NodeName=n[1-3] CPUs=4
-PartitionName=all Nodes=n[1-3] Default=YES
+NodeName=n[1-{hosts}] CPUs=4
+PartitionName=all Nodes=n[1-{hosts}] Default=YES
+TopologyPlugin=topology/{topology}
 """
 START_SLURM = f"""
 export SLURM_CONF="$PWD/slurm.conf"
 unset OMPI_MCA_plm_rsh_agent PRTE_MCA_plm_ssh_agent OMPI_MCA_orte_default_hostfile
+cp "$LAB_TOPOLOGY" .
 slurmctld -L "$PWD/slurmctld.log" || exit 99
-for host in n1 n2 n3; do {sys.executable} {LAB} on $host slurmd -L "$PWD/slurmd-$host.log" || exit 99; done
+for host in $(cut -d" " -f1 "$LAB_HOSTFILE"); do {sys.executable} {LAB} on $host slurmd -L "$PWD/slurmd-$host.log" || exit 99; done
 until [ "$(sinfo --noheader --format %t)" = idle ]; do sleep 0.2; done
 exec "$@"
 """
@@ -47,12 +49,12 @@ WITHOUT_PMI = ("srun", "--mpi=none", "--kill-on-bad-exit", "-N", 3)
 REPORT = ("--json", "report.json")
 
 
-def under_slurm(directory, *command, report="report.json", env=TWO_GPUS, **cluster):
-    (directory / "slurm.conf").write_text(SLURM_CONF)
+def under_slurm(directory, *command, report="report.json", env=TWO_GPUS, hosts=3, topology="none", **cluster):
+    (directory / "slurm.conf").write_text(SLURM_CONF.format(hosts=hosts, topology=topology))
     (directory / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # the other makes a scope as it loads
     env = {"NCCLBENCH": str(NCCLBENCH)} | env
     outcome = lab(
-        "sh", "-c", START_SLURM, "sh", *command, hosts=3, cwd=directory, env=env, timeout=90, **cluster
+        "sh", "-c", START_SLURM, "sh", *command, hosts=hosts, cwd=directory, env=env, timeout=90, **cluster
     )
     assert (directory / report).exists(), outcome
     return Job(outcome.code, outcome.out, outcome.err, load_report(directory / report))
@@ -76,6 +78,27 @@ def test_the_sbatch_script(tmp_path):
     job = under_slurm(tmp_path, *submit, "-e", "1M", report="accept-1/report.json")
     assert job.code == 0, (tmp_path / "accept-1.log").read_text()
     assert (tmp_path / "accept-1/good-hosts").read_text() == "n1 slots=2\n"
+
+
+@pytest.mark.parametrize("slow_hosts", [[], ["n8"]])
+def test_accept_takes_the_leaves_from_slurm(tmp_path, slow_hosts):
+    faults = [
+        "slow-uplink:leaf=2,rate=150mbit",
+        *(f"slow-host:host={host},rate=50mbit" for host in slow_hosts),
+    ]
+    cluster = {
+        "hosts": 9,
+        "networks": ["mgmt:rate=50mbit", "data:rate=100mbit,leaves=3,uplink=300mbit"],
+        "faults": faults,
+    }
+    accept = ("srun", "--mpi=pmix", "-N", 9, NCCLBENCH, "accept", "-e", "256K", *REPORT)
+    job = under_slurm(
+        tmp_path, *accept, topology="tree", env={"OMPI_MCA_btl_tcp_if_include": "data"}, **cluster
+    )
+    assert [own["host"] for own in job.report["verdicts"] if own["verdict"] == "fail"] == slow_hosts, job
+    assert [each["switches"] for each in job.report["findings"] if each["id"] == "net.slow-uplink"] == [
+        ["leaf2"]
+    ], job
 
 
 def test_tasks_without_pmi_each_test_their_own_gpus(tmp_path):
@@ -163,6 +186,18 @@ def test_the_sbatch_script_for_a_run(tmp_path):
 def test_inspect_reaches_a_job_by_its_id(tmp_path):
     look = f"kill -STOP $RANK2; {NCCLBENCH} inspect --job 1 --duration 2 --json inspected.json; scancel -s KILL 1"
     watched = (sys.executable, running.__file__, look, 1)
-    job = under_slurm(tmp_path, *watched, *SRUN, *running.ENDLESS, "-T", 0, *REPORT, report="inspected.json")
+    job = under_slurm(
+        tmp_path,
+        *watched,
+        *SRUN[:-1],
+        "-N",
+        3,
+        NCCLBENCH,
+        *running.ENDLESS,
+        "-T",
+        0,
+        *REPORT,
+        report="inspected.json",
+    )
     assert (job.first["id"], job.first["ranks"], job.first["hosts"]) == ("run.hang", [2], ["n3"]), job
     assert (job.report["launcher"], len(job.report["processes"])) == ("srun", 3)

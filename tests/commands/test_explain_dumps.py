@@ -188,6 +188,9 @@ def test_the_logs_give_the_hosts_and_a_cause_that_they_state_comes_first(tmp_pat
     ("name", "encode"),
     [
         ("trace_{}.pkl", lambda dump: pickle.dumps(dump, 5)),
+        ("rank{}_step3.pkl", pickle.dumps),
+        ("trace-{}-of-4.pkl", pickle.dumps),
+        ("rank_{}/trace.pkl", pickle.dumps),
         ("job7_rank{}.gz", lambda dump: gzip.compress(pickle.dumps(dump, 4))),
         ("{}.json", lambda dump: ("\ufeff\n" + json.dumps(dump, indent=1)).replace("\n", "\r\n").encode()),
         ("trace_{}.json", lambda dump: json.dumps(dump).encode("utf-16")),
@@ -196,8 +199,18 @@ def test_the_logs_give_the_hosts_and_a_cause_that_they_state_comes_first(tmp_pat
 def test_dumps_as_users_save_them(tmp_path, name, encode):
     job = MadeUpJob().stop_on_host(2, 8)
     for rank in range(4):
+        (tmp_path / name.format(rank)).parent.mkdir(exist_ok=True)
         (tmp_path / name.format(rank)).write_bytes(encode(job.dump(rank)))
     assert verdict(tmp_path) == ("run.hang", [2], False)
+
+
+def test_a_number_that_cannot_be_a_rank_is_refused(tmp_path):
+    for rank in range(4):
+        (tmp_path / f"trace_pid{29 + rank}").write_bytes(
+            pickle.dumps(MadeUpJob().stop_on_host(2, 8).dump(rank))
+        )
+    outcome = run(NCCLBENCH, "explain", tmp_path)
+    assert (outcome.code, "rank 32, but the job has 4" in outcome.err) == (2, True), outcome
 
 
 def test_half_a_dump_costs_only_that_rank(tmp_path):

@@ -76,6 +76,10 @@ def test_the_dumps_of_real_jobs_on_nccl(name, culprits, how):
         assert finding["ranks"] and set(finding["ranks"]) <= set(culprits), lost
 
 
+def test_one_dump_of_a_job_on_gloo_that_finished():
+    assert alarms(explain_path(FAILURES / "pytorch/healthy/dumps/fr_trace_0")) == []
+
+
 @pytest.mark.parametrize(
     ("name", "cause", "from_dumps_alone", "culprit"),
     [

@@ -45,10 +45,10 @@ def test_the_rank_in_its_loader(tmp_path, name, write):
     assert "hf_" not in json.dumps(report)
 
 
-def test_the_same_stacks_twice_are_no_guess_and_others_are_no_hang(tmp_path):
+def test_the_same_stacks_twice_stay_a_guess_and_others_are_no_hang(tmp_path):
     first = save_stacks(tmp_path / "first", STUCK_LOADER)
     (finding,) = alarms(explain_path(first, save_stacks(tmp_path / "same", STUCK_LOADER)))
-    assert (finding["ranks"], finding["guess"]) == ([2], False)
+    assert (finding["ranks"], finding["guess"]) == ([2], True)
     later = save_stacks(tmp_path / "later", [IN_LOADER, IN_ALL_REDUCE, IN_BACKWARD, IN_BACKWARD])
     assert explain_path(first, later)["findings"] == []
 
@@ -84,3 +84,11 @@ def test_stacks_add_the_line_to_what_dumps_show(tmp_path):
     (finding,) = explain_path(tmp_path)["findings"]
     assert (finding["ranks"], finding["guess"]) == ([1], False)
     assert finding["evidence"][0]["text"] == "rank 1 is in save (checkpoint.py:12), and has no call pending"
+
+
+def test_py_spy_s_own_error_is_not_the_job_s(tmp_path):
+    (tmp_path / "rank1.txt").write_text(
+        "Error: Failed to get process executable name. Check that the process is running.\n\n"
+        "Caused by:\n    0: No such file or directory (os error 2)\n"
+    )
+    assert alarms(explain_path(tmp_path)) == []

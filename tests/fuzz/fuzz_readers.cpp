@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "results/analysis/leaves.hpp"
 #include "results/compare/compare.hpp"
 #include "results/diagnose/rule_registry.hpp"
 #include "results/dumps/flight_recorder.hpp"
 #include "results/logs/explain.hpp"
+#include "results/readers/fabric_files.hpp"
 #include "results/readers/read.hpp"
 #include "results/reporters/formats.hpp"
 #include "results/traces/replay_schedule.hpp"
@@ -42,6 +44,20 @@ void explain_dumps(std::string_view bytes) {
   }
 }
 
+void explain_fabric(std::string_view bytes) {
+  using namespace ncclbench;
+  try {
+    readers::TextSource text("input", bytes);
+    Report report{.kind = "explain"};
+    report.fabric = readers::read_fabric(text);
+    report.hosts = {{.name = "n1"}};
+    analysis::Leaves(report).group({"n1", "n2"});
+    diagnose::diagnose(report);
+  } catch (const InputError&) {
+    return;
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -52,6 +68,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (!has_severity(logs::explain_failed_launch(bytes), Severity::error)) std::abort();
 
   replay_dry(bytes);
+  explain_fabric(bytes);
 
   std::vector<Report> reports;
   try {

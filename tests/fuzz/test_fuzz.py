@@ -7,6 +7,7 @@ import pickle
 import shutil
 
 import dumps
+import fabrics
 import pytest
 import samples
 import traces
@@ -36,7 +37,7 @@ def text_seeds():
     logs = [case.text for case in cases_in(DIRECTORY / "samples")]
     ras_replies = [file.read_text() for file in sorted(ROOT.glob("tests/fixtures/real-nccl/*.ncclras.*"))]
     stacks = [dumps.py_spy_text(7, dumps.IN_LOADER), json.dumps(dumps.py_spy_json(7, dumps.IN_ALL_REDUCE))]
-    return SEEDS + logs + ras_replies + stacks
+    return SEEDS + logs + ras_replies + stacks + list(fabrics.FORMS.values())
 
 
 def dump_seeds():

@@ -19,7 +19,7 @@ JOB = Path(os.environ["JOB"])
 RANK, SIZE = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
 TIMEOUT = datetime.timedelta(seconds=float(os.environ.get("TIMEOUT", 60)))
 WIDTH, STEPS_IN_DIGEST = 128, int(os.environ.get("STEPS", 0))
-KINDS = ["none", "finish", "stop", "loader", "skip", "shape", "type", "kill"]
+KINDS = ["none", "finish", "stop", "loader", "skip", "shape", "type", "kill", "poll", "long"]
 
 
 def write_dump():
@@ -62,7 +62,16 @@ def agree_on_order():
         order[0] = KINDS.index("finish")
     dist.all_reduce(order)
     kind = KINDS[order[0]]
-    return kind if kind == "finish" or order[1] == RANK else "none"
+    if kind == "poll" and order[1] == RANK:
+        return "loader"
+    return kind if kind in ("finish", "poll", "long") or order[1] == RANK else "none"
+
+
+def compute(seconds, until=lambda: False):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and not until() and not (JOB / "finish").exists():
+        torch.randn(300, 300) @ torch.randn(300, 300)
+        time.sleep(0.005)
 
 
 def train(tensor_group, data_group):
@@ -75,6 +84,8 @@ def train(tensor_group, data_group):
             os.kill(os.getpid(), signal.SIGSTOP if fault == "stop" else signal.SIGKILL)
         samples.is_stuck = fault == "loader"
         batch = next(loader)
+        if fault in ("poll", "long"):
+            compute(20, dist.barrier(async_op=True).is_completed if fault == "poll" else bool)
         hidden = batch @ weights
         if fault != "skip":
             dist.all_reduce(hidden, group=tensor_group)

@@ -142,6 +142,13 @@ def test_by_default_neither_ras_nor_the_pipe_is_touched(tmp_path):
     assert "rank 2 on n1 is a culprit" in (tmp_path / "page.html").read_text()
 
 
+def test_an_inspection_that_came_too_late_hides_no_other_evidence(tmp_path):
+    assert in_lab(tmp_path, INSPECT).code == 2
+    dumps = MadeUpJob().stop_on_host(2, 8).save(tmp_path / "dumps")
+    report = explain_path(tmp_path / "report.json", dumps)
+    assert (report["findings"][0]["ranks"], "found no rank" in report["notes"][-1]) == ([2], True)
+
+
 def test_a_job_without_the_pipe(tmp_path):
     job = in_lab(tmp_path, f"rank 0; {INSPECT} --dump --ras")
     assert (job.code, "TORCH_NCCL_DEBUG_INFO_PIPE_FILE" in job.out, "no rank listens" in job.out) == (

@@ -79,6 +79,16 @@ def test_a_rank_on_the_slow_nic(tmp_path, attempt):
     assert "GLOO_SOCKET_IFNAME=data" in report["findings"][0]["fix"]
 
 
+def test_ranks_that_poll_for_a_call_are_not_taken_for_a_job_that_moves(tmp_path):
+    report = run_job(tmp_path, "poll", 1, {"plain": EVERY_HOST}, TIMEOUT="18")["plain"]
+    assert (report["job_state"]["movement"], alarms(report)[0]["ranks"]) == ("still", [1])
+
+
+def test_a_long_step_is_no_error(tmp_path):
+    report = run_job(tmp_path, "long", 1, {"plain": EVERY_HOST})["plain"]
+    assert (report["code"], "a long step" in report["findings"][0]["fix"]) == (0, True)
+
+
 def test_pods_are_inspected_one_by_one_and_merged(tmp_path):
     pods = {f"n{number}": [f"n{number}", "--dump", "--duration=1"] for number in range(1, 5)}
     reports = run_job(tmp_path, "skip", 5, pods, each=2, TIMEOUT="40")

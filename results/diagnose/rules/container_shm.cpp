@@ -95,7 +95,8 @@ Rule container_shm() {
               "SIGBUS, and NCCL fails as it connects. Docker's default is 64 MB.",
           .check = check_shm,
           .consequences = {ids::launch_pmi, ids::launch_daemon},
-          .check_events = check_logged_shm};
+          .check_events = check_logged_shm,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

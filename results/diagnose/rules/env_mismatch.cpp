@@ -112,7 +112,8 @@ Rule env_mismatch() {
               "and NCCL uses the setting to choose its protocol, algorithm, channels or connections.",
           .check = check_env_mismatch,
           .consequences = {ids::run_hang, ids::run_error},
-          .check_events = check_logged_env_mismatch};
+          .check_events = check_logged_env_mismatch,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

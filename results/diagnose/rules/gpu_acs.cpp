@@ -91,7 +91,8 @@ Rule gpu_acs() {
               "the kernel lacks `iommu=pt`.",
           .check = check_acs,
           .consequences = {ids::perf_below_expected},
-          .check_events = check_iommu_warning};
+          .check_events = check_iommu_warning,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

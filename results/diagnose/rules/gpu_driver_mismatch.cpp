@@ -61,7 +61,8 @@ Rule gpu_driver_mismatch() {
               "kernel module and its libraries come from different releases.",
           .check = check_driver_libraries,
           .consequences = {ids::gpu_fabric_manager, ids::run_error},
-          .check_events = check_driver_mismatch};
+          .check_events = check_driver_mismatch,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

@@ -24,7 +24,8 @@ Rule gpu_fabric_manager() {
               "On a machine with NVSwitches CUDA does not start, with error 802, until Fabric Manager has "
               "set the switches up. Its version must match the driver's.",
           .check = check_fabric_manager,
-          .consequences = {ids::gpu_p2p}};
+          .consequences = {ids::gpu_p2p},
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

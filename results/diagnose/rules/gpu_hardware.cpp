@@ -100,7 +100,8 @@ Rule gpu_hardware() {
           .check = check_gpu_health,
           .consequences = {ids::gpu_p2p, ids::run_hang, ids::run_error, ids::run_straggler,
                            ids::perf_below_expected},
-          .check_events = check_hardware};
+          .check_events = check_hardware,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

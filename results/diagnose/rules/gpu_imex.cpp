@@ -21,7 +21,8 @@ Rule gpu_imex() {
               "The hosts are in one NVLink domain, but the process cannot use the IMEX service or its "
               "channel device, through which GPUs of different hosts share memory.",
           .check = check_imex,
-          .consequences = {ids::gpu_fabric_manager, ids::gpu_p2p, ids::run_hang, ids::run_error}};
+          .consequences = {ids::gpu_fabric_manager, ids::gpu_p2p, ids::run_hang, ids::run_error},
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

@@ -154,7 +154,8 @@ Rule gpu_p2p() {
           .check = check_unused_nvlink,
           .consequences = {ids::perf_below_expected, ids::run_hang, ids::run_error},
           .check_events = check_p2p,
-          .check_symptom = check_p2p_stall};
+          .check_symptom = check_p2p_stall,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

@@ -13,9 +13,11 @@ namespace {
 /// The benchmark's sockets and the probes together, by pair of hosts.
 std::vector<ProbeResult> segments_by_pair(const analysis::ReportIndex& report_index) {
   std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(report_index);
+  const bool is_accept = report_index.report.is_from_accept();
+  const analysis::NeededPaths needed(report_index);
   std::map<std::array<std::string, 3>, ProbeResult> sums;
   const auto add = [&](const ProbeResult& path) {
-    if (!carriers[path.from].bytes.contains(path.interface)) return;
+    if (!carriers[path.from].bytes.contains(path.interface) && !(is_accept && needed.contains(path))) return;
     const auto [sum, is_new] = sums.try_emplace({path.from, path.to, path.interface}, path);
     if (is_new) return;
     sum->second.segments += path.segments;
@@ -27,10 +29,45 @@ std::vector<ProbeResult> segments_by_pair(const analysis::ReportIndex& report_in
       if (const auto path = analysis::path_of(report_index, process, connection)) add(*path);
     }
   }
+  for (const GroupTest& test : report_index.report.pairs) {
+    if (test.segments > 0 && test.hosts.size() == 2 && test.adapters.size() == 2)
+      add({.from = test.hosts[0],
+           .to = test.hosts[1],
+           .interface = test.adapters[0],
+           .peer_interface = test.adapters[1],
+           .segments = test.segments,
+           .retransmits = test.retransmits});
+  }
   std::vector<ProbeResult> paths;
   paths.reserve(sums.size());
   for (const auto& [pair, path] : sums) paths.push_back(path);
   return paths;
+}
+
+/// An acceptance test has many pairs, of which some may lose packets on a route of their own.
+void keep_hosts_that_lose_with_most(Finding& finding, const analysis::ProbeResults& lossy,
+                                    const analysis::ProbeResults& clean) {
+  using Partners =
+      std::map<std::pair<std::string, std::string>, std::set<std::string>>;  // by host and interface
+  const auto partners_in = [](const analysis::ProbeResults& paths) {
+    Partners partners;
+    for (const ProbeResult* path : paths) {
+      partners[{path->from, path->interface}].insert(path->to);
+      partners[{path->to, path->peer_interface}].insert(path->from);
+    }
+    return partners;
+  };
+  Partners clean_with = partners_in(clean);
+  Finding certain;
+  for (const auto& [nic, partners] : partners_in(lossy)) {
+    if (partners.size() < 2 || partners.size() < clean_with[nic].size() || !has(finding.hosts, nic.first))
+      continue;
+    certain.hosts.push_back(nic.first);
+    certain.interfaces.push_back(nic.second);
+  }
+  finding.guess = certain.hosts.empty();
+  if (!finding.guess)
+    finding = {.hosts = sorted_unique(certain.hosts), .interfaces = sorted_unique(certain.interfaces)};
 }
 
 Findings check_packet_loss(const analysis::ReportIndex& report_index) {
@@ -53,6 +90,7 @@ Findings check_packet_loss(const analysis::ReportIndex& report_index) {
 
   Finding finding;
   add_culprits_of_paths(finding, lossy, clean);
+  if (report_index.report.is_from_accept()) keep_hosts_that_lose_with_most(finding, lossy, clean);
   for (const ProbeResult* path : lossy) {
     add_evidence(finding, Grade::observed,
                  fmt::format("{} to {}: {} of {} segments were retransmitted", path->from, path->to,
@@ -79,7 +117,8 @@ Rule net_packet_loss() {
               "halves the sender's window, and one at the end of a message costs a timeout of 200 ms. "
               "Retransmissions that the receiver reports as duplicates are not counted.",
           .check = check_packet_loss,
-          .consequences = {ids::net_slow_link, ids::run_straggler, ids::run_noisy}};
+          .consequences = {ids::net_slow_link, ids::run_straggler, ids::run_noisy},
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

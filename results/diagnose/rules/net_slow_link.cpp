@@ -18,6 +18,11 @@ Findings check_slow_link(const analysis::ReportIndex& report_index) {
   std::map<std::string, analysis::Carriers> carriers = analysis::carriers_by_host(report_index);
   const std::map<std::string, double> usual = analysis::usual_rates(paths);
 
+  const auto has_not_failed = [&](const std::string& host) {
+    const std::vector<HostVerdict>& verdicts = report_index.report.verdicts;
+    const auto own = std::ranges::find(verdicts, host, &HostVerdict::host);
+    return own == verdicts.end() || own->verdict != HostResult::fail;
+  };
   Findings findings;
   for (const auto& [network, slow] : slow_by_network) {
     if (std::none_of(slow.begin(), slow.end(),
@@ -32,6 +37,11 @@ Findings check_slow_link(const analysis::ReportIndex& report_index) {
 
     Finding& finding = findings.emplace_back(Finding{.severity = Severity::info});
     add_culprits_of_paths(finding, slow, good);
+    // An acceptance test has measured the same paths more often since.
+    if (report_index.report.is_from_accept() && std::ranges::any_of(finding.hosts, has_not_failed)) {
+      findings.pop_back();
+      continue;
+    }
     double slowest = usual.at(network);
     for (const ProbeResult* path : slow) {
       if (carriers[path->from].bytes.contains(path->interface)) finding.severity = Severity::warning;

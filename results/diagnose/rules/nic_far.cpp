@@ -142,7 +142,8 @@ Rule nic_far() {
               "from their NIC. Where there is no nearer NIC, or only a rank's own thread is far from its "
               "GPU, this is reported only as information.",
           .check = check_far,
-          .consequences = {ids::rdma_gpudirect, ids::rdma_idle_rail, ids::perf_below_expected}};
+          .consequences = {ids::rdma_gpudirect, ids::rdma_idle_rail, ids::perf_below_expected},
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

@@ -138,7 +138,8 @@ Rule nic_mismatch() {
           .check = check_network_mismatch,
           .consequences = {ids::run_hang, ids::run_error, ids::rdma_fallback_to_tcp},
           .check_events = check_logged_network_mismatch,
-          .shown_by = logged::devices};
+          .shown_by = logged::devices,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

@@ -28,7 +28,8 @@ Rule rdma_adapter_fault() {
               "The adapter or its driver reported a fatal fault of its own. The transfers that then go "
               "unanswered follow from that.",
           .check = check_adapter_fault,
-          .consequences = {ids::rdma_port_down, ids::rdma_retry_exceeded, ids::run_hang, ids::run_error}};
+          .consequences = {ids::rdma_port_down, ids::rdma_retry_exceeded, ids::run_hang, ids::run_error},
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

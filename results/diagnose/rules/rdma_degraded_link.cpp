@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "results/analysis/rails.hpp"
 #include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
@@ -25,6 +27,53 @@ std::map<std::string, double> usual_rail_rates(const analysis::ReportIndex& repo
     usual[kind] = all[all.size() / 2];
   }
   return usual;
+}
+
+/// Lanes times the lane's rate, from "4xNDR".
+double rate_of_cable(const std::string& rate) {
+  static const std::map<std::string, double> lane_Gbps{{"SDR", 2.5},  {"DDR", 5},   {"QDR", 10},
+                                                       {"FDR10", 10}, {"FDR", 14},  {"EDR", 25},
+                                                       {"HDR", 50},   {"NDR", 100}, {"XDR", 200}};
+  const std::size_t mark = rate.find('x');
+  const auto lane = lane_Gbps.find(rate.substr(mark + 1));
+  return lane == lane_Gbps.end() ? 0 : lane->second * parse_number<int>(rate.substr(0, mark)).value_or(0);
+}
+
+/// Compares each cable with the others of its kind on the same switch, since a fabric may mix generations.
+Findings check_cable_rates(const analysis::ReportIndex& report_index) {
+  const std::optional<Fabric>& fabric = report_index.report.fabric;
+  if (!fabric) return {};
+  Finding finding{.fix =
+                      "clean, reseat or replace those cables; mlxlink -d lid-LID -p PORT -c -m shows a "
+                      "port's errors and signal"};
+  std::set<std::set<std::string>> between_switches;
+  for (const Switch& each : fabric->switches) {
+    for (const std::vector<SwitchPort>* ports : {&each.hosts, &each.switches}) {
+      std::map<std::string, std::size_t> counts;
+      for (const SwitchPort& port : *ports) ++counts[port.rate];
+      const auto usual = std::ranges::find_if(
+          counts, [&](const auto& entry) { return 3 * entry.second > 2 * ports->size(); });
+      for (const SwitchPort& port : *ports) {
+        if (usual == counts.end() || rate_of_cable(port.rate) == 0 ||
+            rate_of_cable(port.rate) >= rate_of_cable(usual->first))
+          continue;
+        const std::string peer = port.peer.empty() ? "the adapter " + port.guid
+                                                   : std::string(trim(port.peer + " " + port.adapter));
+        if (ports == &each.switches) finding.switches.insert(finding.switches.end(), {each.name, port.peer});
+        if (ports == &each.switches && !between_switches.insert({each.name, port.peer}).second) continue;
+        if (ports == &each.hosts)
+          (port.peer.empty() ? finding.switches : finding.hosts)
+              .push_back(port.peer.empty() ? each.name : port.peer);
+        if (!port.adapter.empty()) finding.interfaces.push_back(port.adapter);
+        add_evidence(finding, Grade::declared,
+                     fmt::format("port {} of {} leads to {} at {}, where {} is usual",
+                                 port.number.value_or(0), each.name, peer, port.rate, usual->first));
+      }
+    }
+  }
+  finding.summary =
+      "some links of the fabric have trained below the rate of their neighbors" + on_hosts(finding.hosts);
+  return finding.evidence.empty() ? Findings() : Findings{finding};
 }
 
 Findings check_degraded_link(const analysis::ReportIndex& report_index) {
@@ -78,9 +127,13 @@ Rule rdma_degraded_link() {
       .explanation =
           "A rail runs below the rate of similar ports on the same host or on other hosts, or on a single "
           "InfiniBand lane; its PCIe link has trained below what both ends can do; or its error counters "
-          "rose during the run. Errors from before the run are ignored. One slow rail slows every ring.",
+          "rose during the run. Errors from before the run are ignored. One slow rail slows every ring. In "
+          "the output of ibnetdiscover, it is a link below the rate of two thirds of its kind on that "
+          "switch.",
       .check = check_degraded_link,
-      .consequences = {ids::rdma_idle_rail, ids::perf_below_expected, ids::run_straggler}};
+      .consequences = {ids::rdma_idle_rail, ids::perf_below_expected, ids::run_straggler},
+      .check_events = check_cable_rates,
+      .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

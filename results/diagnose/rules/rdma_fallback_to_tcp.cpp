@@ -209,7 +209,8 @@ Rule rdma_fallback_to_tcp() {
               "information.",
           .check = check_unused_ports,
           .consequences = {ids::nic_slower_path, ids::perf_below_expected},
-          .check_events = check_fallback_to_tcp};
+          .check_events = check_fallback_to_tcp,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

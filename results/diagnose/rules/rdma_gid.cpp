@@ -113,7 +113,8 @@ Rule rdma_gid() {
           "pairs connect, or runs out of retries on the first transfer.",
       .check = check_gid_tables,
       .consequences = {ids::rdma_fallback_to_tcp, ids::rdma_retry_exceeded, ids::run_hang, ids::run_error},
-      .check_events = check_gid};
+      .check_events = check_gid,
+      .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

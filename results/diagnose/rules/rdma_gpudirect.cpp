@@ -143,7 +143,8 @@ Rule rdma_gpudirect() {
               "a fraction of the speed.",
           .check = check_staging,
           .consequences = {ids::perf_below_expected, ids::run_hang, ids::run_error},
-          .check_events = check_gpudirect};
+          .check_events = check_gpudirect,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

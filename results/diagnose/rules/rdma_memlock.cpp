@@ -62,7 +62,8 @@ Rule rdma_memlock() {
           .check = check_memlock_limit,
           .consequences = {ids::rdma_fallback_to_tcp, ids::rdma_gpudirect, ids::nic_mismatch, ids::run_hang,
                            ids::run_error},
-          .check_events = check_memlock};
+          .check_events = check_memlock,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

@@ -75,7 +75,8 @@ Rule rdma_mixed_link_layer() {
               "say so; older ones run out of retries on the first transfer.",
           .check = check_link_layers,
           .consequences = {ids::rdma_gid, ids::rdma_retry_exceeded, ids::run_hang, ids::run_error},
-          .check_events = check_mixed_link_layer};
+          .check_events = check_mixed_link_layer,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

@@ -134,7 +134,8 @@ Rule rdma_port_down() {
           .consequences = {ids::nic_mismatch, ids::rdma_fallback_to_tcp, ids::rdma_mixed_link_layer,
                            ids::rdma_gid, ids::run_hang, ids::run_error, ids::rdma_retry_exceeded,
                            ids::rdma_idle_rail, ids::nic_far, ids::rdma_gpudirect, ids::perf_below_expected},
-          .check_events = check_port_down};
+          .check_events = check_port_down,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

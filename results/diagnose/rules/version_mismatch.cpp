@@ -69,7 +69,8 @@ Rule version_mismatch() {
           .check = check_version_mismatch,
           .consequences = {ids::run_hang, ids::run_error, ids::launch_daemon, ids::launch_pmi},
           .check_events = check_logged_versions,
-          .shown_by = logged::version};
+          .shown_by = logged::version,
+          .blames_host = true};
 }
 
 }  // namespace ncclbench::diagnose::rules

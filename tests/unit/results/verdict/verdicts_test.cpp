@@ -1,58 +1,18 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include <functional>
-#include <random>
-
-#include "bench/accept/schedule.hpp"
-#include "results/verdict/host_verdicts.hpp"
+#include "tests/unit/results/verdict/simulated_cluster.hpp"
 
 namespace ncclbench::verdict {
 namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
-using Hosts = std::vector<std::string>;
 
-/// The share of full speed between two hosts, by their numbers.
-using Fabric = std::function<double(int, int)>;
-
-std::string host_named(int number) { return fmt::format("n{:03}", number); }
-
-Hosts fleet_of(int size) {
-  Hosts hosts;
-  for (int number = 0; number < size; ++number) hosts.push_back(host_named(number));
-  return hosts;
-}
-
-/// Takes a made-up cluster through the rounds and rechecks of a real test, with 2% of noise.
-Report tested(int size, const Fabric& fabric, unsigned seed = 1) {
-  Report report{.kind = "accept"};
-  std::mt19937 random(seed);
-  std::normal_distribution<double> noise(1, 0.02);
-  const auto play = [&](const std::vector<accept::PairRound>& rounds) {
-    for (const accept::PairRound& round : rounds) {
-      for (const auto& [a, b] : round) {
-        const double share = fabric(std::stoi(a.substr(1)), std::stoi(b.substr(1)));
-        report.pairs.push_back({.hosts = {a, b},
-                                .collective = "all_reduce",
-                                .ranks = 2,
-                                .busbw_GBps = 48 * share * noise(random),
-                                .failure = share > 0 ? "" : "it hung"});
-      }
-    }
-  };
-  const Hosts hosts = fleet_of(size);
-  play(accept::round_robin(hosts, std::nullopt, 0));
-  for (int pass = 0; pass < 2; ++pass)
-    play(accept::recheck_rounds(HostVerdicts(analysis::ReportIndex(report)), hosts));
-  return report;
-}
-
-Hosts hosts_judged(const Report& report, HostResult result) {
-  Hosts hosts = HostVerdicts(analysis::ReportIndex(report)).hosts_with(result);
-  std::sort(hosts.begin(), hosts.end());
-  return hosts;
+Report tested(int size, const std::function<double(int, int)>& share, unsigned seed = 1) {
+  return SimulatedCluster(
+             {.size = size, .share = [&](int a, int b, double) { return share(a, b); }, .seed = seed})
+      .run();
 }
 
 TEST(RoundRobin, UpTo32HostsEveryPairMeetsOnceAndNoHostTwiceInARound) {
@@ -96,8 +56,8 @@ TEST(Verdicts, ExactlyTheUnhealthyHostsFailWhileTheyAreFewerThanAThird) {
 TEST(Verdicts, ABadLinkIsToldFromABadHost) {
   const Report report =
       tested(8, [](int a, int b) { return std::min(a, b) == 0 || (a * b == 15 && a + b == 8) ? 0.5 : 1; });
-  EXPECT_THAT(hosts_judged(report, HostResult::fail), ElementsAre("n000"));
-  EXPECT_THAT(hosts_judged(report, HostResult::unclear), ElementsAre("n003", "n005"));
+  EXPECT_THAT(hosts_judged(report, HostResult::fail), ElementsAre("n0000"));
+  EXPECT_THAT(hosts_judged(report, HostResult::unclear), ElementsAre("n0003", "n0005"));
 }
 
 TEST(Verdicts, ASlowUplinkFailsNoHostWhereverItCutsTheFleet) {
@@ -123,6 +83,47 @@ TEST(Verdicts, AHostWithoutAMeasurementIsUnclear) {
   Report report = tested(4, [](int, int) { return 1; });
   report.hosts.push_back({.name = "late"});
   EXPECT_THAT(hosts_judged(report, HostResult::unclear), ElementsAre("late"));
+}
+
+TEST(Verdicts, NothingIsCondemnedOnOneSample) {
+  const Report report = tested(8, [](int a, int b) { return a == 2 || b == 2 || a + b == 13 ? 0.5 : 1; });
+  const HostVerdicts host_verdicts((analysis::ReportIndex(report)));
+  ASSERT_EQ(host_verdicts.isolation.unexplained.size(), 1);
+  EXPECT_GE(host_verdicts.isolation.unexplained[0]->attempts, 2);
+
+  Report first_look = report;
+  std::erase_if(first_look.pairs, [](const GroupTest& test) { return test.stage == AcceptStage::recheck; });
+  EXPECT_THAT(hosts_judged(first_look, HostResult::fail), IsEmpty());
+  EXPECT_THAT(hosts_judged(report, HostResult::fail), ElementsAre("n0002"));
+}
+
+TEST(BurnIn, AHostThatIsSlowForAWhileFailsWithItsTimes) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    const double start_s = 10 + seed;
+    const auto share = [&](int a, int b, double time_s) {
+      return (a == 3 || b == 3) && time_s >= start_s && time_s < start_s + 14 ? 0.5 : 1;
+    };
+    const Report report = SimulatedCluster({.size = 8, .share = share, .seed = seed}).run(8);
+    const HostVerdicts host_verdicts((analysis::ReportIndex(report)));
+    EXPECT_THAT(host_verdicts.hosts_with(HostResult::fail), ElementsAre("n0003")) << seed;
+    EXPECT_THAT(host_verdicts.hosts_with(HostResult::unclear), IsEmpty()) << seed;
+    ASSERT_EQ(host_verdicts.slowdowns.size(), 1) << seed;
+    EXPECT_NEAR(host_verdicts.slowdowns[0].start_s, start_s, 2.5) << seed;
+    EXPECT_NEAR(host_verdicts.slowdowns[0].end_s, start_s + 14, 2.5) << seed;
+    EXPECT_EQ(report.groups.back().hosts.size(), 7) << seed;
+  }
+}
+
+TEST(BurnIn, TheReportStopsGrowing) {
+  const auto size_after = [](int cycles) {
+    const auto share = [](int a, int b, double time_s) {
+      return a * b == 0 && std::fmod(time_s, 100) < 10 ? 0.5 : 1;
+    };
+    const Report report = SimulatedCluster({.size = 6, .share = share}).run(cycles);
+    return report.pairs.size() + report.groups.size() + report.timeline.intervals.size() +
+           report.timeline.slowdowns.size();
+  };
+  EXPECT_LT(size_after(600), size_after(200) * 5 / 4);
 }
 
 }  // namespace
