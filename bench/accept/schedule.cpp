@@ -99,7 +99,11 @@ class Rechecks {
   /// A suspect is tested again with two of the sound hosts that it was slow with. If it is fine with one, it
   /// was slow by chance or in a crowd, and all its slow pairs are repeated.
   void add_partners_for(const std::string& host) {
-    const verdict::LinkList& links = links_of_[host];
+    verdict::LinkList& links = links_of_[host];
+    // A pair within its leaf still counts if an uplink turns out to be weak.
+    std::stable_partition(links.begin(), links.end(), [&](const verdict::Link* link) {
+      return leaves_.leaf_of(link->a) == leaves_.leaf_of(link->b);
+    });
     const bool has_recovered = std::ranges::any_of(
         links, [](const verdict::Link* link) { return link->good() && link->was_rechecked; });
     std::size_t added = 0;

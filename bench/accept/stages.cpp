@@ -13,7 +13,8 @@ namespace {
 /// Adds up the pairs of one round by the two leaves that they are between. With no leaves known, all are one
 /// test of the hosts that they start from.
 std::vector<UplinkTest> sum_by_leaves(const std::vector<GroupTest>& tests, const analysis::Leaves& leaves,
-                                      const verdict::Thresholds& thresholds) {
+                                      const verdict::Thresholds& thresholds,
+                                      const std::map<std::string, double>& slow_hosts) {
   std::map<std::vector<std::string>, UplinkTest> sums;
   for (const GroupTest& test : tests) {
     const std::vector<std::string> between =
@@ -26,7 +27,10 @@ std::vector<UplinkTest> sum_by_leaves(const std::vector<GroupTest>& tests, const
     sum.hosts.insert(sum.hosts.end(), test.hosts.begin(), test.hosts.end() - (between.empty() ? 1 : 0));
     ++sum.pairs;
     sum.total_GBps += test.failure.empty() ? test.busbw_GBps.value_or(0) : 0;
-    sum.unshared_GBps += thresholds.usual_for(test).value_or(0);
+    double share = 1;
+    for (const std::string& host : test.hosts)
+      share = std::min(share, slow_hosts.contains(host) ? slow_hosts.at(host) : 1);
+    sum.unshared_GBps += share * thresholds.usual_for(test).value_or(0);
   }
   std::vector<UplinkTest> all;
   for (auto& [between, sum] : sums) {
@@ -50,6 +54,18 @@ std::vector<std::string> hosts_to_go_on_with(const verdict::HostVerdicts& host_v
   return usable;
 }
 
+/// Each with its share of the fleet's bandwidth. Without them, a leaf could not load its uplinks fully.
+std::map<std::string, double> slightly_slow_hosts(const verdict::HostVerdicts& host_verdicts) {
+  constexpr double least_share = 0.75;
+  std::map<std::string, double> shares;
+  for (const auto& [host, links] : host_verdicts.isolation.hosts) {
+    if (std::ranges::all_of(
+            links, [&](const verdict::Link* link) { return !link->failed() && link->share >= least_share; }))
+      shares[host] = verdict::median_share(links);
+  }
+  return shares;
+}
+
 }  // namespace
 
 Stages::Stages(Report& report, Tester& tester, std::vector<GroupTest> checks, OnRound on_round)
@@ -66,8 +82,16 @@ void Stages::run_cycle(int cycle, std::optional<int> round_limit) {
   test_rounds(AcceptStage::pair, "pairs", pair_rounds(leaves_, usable_hosts(), round_limit, cycle));
   recheck_suspects();
 
-  const std::vector<std::string> hosts = hosts_to_go_on_with(judge(), usable_hosts());
-  leaves_.any() ? test_uplinks(hosts) : test_unknown_uplink(hosts);
+  std::vector<std::string> hosts;
+  {
+    const verdict::HostVerdicts host_verdicts = judge();
+    hosts = hosts_to_go_on_with(host_verdicts, usable_hosts());
+    slightly_slow_ = slightly_slow_hosts(host_verdicts);
+  }
+  std::vector<std::string> senders = usable_hosts();
+  std::erase_if(senders,
+                [&](const std::string& host) { return !slightly_slow_.contains(host) && !has(hosts, host); });
+  leaves_.any() ? test_uplinks(senders) : test_unknown_uplink(hosts);
   if (runs_collectives && hosts.size() >= std::min<std::size_t>(report_.hosts.size(), 2))
     keep(AcceptStage::together, count_of(hosts.size(), "host") + " together", {tester_.test_together(hosts)});
 }
@@ -139,7 +163,7 @@ void Stages::test_uplinks(const std::vector<std::string>& hosts) {
   cross_rails();
 
   const std::vector<std::string> suspects =
-      verdict::judge_uplinks(report_.uplinks, verdict::Thresholds(report_).tolerance).suspects;
+      verdict::judge_uplinks(report_.uplinks, verdict::Thresholds(report_).uplink_tolerance).suspects;
   if (suspects.empty()) return;
   for (const PairRound& round : uplink_recheck_rounds(leaves_, hosts, suspects))
     load_uplinks("slow uplinks again", round);
@@ -172,7 +196,7 @@ void Stages::keep(AcceptStage stage, const std::string& step, std::vector<GroupT
         .push_back(test);
   }
   if (stage == AcceptStage::uplink) {
-    for (UplinkTest& sum : sum_by_leaves(tests, leaves_, verdict::Thresholds(report_)))
+    for (UplinkTest& sum : sum_by_leaves(tests, leaves_, verdict::Thresholds(report_), slightly_slow_))
       report_.uplinks.push_back(std::move(sum));
   }
   add_to_timeline(report_.timeline, tests, tester_.take_rises());

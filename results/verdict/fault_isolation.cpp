@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "results/common/statistics.hpp"
+
 namespace ncclbench::verdict {
 namespace {
 
@@ -62,6 +64,16 @@ bool are_neighbors(const Graph& graph, const Link& link) {
   return agreement >= 0;
 }
 
+/// Two slightly slow hosts may pass together by chance. Hosts that are truly fine together are nearer to the
+/// fleet's bandwidth than to that of their bad pairs.
+bool is_clearly_fine(const Graph& graph, const std::vector<std::string>& hosts) {
+  LinkList good, bad;
+  for (const std::string& host : hosts) {
+    for (const auto& [partner, link] : graph.at(host)) (link->good() ? good : bad).push_back(link);
+  }
+  return bad.size() <= good.size() || 2 * median_share(good) > 1 + median_share(bad);
+}
+
 std::vector<std::vector<std::string>> neighborhoods(const Graph& graph) {
   std::vector<std::vector<std::string>> all;
   std::set<std::string> seen;
@@ -75,7 +87,7 @@ std::vector<std::vector<std::string>> neighborhoods(const Graph& graph) {
         members.push_back(partner);
       }
     }
-    if (members.size() > 1) all.push_back(std::move(members));
+    if (members.size() > 1 && is_clearly_fine(graph, members)) all.push_back(std::move(members));
   }
   std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.size() > b.size(); });
   return all;
@@ -111,6 +123,13 @@ void find_partitions(FaultIsolation& isolation, Graph& graph) {
 }
 
 }  // namespace
+
+double median_share(const LinkList& links) {
+  std::vector<double> shares;
+  for (const Link* link : links)
+    shares.push_back(link->failed() ? 0 : link->share.value_or(link->good() ? 1 : 0));
+  return median(shares);
+}
 
 bool is_confirmed(const LinkList& links_of_host) {
   return std::ranges::count_if(links_of_host,

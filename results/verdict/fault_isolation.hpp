@@ -23,6 +23,9 @@ struct FaultIsolation {
 /// The links of hosts that have failed for another reason count against nobody else.
 FaultIsolation isolate_faults(const LinkList& links, const std::set<std::string>& failed);
 
+/// Of the fleet's bandwidth.
+double median_share(const LinkList& links);
+
 /// Whether a host that is bad in these links was bad with two partners when it was looked at again.
 bool is_confirmed(const LinkList& links_of_host);
 

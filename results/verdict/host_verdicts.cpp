@@ -129,7 +129,7 @@ HostVerdicts::HostVerdicts(const analysis::ReportIndex& report_index, const Find
     : thresholds(report_index.report),
       links(links_of(report_index.report, thresholds)),
       slowdowns(find_slowdowns(report_index.report, thresholds)),
-      uplinks(judge_uplinks(report_index.report.uplinks, thresholds.tolerance)) {
+      uplinks(judge_uplinks(report_index.report.uplinks, thresholds.uplink_tolerance)) {
   const Report& report = report_index.report;
   const analysis::Leaves leaves(report);
   const bool has_inventory = !report.processes.empty();

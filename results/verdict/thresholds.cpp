@@ -16,6 +16,8 @@ namespace {
 
 using Kind = Thresholds::Kind;
 
+constexpr double tightest_tolerance = 0.07;
+
 Kind kind_of(const GroupTest& test) {
   return {test.hosts.size(), test.ranks, test.collective, test.rail, test.bytes};
 }
@@ -69,23 +71,26 @@ Thresholds::Thresholds(const Report& report)
     std::erase_if(usual_, within_a_host);
     std::erase_if(baseline_, within_a_host);
   }
-  if (criteria.tightens_tolerance) tighten_tolerance(report.pairs);
+  if (!criteria.tightens_tolerance) return;
+  tighten_tolerance(report.pairs);
+  std::vector<double> loads{1};
+  for (const UplinkTest& test : report.uplinks) loads.push_back(std::max(test.pairs, 1));
+  uplink_tolerance = std::max(tightest_tolerance, tolerance / std::sqrt(median(loads)));
 }
 
-/// To three and a half standard deviations of the noisiest kind of test below its median, which a sound pair
-/// passes in all but one of some thousand tests. They are estimated from the median deviation, so that bad
-/// hosts do not widen them.
+/// To two and a half standard deviations of the noisiest kind of test below its median. A sound pair misses
+/// that in under one test of a hundred, and is then repeated. They are estimated from the median deviation,
+/// so that bad hosts do not widen them.
 void Thresholds::tighten_tolerance(const std::vector<GroupTest>& pairs) {
-  constexpr double tightest = 0.07;
   constexpr std::size_t fewest_samples = 10;
-  constexpr double deviations = 3.5 * 1.4826;
+  constexpr double deviations = 2.5 * 1.4826;
   std::map<std::string, std::vector<double>> shares;
   for (const GroupTest& test : pairs) {
     const std::optional<double> share = share_of_usual(test);
     if (share && test.stage == AcceptStage::pair && test.cycle == 0)
       shares[test.collective].push_back(*share);
   }
-  double needed = shares.empty() ? tolerance : tightest;
+  double needed = shares.empty() ? tolerance : tightest_tolerance;
   for (auto& [collective, own] : shares) {
     const double middle = median(own);
     for (double& share : own) share = std::abs(share - middle);

@@ -31,6 +31,7 @@ class Thresholds {
 
   const Criteria criteria;
   double tolerance = criteria.tolerance;  // that is applied
+  double uplink_tolerance = tolerance;    // for the sum of many pairs, which is less noisy
 
   /// Hosts, ranks, collective, rail and size.
   using Kind =

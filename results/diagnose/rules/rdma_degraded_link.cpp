@@ -61,9 +61,8 @@ Findings check_cable_rates(const analysis::ReportIndex& report_index) {
                                                    : std::string(trim(port.peer + " " + port.adapter));
         if (ports == &each.switches) finding.switches.insert(finding.switches.end(), {each.name, port.peer});
         if (ports == &each.switches && !between_switches.insert({each.name, port.peer}).second) continue;
-        if (ports == &each.hosts)
-          (port.peer.empty() ? finding.switches : finding.hosts)
-              .push_back(port.peer.empty() ? each.name : port.peer);
+        if (ports == &each.hosts) finding.switches.push_back(each.name);
+        if (ports == &each.hosts && !port.peer.empty()) finding.hosts.push_back(port.peer);
         if (!port.adapter.empty()) finding.interfaces.push_back(port.adapter);
         add_evidence(finding, Grade::declared,
                      fmt::format("port {} of {} leads to {} at {}, where {} is usual",
