@@ -55,13 +55,14 @@ std::vector<std::string> hosts_to_go_on_with(const verdict::HostVerdicts& host_v
 }
 
 /// Each with its share of the fleet's bandwidth. Without them, a leaf could not load its uplinks fully.
-std::map<std::string, double> slightly_slow_hosts(const verdict::HostVerdicts& host_verdicts) {
-  constexpr double least_share = 0.75;
+std::map<std::string, double> steadily_slow_hosts(const verdict::HostVerdicts& host_verdicts) {
   std::map<std::string, double> shares;
   for (const auto& [host, links] : host_verdicts.isolation.hosts) {
-    if (std::ranges::all_of(
-            links, [&](const verdict::Link* link) { return !link->failed() && link->share >= least_share; }))
-      shares[host] = verdict::median_share(links);
+    const double share = verdict::median_share(links);
+    const auto is_steady = [&](const verdict::Link* link) {
+      return !link->failed() && link->share >= 0.8 * share;
+    };
+    if (share >= 0.25 && std::ranges::all_of(links, is_steady)) shares[host] = share;
   }
   return shares;
 }
@@ -86,11 +87,11 @@ void Stages::run_cycle(int cycle, std::optional<int> round_limit) {
   {
     const verdict::HostVerdicts host_verdicts = judge();
     hosts = hosts_to_go_on_with(host_verdicts, usable_hosts());
-    slightly_slow_ = slightly_slow_hosts(host_verdicts);
+    steadily_slow_ = steadily_slow_hosts(host_verdicts);
   }
   std::vector<std::string> senders = usable_hosts();
   std::erase_if(senders,
-                [&](const std::string& host) { return !slightly_slow_.contains(host) && !has(hosts, host); });
+                [&](const std::string& host) { return !steadily_slow_.contains(host) && !has(hosts, host); });
   leaves_.any() ? test_uplinks(senders) : test_unknown_uplink(hosts);
   if (runs_collectives && hosts.size() >= std::min<std::size_t>(report_.hosts.size(), 2))
     keep(AcceptStage::together, count_of(hosts.size(), "host") + " together", {tester_.test_together(hosts)});
@@ -196,7 +197,7 @@ void Stages::keep(AcceptStage stage, const std::string& step, std::vector<GroupT
         .push_back(test);
   }
   if (stage == AcceptStage::uplink) {
-    for (UplinkTest& sum : sum_by_leaves(tests, leaves_, verdict::Thresholds(report_), slightly_slow_))
+    for (UplinkTest& sum : sum_by_leaves(tests, leaves_, verdict::Thresholds(report_), steadily_slow_))
       report_.uplinks.push_back(std::move(sum));
   }
   add_to_timeline(report_.timeline, tests, tester_.take_rises());

@@ -37,7 +37,7 @@ class Stages {
   const OnRound on_round_;
   const analysis::Leaves leaves_;
   std::set<std::string> without_a_rail_;
-  std::map<std::string, double> slightly_slow_;
+  std::map<std::string, double> steadily_slow_;
   int cycle_ = 0;
   int round_ = 0;
 };
