@@ -19,6 +19,9 @@ find_package(Iconv REQUIRED) # part of glibc, but conda has its own
 set(parsing common model readers dumps logs traces)
 add_library(ncclbench_parsing OBJECT)
 ncclbench_sources(ncclbench_parsing ${parsing})
+# The JSON lexer is much faster where its helpers are inlined.
+set_source_files_properties(dumps/plain_data.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-finline-limit=1500>)
 target_link_libraries(ncclbench_parsing PUBLIC $<IF:$<BOOL:${NCCLBENCH_PORTABLE}>,fmt::fmt-header-only,fmt::fmt> nlohmann_json::nlohmann_json ZLIB::ZLIB Iconv::Iconv PkgConfig::RE2 PkgConfig::YAML Threads::Threads)
 target_compile_definitions(ncclbench_parsing PUBLIC NCCLBENCH_VERSION="${PROJECT_VERSION}")
 

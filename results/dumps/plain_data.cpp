@@ -15,7 +15,7 @@ constexpr std::uint8_t deepest_nesting = 32;
 constexpr std::uint64_t most_expansion = 64;
 
 /// Receives the events of the JSON library's parser.
-class PlainJsonBuilder final : public nlohmann::json_sax<Json> {
+class PlainJsonBuilder final : public nlohmann::json_sax<nlohmann::json> {
  public:
   explicit PlainJsonBuilder(PlainData& data) : data_(data) {}
 
@@ -35,7 +35,7 @@ class PlainJsonBuilder final : public nlohmann::json_sax<Json> {
   bool end_array() override { return close(PlainData::Kind::list); }
 
   bool parse_error(std::size_t position, const std::string& /*token*/,
-                   const Json::exception& /*error*/) override {
+                   const nlohmann::json::exception& /*error*/) override {
     throw InputError(fmt::format("the JSON is cut off or damaged at byte {}", position));
   }
 
@@ -156,7 +156,8 @@ void PlainData::append(Id container, std::span<const Id> items) {
 
 PlainData::Value parse_plain_json(std::string_view text, PlainData& data) {
   PlainJsonBuilder builder(data);
-  Json::sax_parse(text, &builder);
+  // No other file uses this kind of document, so the linker keeps this copy of the lexer.
+  nlohmann::json::sax_parse(text, &builder);
   return data.value(builder.result());
 }
 
