@@ -29,7 +29,7 @@ def ibnetdiscover(leaves, uplinks=None, slow=()):
 
 FORMS = {
     "topology.conf": "# racks\nSwitchName=leaf1 Nodes=n[1-2]\nswitchname=leaf2 \\\n  nodes=n3,n4 LinkSpeed=400\n"
-    "SwitchName=leaf3 Nodes=n[5-6]  # new\nSwitchName=spine Switches=leaf[1-3]\n",
+    'SwitchName=leaf3 Nodes="n[5-6]"  # new\nSwitchName=spine Switches=leaf[1-3]\n',
     "blocks.conf": "".join(f"BlockName={leaf} Nodes={','.join(own)}\n" for leaf, own in LEAVES.items())
     + "BlockSizes=2\n",
     "scontrol.txt": "".join(

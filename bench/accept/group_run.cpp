@@ -1,6 +1,7 @@
 #include "bench/accept/group_run.hpp"
 
 #include "bench/accept/worker_process.hpp"
+#include "harness/bootstrap/collectives_json.hpp"
 #include "harness/measure/measure.hpp"
 
 namespace ncclbench::accept {
@@ -12,6 +13,7 @@ class RunInProcess final : public GroupRun {
       : context_(context),
         group_(context.add_group(order.processes, 0)),
         is_pair_(order.over_network),
+        is_load_(order.is_load),
         first_sender_(order.first_sender) {
     group_.progress.enter(Phase::communicator_init);
     group_.connect();
@@ -19,8 +21,10 @@ class RunInProcess final : public GroupRun {
   }
 
   GroupOutcome measure() override {
-    GroupOutcome outcome{
-        .rows = measure_latency_and_bandwidth(group_, backend::BackendKind::mpi, is_pair_, first_sender_)};
+    GroupOutcome outcome{.rows = is_load_
+                                     ? measure_under_load(group_, backend::BackendKind::mpi, first_sender_)
+                                     : measure_latency_and_bandwidth(group_, backend::BackendKind::mpi,
+                                                                     is_pair_, first_sender_)};
     context_.groups().close(group_);
     return outcome;
   }
@@ -29,6 +33,7 @@ class RunInProcess final : public GroupRun {
   runtime::Context& context_;
   measure::CommGroup& group_;
   bool is_pair_;
+  bool is_load_;
   int first_sender_;
 };
 
@@ -62,6 +67,36 @@ std::vector<Row> measure_latency_and_bandwidth(measure::CommGroup& group, backen
   for (int halvings = is_pair ? 0 : 2; halvings >= 0; --halvings)
     rows.push_back(
         measure::measure(group, {.bytes = std::max<std::uint64_t>(group.capacity() >> halvings, 8)}, method));
+  return rows;
+}
+
+std::vector<Row> measure_under_load(measure::CommGroup& group, backend::BackendKind backend_kind,
+                                    int sender) {
+  constexpr Seconds window{1.2};
+  constexpr double batch_us = 3e5;
+  const measure::TestCase call{
+      .collective = pair_collective(backend_kind), .bytes = group.capacity(), .root = sender};
+  const auto start = Clock::now();
+  std::vector<Row> rows{measure::measure(group, call, {.iterations = 1, .warmups = 0})};
+  if (!rows[0].skipped.empty()) return rows;
+  while (true) {
+    // The first rank decides for both. No calls means that the time is over.
+    const bool is_over = rows.size() > 1 && Clock::now() - start >= window;
+    const double fitting = std::clamp(batch_us / std::max(rows.back().time_us.value_or(0), 1.0), 4.0, 1e4);
+    const int calls = bootstrap::broadcast(group.bootstrap_group, is_over ? 0 : static_cast<int>(fitting));
+    if (calls == 0) break;
+    rows.push_back(measure::measure(
+        group, call, {.iterations = calls, .warmups = 0, .checks = 0, .average = measure::Average::max}));
+  }
+  if (rows.size() > 2) rows.pop_back();  // other pairs may have ended before it
+  double time_us = 0;
+  double bytes = 0;
+  for (const Row& row : std::span(rows).subspan(1)) {
+    time_us += *row.time_us * static_cast<double>(*row.calls);
+    bytes += *row.time_us * static_cast<double>(*row.calls) * *row.busbw_GBps;
+  }
+  rows.resize(1);
+  rows[0].busbw_GBps = bytes / time_us;
   return rows;
 }
 

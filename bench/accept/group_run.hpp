@@ -36,6 +36,7 @@ struct GroupRequest {
   bool is_subgroup = true;    // one host or a pair, for which settings of the whole job may not hold
   std::map<int, std::string> adapters;  // by process: the one RDMA port that its NCCL may use
   int first_sender = 0;                 // of a pair under MPI, as a place in `processes`
+  bool is_load = false;                 // one of many pairs that load an uplink together
 };
 
 /// NCCL runs in a child process, so that a hang or a crash fails only its group. MPI cannot, and there a hang
@@ -49,5 +50,10 @@ Collective pair_collective(backend::BackendKind backend_kind);
 /// The rows of a `GroupOutcome`.
 std::vector<Row> measure_latency_and_bandwidth(measure::CommGroup& group, backend::BackendKind backend_kind,
                                                bool is_pair, int first_sender = 0);
+
+/// Those of a pair that loads an uplink. The pairs' rates add up only if they all send the same way at the
+/// same time, so each sends without a pause for as long as the others.
+std::vector<Row> measure_under_load(measure::CommGroup& group, backend::BackendKind backend_kind,
+                                    int sender = 0);
 
 }  // namespace ncclbench::accept

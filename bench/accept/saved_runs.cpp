@@ -116,6 +116,10 @@ Report judge_saved_runs(const std::vector<readers::Input>& inputs, const Report&
     std::tie(report.tool, report.tool_version, report.command) =
         std::tuple("ncclbench", NCCLBENCH_VERSION, heading.command);
   if (report.status == Status::running && !report.processes.empty()) report.ending = Ending::signal;
+  if (heading.fabric &&
+      std::ranges::any_of(report.uplinks, [](const UplinkTest& test) { return !test.switches.empty(); }))
+    throw InputError(
+        "--fabric: this test knew its switches already, and its tests of the uplinks hold only for those");
   if (heading.fabric) report.fabric = heading.fabric;
   if (!heading.label.empty()) report.label = heading.label;
   if (!heading.baseline.empty()) report.baseline = heading.baseline;

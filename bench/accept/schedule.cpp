@@ -20,8 +20,8 @@ PairRound tournament_round(const std::vector<std::string>& hosts, std::size_t tu
 constexpr std::size_t most_recheck_rounds = 24;
 
 /// Spreads pairs over rounds, and leaves out those that find no room. A pair within a leaf needs only its
-/// hosts, and one between leaves also their uplinks. Where the leaves are unknown, any two pairs may share
-/// one, so each starts in a round of its own.
+/// hosts, and one between leaves also their uplinks. A fabric file may be wrong or leave hosts out, so
+/// each pair starts in a round of its own.
 std::vector<PairRound> fill_rounds(const std::vector<analysis::HostPair>& pairs,
                                    const analysis::Leaves& leaves) {
   std::vector<PairRound> rounds(most_recheck_rounds);
@@ -33,7 +33,7 @@ std::vector<PairRound> fill_rounds(const std::vector<analysis::HostPair>& pairs,
     if (leaves.leaf_of(a) != leaves.leaf_of(b))
       needs.insert(needs.end(), {"leaf " + leaves.leaf_of(a), "leaf " + leaves.leaf_of(b)});
     for (std::size_t step = 0; step < rounds.size(); ++step) {
-      const std::size_t round = (step + (leaves.leaf_of(a).empty() ? taken.size() - 1 : 0)) % rounds.size();
+      const std::size_t round = (step + taken.size() - 1) % rounds.size();
       if (std::ranges::any_of(needs, [&](const std::string& need) { return busy.contains({round, need}); }))
         continue;
       for (const std::string& need : needs) busy.emplace(round, need);

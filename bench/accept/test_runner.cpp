@@ -11,7 +11,7 @@
 
 namespace ncclbench::accept {
 
-NCCLBENCH_DEFINE_JSON(GroupRequest, bytes, over_network, is_subgroup, adapters, first_sender);
+NCCLBENCH_DEFINE_JSON(GroupRequest, bytes, over_network, is_subgroup, adapters, first_sender, is_load);
 NCCLBENCH_DEFINE_JSON(TestTask, probes, members, group, turn, turns);
 NCCLBENCH_DEFINE_JSON(TestResult, process, paths, outcome, start_s, end_s, rises);
 
@@ -146,6 +146,7 @@ std::vector<GroupTest> TestRunner::test_pairs(const PairRound& pairs, PairLoad l
       scheduled.order.adapters = {{match.from.process, match.from.adapter},
                                   {match.to.process, match.to.adapter}};
       scheduled.order.first_sender = match.from.process < match.to.process ? 0 : 1;
+      scheduled.order.is_load = load.all_rails_at_once;
       scheduled.turn = load.all_rails_at_once ? 0 : match.place;
       batches[match.batch].push_back(std::move(scheduled));
     }
@@ -310,7 +311,8 @@ GroupTest TestRunner::conclude(const ScheduledTest& scheduled,
     if (row.wrong > 0U)
       test.failure = fmt::format("{} at {}", count_of(*row.wrong, "wrong value"), format_size(row.bytes));
   }
-  if (!test.failure.empty()) return test;
+  if (test.failure.empty() && scheduled.order.is_load) test.busbw_GBps = rows.back().busbw_GBps;
+  if (!test.failure.empty() || scheduled.order.is_load) return test;
   for (const Row& row : rows)
     test.slowest_call_us = std::max(test.slowest_call_us.value_or(0), row.percentiles->max_us);
   // Medians, so that one disturbed call fails nobody.

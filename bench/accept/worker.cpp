@@ -81,8 +81,9 @@ class Worker {
     group_->connect({.config = backend::nccl_tests_config(backend_.nccl(), std::nullopt, false)});
     group_->allocate(order_.bytes, 0, backend::Registration::none);
     wait_for_parent({WorkerState::ready});
-    std::vector<Row> rows =
-        measure_latency_and_bandwidth(*group_, backend::BackendKind::nccl, order_.over_network);
+    std::vector<Row> rows = order_.is_load ? measure_under_load(*group_, backend::BackendKind::nccl)
+                                           : measure_latency_and_bandwidth(
+                                                 *group_, backend::BackendKind::nccl, order_.over_network);
     record_slow_phase(Phase::shutdown);
     group_->close();
     return rows;

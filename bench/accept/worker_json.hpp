@@ -22,6 +22,7 @@ struct WorkerRequest {
   bool is_subgroup = false;
   double timeout_s = 0;
   std::string adapter;  // empty where NCCL chooses
+  bool is_load = false;
 };
 
 enum class WorkerState {

@@ -18,7 +18,7 @@ namespace ncclbench::accept {
 
 NCCLBENCH_DEFINE_JSON(GroupOutcome, failure, crashed, adapter, rows, segments, retransmits);
 NCCLBENCH_DEFINE_JSON(WorkerRequest, nccl_library, gpu, place, members, bytes, over_network, is_subgroup,
-                      timeout_s, adapter);
+                      timeout_s, adapter, is_load);
 NCCLBENCH_DEFINE_JSON(WorkerStatus, state, text, wanted, outcome);
 
 namespace {
@@ -74,7 +74,8 @@ class RunInChild final : public GroupRun {
                        .over_network = order.over_network,
                        .is_subgroup = order.is_subgroup,
                        .timeout_s = context.timeout().count(),
-                       .adapter = pinned != order.adapters.end() ? pinned->second : ""});
+                       .adapter = pinned != order.adapters.end() ? pinned->second : "",
+                       .is_load = order.is_load});
     while (true) {
       news_ = listen();
       given_up_ = !bootstrap::all_min(bootstrap_group, news_.state != WorkerState::done);

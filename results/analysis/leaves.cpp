@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "results/common/statistics.hpp"
+
 namespace ncclbench::analysis {
 namespace {
 
@@ -24,6 +26,23 @@ std::map<std::string, std::size_t> connected_components(const Fabric& fabric) {
 }
 
 }  // namespace
+
+std::set<std::string> service_hosts(const Fabric& fabric) {
+  std::map<std::string, double> adapters;
+  for (const Switch& each : fabric.switches) {
+    for (const SwitchPort& port : each.hosts) ++adapters[port.peer];
+  }
+  adapters.erase("");
+  std::vector<double> counts;
+  counts.reserve(adapters.size());
+  for (const auto& [host, count] : adapters) counts.push_back(count);
+  const double usual = median(counts);
+  std::set<std::string> hosts;
+  for (const auto& [host, count] : adapters) {
+    if (2 * count <= usual) hosts.insert(host);
+  }
+  return hosts;
+}
 
 Leaves::Leaves(const Report& report) {
   if (!report.fabric) {

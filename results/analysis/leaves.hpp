@@ -1,12 +1,17 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "results/model/report.hpp"
 
 namespace ncclbench::analysis {
+
+/// The hosts that have at most half as many adapters as is usual, such as login nodes and the fabric's
+/// managers. They need not be cabled like the rest.
+std::set<std::string> service_hosts(const Fabric& fabric);
 
 /// Which leaf switch each host of a report is on. Where the fabric lists its cables, each rail may have
 /// another.

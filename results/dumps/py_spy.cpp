@@ -85,7 +85,8 @@ bool PySpyDumps::read_line(const readers::Line& line, const std::string& file) {
   static const RE2 thread(R"(Thread (?:0x[0-9A-Fa-f]+|\d+)(?: \([a-z+]+\))?(?:: .*)?)", RE2::Latin1);
   static const RE2 frame(R"(\s*(.+) \(([^()]+?)(?::(\d+))?\))", RE2::Latin1);
   std::string host, rest;
-  const std::string_view text = spy_line_is(line.text, with_host, &host, &rest) ? rest : line.text;
+  std::string_view text = spy_line_is(line.text, with_host, &host, &rest) ? rest : line.text;
+  text = text.substr(0, text.find_last_not_of(" \t") + 1);
   const std::optional<int> tag = line.rank();
   const std::string writer = fmt::format("{} {} {}", file, host, tag.value_or(-1));
   if (int pid = 0; spy_line_is(text, process, &pid) && processes_.size() < most_dumped_processes) {

@@ -64,7 +64,8 @@ class FabricBuilder {
 /// A block is a set of hosts that are close, and so stands for a leaf.
 Fabric read_topology_conf(std::string_view text) {
   std::string joined(text);
-  RE2::GlobalReplace(&joined, R"(\\[ \t]*\r?\n)", "");
+  RE2::GlobalReplace(&joined, R"(\\[ \t]*(?:\r\n|\r|\n))", "");
+  std::erase(joined, '"');
   TextSource source("", joined);
   LineSource lines(source);
   FabricBuilder builder;
@@ -74,7 +75,8 @@ Fabric read_topology_conf(std::string_view text) {
       const std::size_t equals = word.find('=');
       if (equals != std::string::npos) fields[lower_case(word.substr(0, equals))] = word.substr(equals + 1);
     }
-    if (!fields.contains("switchname") && !fields.contains("blockname")) continue;
+    const bool has_only_nodes = fields.size() == 1 && fields.contains("nodes");
+    if (!fields.contains("switchname") && !fields.contains("blockname") && !has_only_nodes) continue;
     const std::string children = value_of(fields, "switches");
     try {
       // scontrol lists the hosts below every switch, and not only those on its own ports.
@@ -189,7 +191,7 @@ Fabric read_kubernetes_nodes(std::string_view text) {
 Fabric read_fabric(TextSource& text) {
   if (starts_as_ibnetdiscover(text.peek())) return read_ibnetdiscover(text);
   const std::string whole = text.read_all(largest_fabric_file);
-  static const RE2 yaml_entry(R"((?m)^\s*(?:-\s+)?(?:\{\s*)?"?topology"?\s*:)", RE2::Latin1);
+  static const RE2 yaml_entry(R"((?:^|[\r\n])\s*(?:-\s+)?(?:\{\s*)?"?topology"?\s*:)", RE2::Latin1);
   Fabric fabric;
   try {
     const bool is_kubernetes = starts_as_json(whole) && trim(whole).starts_with('{');

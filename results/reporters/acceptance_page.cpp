@@ -50,10 +50,10 @@ Section failures_section(const Report& report) {
                   .table = {.header = {"host", "switch", "why", "to reproduce"}, .text_columns = 4}};
   for (const HostVerdict& own : report.verdicts) {
     if (own.verdict == HostResult::fail)
-      section.table.rows.push_back({{own.host, Tone::bad},
+      section.table.rows.push_back({{own.host, Tone::bad, true},
                                     {own.leaf},
                                     {fmt::format("{}", fmt::join(own.reasons, ". "))},
-                                    {own.reproduce}});
+                                    {own.reproduce, Tone::plain, true}});
   }
   return section;
 }
@@ -190,10 +190,10 @@ std::vector<Cell> inventory_row(const analysis::ReportIndex& report_index, const
     if (interface.kind != InterfaceKind::loopback && !interface.addresses.empty())
       ports.push_back(fmt::format("{} {}", interface.name, interface.addresses.front().address));
   }
-  return {{host.name, verdict.verdict == HostResult::fail ? Tone::bad : Tone::plain},
+  return {{host.name, verdict.verdict == HostResult::fail ? Tone::bad : Tone::plain, true},
           {verdict.leaf},
-          {fmt::format("{}", fmt::join(ports, "\n"))},
-          {fmt::format("{}", fmt::join(gpus, "\n"))}};
+          {fmt::format("{}", fmt::join(ports, "; "))},
+          {fmt::format("{}", fmt::join(gpus, "; "))}};
 }
 
 /// Of a large fleet, only the failed hosts are printed.

@@ -84,9 +84,15 @@ std::string render_verdicts(const Report& report) {
     text += labelled_list(
         "fabric", {fmt::format("most leaves are oversubscribed {:.1f}:1, which is taken for the design",
                                *report.oversubscription)});
-  if (value_of(report.options, "tolerance") == "auto" && report.tolerance_percent)
-    text += labelled_list("tolerance",
-                          {fmt::format("{:g}%, for the noise that was measured", *report.tolerance_percent)});
+  const bool is_automatic = value_of(report.options, "tolerance") == "auto";
+  const bool is_default =
+      std::abs(report.tolerance_percent.value_or(0) / 100 - verdict::Criteria().tolerance) < 1e-9;
+  if (report.tolerance_percent && (is_automatic || !is_default))
+    text += labelled_list(
+        "tolerance", {fmt::format("{:g}%{}", *report.tolerance_percent,
+                                  !is_automatic ? ""
+                                  : is_default ? ", since there is too much noise, or too few pairs, for less"
+                                               : ", for the noise that was measured")});
   return text + labelled_list("unchecked", report.unchecked);
 }
 

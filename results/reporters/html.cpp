@@ -11,12 +11,24 @@
 namespace ncclbench::reporters {
 namespace {
 
+std::string html_literal(const std::string& text) {
+  constexpr std::size_t longest_unbroken = 32;
+  std::string html;
+  for (const std::string& word : split(text, " ")) {
+    const bool is_kept_whole = contains(word, "-") && word.size() <= longest_unbroken;
+    html +=
+        (html.empty() ? "" : " ") +
+        (is_kept_whole ? R"(<span class="word">)" + escape_markup(word) + "</span>" : escape_markup(word));
+  }
+  return html;
+}
+
 std::string html_cell(std::string_view tag, const Cell& cell, bool is_figure) {
   std::string classes = is_figure ? "figure" : "";
   if (cell.tone != Tone::plain) classes += fmt::format(" {}", name(cell.tone));
   return fmt::format("<{0}{1}>{2}</{0}>", tag,
                      classes.empty() ? "" : fmt::format(R"( class="{}")", trim(classes)),
-                     escape_markup(cell.text));
+                     cell.is_literal ? html_literal(cell.text) : escape_markup(cell.text));
 }
 
 std::string html_table(const Table& table) {

@@ -28,9 +28,9 @@ summary { cursor: pointer; margin: .6rem 0; color: var(--soft) }
 .scroll { overflow-x: auto; margin: .5rem 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem 1.1rem .25rem 0; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top;
-  overflow-wrap: break-word; max-width: 28rem; white-space: pre-line }
+  overflow-wrap: break-word; max-width: 28rem }
 th { font-weight: 500; font-size: .85rem; vertical-align: bottom }
-.figure { text-align: right } td.figure { white-space: nowrap }
+.figure { text-align: right } td.figure, .word { white-space: nowrap }
 td.good, td.warning, td.bad, article b { color: var(--tone); font-weight: 600 }
 article { background: var(--card); border-left: 3px solid var(--tone); border-radius: 4px; padding: .5rem .8rem; margin: .6rem 0 }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .1rem .8rem; margin: .3rem 0; font-size: .92rem }
@@ -48,6 +48,7 @@ polygon { fill: currentColor; opacity: .18 } circle { fill: currentColor } circl
 .heat { display: block } .heat text { font-size: 11px } .heat rect, .legend rect { fill: var(--tone) }
 .heat g text { fill: var(--ink); text-anchor: middle } .heat .bad text { fill: var(--paper) }
 footer { margin-top: 2rem; font-size: .85rem }
+@media (min-width: 50rem) { .heat { max-width: 100%; height: auto } }
 @media (max-width: 30rem) { dl { display: block } dd { margin-bottom: .3rem } th, td { padding-right: .7rem } }
 @media print {
   :root { color-scheme: light } body { font-size: 10pt; max-width: none; padding: 0 }

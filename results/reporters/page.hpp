@@ -20,6 +20,7 @@ constexpr std::array<std::string_view, 4> names_of(Tone /*tag*/) {
 struct Cell {
   std::string text;
   Tone tone = Tone::plain;
+  bool is_literal = false;  // a name or a command, which HTML does not break at hyphens
 };
 
 struct Table {

@@ -124,7 +124,7 @@ std::string svg_line(const ChartLine& line, const ChartAxis& x, const ChartAxis&
   for (auto point = line.points.rbegin(); point != line.points.rend(); ++point)
     spread += place(point->x, point->low);
   const bool has_spread =
-      std::ranges::any_of(line.points, [](const ChartPoint& point) { return point.high > 0; });
+      std::ranges::any_of(line.points, [](const ChartPoint& point) { return point.high > point.low; });
   return fmt::format(R"(<g class="c{}">{}<polyline points="{}"/>{}</g>)", line.color % chart_colors,
                      has_spread ? fmt::format(R"(<polygon points="{}"/>)", spread) : "", middle, dots);
 }

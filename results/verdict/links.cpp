@@ -33,6 +33,12 @@ std::vector<Link> links_of(const Report& report, const Thresholds& thresholds,
     if (test.hosts.size() != 2 || (rail && test.rail != rail)) continue;
     const auto [a, b] = std::minmax(test.hosts[0], test.hosts[1]);
     Link seen{a, b, &test, thresholds.failure_reason(test), thresholds.share_of_usual(test)};
+    if (!seen.good() && !seen.failed() && seen.share) {
+      GroupTest usual = test;
+      usual.busbw_GBps = thresholds.usual_for(test);
+      usual.latency_us = 0;
+      seen.is_like_fleet = !thresholds.failure_reason(usual).empty();
+    }
     Link& kept = tests[{a, b, test.cycle, test.collective, test.rail}];
     seen.attempts = ++kept.attempts;
     seen.was_rechecked = kept.was_rechecked |= test.stage == AcceptStage::recheck;

@@ -19,9 +19,11 @@ struct Link {
   bool was_rechecked = false;             // its worst test, or a repeat of it, ran with few other pairs
   std::optional<int> recovered_in_cycle;  // the latest in which it was slow, and then good when repeated
 
+  bool is_like_fleet = false;  // the fleet's bandwidth would miss the limit too, so this is no chance
+
   /// Whether more than one look among many pairs says so. Saved runs cannot be repeated, and stand as they
   /// are.
-  bool is_confirmed() const { return failed() || was_rechecked || !worst->round; }
+  bool is_confirmed() const { return failed() || was_rechecked || is_like_fleet || !worst->round; }
   bool good() const { return problem.empty(); }
   bool failed() const { return !worst->failure.empty(); }
   const std::string& other(const std::string& host) const { return host == a ? b : a; }

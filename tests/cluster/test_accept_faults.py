@@ -126,6 +126,31 @@ def test_healthy_leaves_pass(path):
 
 @pytest.mark.slow
 @BOTH_PATHS
+def test_leaves_that_are_all_oversubscribed_pass_with_a_ratio(path):
+    job = accept(path, *FABRIC, networks=[RAILS[0], "data:rate=100mbit,leaves=3,uplink=100mbit"], hosts=6)
+    assert (job.code, judged(job, "pass")) == (0, HOSTS[:6]), job
+    assert job.report["oversubscription"] == pytest.approx(2, rel=0.15)
+
+
+@pytest.mark.slow
+def test_a_host_that_the_fabric_file_leaves_out_makes_no_other_fail(tmp_path):
+    (tmp_path / "fabric").write_text(
+        "SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[3-4]\nSwitchName=c Nodes=n5\n"
+    )
+    networks = [RAILS[0], "data:rate=100mbit,leaves=3,uplink=200mbit"]
+    job = accept(
+        "mpi",
+        "--fabric",
+        tmp_path / "fabric",
+        networks=networks,
+        hosts=6,
+        faults=["slow-uplink:leaf=3,rate=100mbit"],
+    )
+    assert judged(job, "fail") == [] and any("n6" in line for line in job.report["unchecked"]), job
+
+
+@pytest.mark.slow
+@BOTH_PATHS
 def test_without_the_fabric_a_weak_uplink_fails_no_host(path):
     job = accept(path, networks=LEAVES, hosts=9, faults=[WEAK_UPLINK])
     assert judged(job, "fail") == [], job

@@ -14,7 +14,11 @@ MORE_EXACT = ["run.application-error", "host.out-of-memory"]
 
 def test_whole_logs_of_public_jobs():
     rows = csv.DictReader((PUBLIC / "jobs/manifest.tsv").read_text().splitlines(), delimiter="\t")
-    logs = [row for row in rows if not row["file"].startswith(("flight-recorder/", "trace/", "other/nvidia_example"))]
+    logs = [
+        row
+        for row in rows
+        if not row["file"].startswith(("flight-recorder/", "trace/", "other/nvidia_example"))
+    ]
     assert len(logs) > 40
     for row in logs:
         causes = re.findall(r"^\[([a-z.-]+)\]", row["truth"]) or ["healthy"]

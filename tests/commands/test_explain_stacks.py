@@ -32,7 +32,7 @@ def save_stacks(directory, stacks, name="rank{}.txt", write=py_spy_text):
         ("rank{}.txt", py_spy_text),
         (
             "stack_{}.txt",
-            lambda *process: "\ufeff$ py-spy dump\r\n" + py_spy_text(*process).replace("\n", "\r\n"),
+            lambda *process: "\ufeff$ py-spy dump\r\n" + py_spy_text(*process).replace("\n", "  \r\n"),
         ),
         ("n1-rank-{}.json", lambda *process: json.dumps(py_spy_json(*process), indent=2)),
     ],

@@ -26,6 +26,7 @@ def test_every_form_gives_the_same_leaves(tmp_path, name, saved):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("SwitchName=a\n Nodes=n1\n", "line 2: a switch has no name"),
         ("n1 slots=8\n", "puts no host on a switch"),
         ("SwitchName=a Nodes=n1\nSwitchName=b Nodes=n[2-\n", "line 2"),
         ("- topology: a\n  tree: [\n", "line 3"),
@@ -57,6 +58,18 @@ def test_a_dump_shows_missing_uplinks_slow_links_and_swapped_cables(tmp_path):
     assert explained(tmp_path, swapped) == [("net.miscabled", ["n5"], ["rail0", "rail1"])]
 
 
+@pytest.mark.parametrize(("count", "is_guess"), [(4, False), (8, True)])
+def test_many_slow_links_on_one_leaf(tmp_path, count, is_guess):
+    (tmp_path / "dump").write_text(ibnetdiscover(RAILS, slow=RAILS["rail0"][:count]))
+    (finding,) = alarms(explain_path(tmp_path / "dump"))
+    assert (len(finding["hosts"]), finding["switches"], finding["guess"]) == (count, ["rail0"], is_guess)
+
+
+def test_a_login_node_need_not_be_cabled_like_the_rest(tmp_path):
+    with_login = RAILS | {"rail2": [*RAILS["rail2"], "login mlx5_0"]}
+    assert explained(tmp_path, with_login, slow=["login mlx5_0"]) == []
+
+
 def test_leaves_with_every_rail_of_their_hosts_are_not_miscabled(tmp_path):
     racks = {
         leaf: [f"{host} mlx5_{rail}" for host in own for rail in range(4)] for leaf, own in LEAVES.items()
@@ -68,7 +81,7 @@ def test_leaves_with_every_rail_of_their_hosts_are_not_miscabled(tmp_path):
 def test_a_real_fabric():
     found = {each["id"]: each for each in alarms(explain_path(PUBLIC / "jobs/other/nvidia_example.out.gz"))}
     assert len(found["net.slow-uplink"]["switches"]) == 12
-    assert "fewer than the 18 uplinks" in found["net.slow-uplink"]["summary"]
+    assert "fewer than 18 uplinks" in found["net.slow-uplink"]["summary"]
     assert set(found) == {"net.slow-uplink", "net.miscabled"}
 
 

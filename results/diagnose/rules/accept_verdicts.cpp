@@ -47,9 +47,9 @@ Findings check_unclear_hosts(const analysis::ReportIndex& report_index) {
     if (finding.hosts.empty()) finding.summary = "a run failed, and its hosts are not known";
   }
   if (finding.evidence.empty()) return {};
-  finding.fix = report_index.report.ending
-                    ? "run the test again, to its end"
-                    : "test these hosts again, together with at least two that have passed";
+  finding.fix = report_index.report.ending ? "run the test again, to its end"
+                                           : "mend what the other findings name, and test these hosts again "
+                                             "with at least two that have passed";
   return {finding};
 }
 

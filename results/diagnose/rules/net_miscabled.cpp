@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "results/analysis/leaves.hpp"
 #include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
@@ -30,11 +31,12 @@ Findings check_miscabled(const analysis::ReportIndex& report_index) {
   if (!fabric) return {};
   std::vector<std::string> rails;
   for (const Switch& leaf : fabric->switches) rails.push_back(rail_of_leaf(leaf));
+  const std::set<std::string> left_out = analysis::service_hosts(*fabric);
   Finding finding;
   for (std::size_t place = 0; place < rails.size(); ++place) {
     const Switch& leaf = fabric->switches[place];
     for (const SwitchPort& port : leaf.hosts) {
-      if (port.adapter.empty() || port.adapter == rails[place] ||
+      if (port.adapter.empty() || left_out.contains(port.peer) || port.adapter == rails[place] ||
           family_of(port.adapter) != family_of(rails[place]) || !has(rails, port.adapter))
         continue;
       finding.hosts.push_back(port.peer);

@@ -42,9 +42,9 @@ Findings check_cables(const Fabric& fabric) {
     by_count[each.switches.size()].push_back(each.name);
   }
   if (finding.switches.empty()) return {};
-  finding.summary =
-      fmt::format("{} of {} leaves {} fewer than the {} uplinks that most have", finding.switches.size(),
-                  host_counts.size(), finding.switches.size() == 1 ? "has" : "have", planned);
+  finding.summary = fmt::format("{} of {} leaves {} fewer than {} uplinks, which is the most common number",
+                                finding.switches.size(), host_counts.size(),
+                                finding.switches.size() == 1 ? "has" : "have", planned);
   for (const auto& [count, names] : by_count)
     add_evidence(finding, Grade::declared,
                  fmt::format("{}: {}", count_of(count, "uplink"), fmt::join(sorted_unique(names), ", ")));

@@ -3,7 +3,9 @@
 
 #include <set>
 
+#include "results/analysis/leaves.hpp"
 #include "results/analysis/rails.hpp"
+#include "results/common/ranges.hpp"
 #include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/rule.hpp"
@@ -39,34 +41,64 @@ double rate_of_cable(const std::string& rate) {
   return lane == lane_Gbps.end() ? 0 : lane->second * parse_number<int>(rate.substr(0, mark)).value_or(0);
 }
 
-/// Compares each cable with the others of its kind on the same switch, since a fabric may mix generations.
+using PortsOfKind = std::vector<SwitchPort> Switch::*;
+
+/// The rate of over two thirds of these switches' ports, if there is such a rate.
+std::string usual_cable_rate(std::span<const Switch> switches, PortsOfKind kind) {
+  std::map<std::string, std::size_t> counts;
+  std::size_t total = 0;
+  for (const Switch& each : switches) {
+    for (const SwitchPort& port : each.*kind) ++counts[port.rate];
+    total += (each.*kind).size();
+  }
+  const auto usual =
+      std::ranges::find_if(counts, [&](const auto& entry) { return 3 * entry.second > 2 * total; });
+  return usual == counts.end() ? "" : usual->first;
+}
+
+/// Adds one switch's slow cables of one kind. Returns whether they differ from its own usual rate too.
+bool add_slow_cables(Finding& finding, const Switch& each, PortsOfKind kind, const std::string& fabrics_rate,
+                     const std::set<std::string>& left_out) {
+  const std::string own_rate = usual_cable_rate({&each, 1}, kind);
+  const std::string& usual = rate_of_cable(own_rate) > rate_of_cable(fabrics_rate) ? own_rate : fabrics_rate;
+  std::map<std::pair<std::string, std::string>, std::vector<int>> ports;  // by peer and rate
+  for (const SwitchPort& port : each.*kind) {
+    if (rate_of_cable(port.rate) == 0 || rate_of_cable(port.rate) >= rate_of_cable(usual) ||
+        left_out.contains(port.peer))
+      continue;
+    finding.switches.push_back(each.name);
+    if (!port.peer.empty()) (kind == &Switch::hosts ? finding.hosts : finding.switches).push_back(port.peer);
+    if (!port.adapter.empty()) finding.interfaces.push_back(port.adapter);
+    const std::string peer =
+        port.peer.empty() ? "the adapter " + port.guid : std::string(trim(port.peer + " " + port.adapter));
+    ports[{peer, port.rate}].push_back(port.number.value_or(0));
+  }
+  for (const auto& [cable, numbers] : ports)
+    add_evidence(
+        finding, Grade::declared,
+        fmt::format("{} {} of {} {} to {} at {}, where {} is usual", numbers.size() == 1 ? "port" : "ports",
+                    format_numbers(sorted_unique(numbers)), each.name, numbers.size() == 1 ? "leads" : "lead",
+                    cable.first, cable.second, usual));
+  return std::ranges::any_of(ports, [&](const auto& entry) { return entry.first.second != own_rate; });
+}
+
+/// A fabric may mix generations, so a switch on which nearly all cables are slower is only a guess.
 Findings check_cable_rates(const analysis::ReportIndex& report_index) {
   const std::optional<Fabric>& fabric = report_index.report.fabric;
   if (!fabric) return {};
   Finding finding{.fix =
                       "clean, reseat or replace those cables; mlxlink -d lid-LID -p PORT -c -m shows a "
-                      "port's errors and signal"};
-  std::set<std::set<std::string>> between_switches;
-  for (const Switch& each : fabric->switches) {
-    for (const std::vector<SwitchPort>* ports : {&each.hosts, &each.switches}) {
-      std::map<std::string, std::size_t> counts;
-      for (const SwitchPort& port : *ports) ++counts[port.rate];
-      const auto usual = std::ranges::find_if(
-          counts, [&](const auto& entry) { return 3 * entry.second > 2 * ports->size(); });
-      for (const SwitchPort& port : *ports) {
-        if (usual == counts.end() || rate_of_cable(port.rate) == 0 ||
-            rate_of_cable(port.rate) >= rate_of_cable(usual->first))
-          continue;
-        const std::string peer = port.peer.empty() ? "the adapter " + port.guid
-                                                   : std::string(trim(port.peer + " " + port.adapter));
-        if (ports == &each.switches) finding.switches.insert(finding.switches.end(), {each.name, port.peer});
-        if (ports == &each.switches && !between_switches.insert({each.name, port.peer}).second) continue;
-        if (ports == &each.hosts) finding.switches.push_back(each.name);
-        if (ports == &each.hosts && !port.peer.empty()) finding.hosts.push_back(port.peer);
-        if (!port.adapter.empty()) finding.interfaces.push_back(port.adapter);
-        add_evidence(finding, Grade::declared,
-                     fmt::format("port {} of {} leads to {} at {}, where {} is usual",
-                                 port.number.value_or(0), each.name, peer, port.rate, usual->first));
+                      "port's errors and signal",
+                  .guess = true};
+  for (const PortsOfKind kind : {&Switch::hosts, &Switch::switches}) {
+    const std::string usual = usual_cable_rate(fabric->switches, kind);
+    std::set<std::string> left_out = analysis::service_hosts(*fabric);
+    // A cable between switches is told from its leaf's end.
+    for (const bool is_leaf : {true, false}) {
+      for (const Switch& each : fabric->switches) {
+        if (each.hosts.empty() == is_leaf) continue;
+        if (add_slow_cables(finding, each, kind, usual, left_out)) finding.guess = false;
+        if (has(finding.switches, each.name)) left_out.insert(each.name);
       }
     }
   }

@@ -97,6 +97,12 @@ TEST(Verdicts, NothingIsCondemnedOnOneSample) {
   EXPECT_THAT(hosts_judged(report, HostResult::fail), ElementsAre("n0002"));
 }
 
+TEST(Verdicts, AFloorThatTheWholeFleetMissesNeedsNoRepeat) {
+  Report report = tested(6, [](int, int) { return 1; });
+  report.options["min_busbw"] = "60";
+  EXPECT_EQ(hosts_judged(report, HostResult::fail), fleet_of(6));
+}
+
 TEST(BurnIn, AHostThatIsSlowForAWhileFailsWithItsTimes) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     const double start_s = 10 + seed;
