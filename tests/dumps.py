@@ -59,7 +59,7 @@ class Call:
 
 
 class MadeUpJob:
-    """Each rank launches its calls ahead of its GPU, which runs them in order once its peers are there too."""
+    """Each rank launches its calls ahead of its GPU, which runs them in order once its peers are there."""
 
     def __init__(self, tensor=2, data=2, stages=1, steps=6):
         self.size = tensor * data * stages

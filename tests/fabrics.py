@@ -6,7 +6,7 @@ LEAVES = {"leaf1": ["n1", "n2"], "leaf2": ["n3", "n4"], "leaf3": ["n5", "n6"]}
 
 
 def ibnetdiscover(leaves, uplinks=None, slow=()):
-    """`leaves` has each leaf's adapters, as in "n1 mlx5_0". Each has two uplinks, unless `uplinks` says so."""
+    """`leaves` has each leaf's adapters, as in "n1 mlx5_0". By default, each has two uplinks."""
     guids = {name: f"{0xABC000 + number:016x}" for number, name in enumerate([*leaves, "spine"])}
     links = [leaf for leaf in leaves for _ in range((uplinks or {}).get(leaf, 2))]
 
@@ -28,7 +28,8 @@ def ibnetdiscover(leaves, uplinks=None, slow=()):
 
 
 FORMS = {
-    "topology.conf": "# racks\nSwitchName=leaf1 Nodes=n[1-2]\nswitchname=leaf2 \\\n  nodes=n3,n4 LinkSpeed=400\n"
+    "topology.conf": "# racks\nSwitchName=leaf1 Nodes=n[1-2]\n"
+    "switchname=leaf2 \\\n  nodes=n3,n4 LinkSpeed=400\n"
     'SwitchName=leaf3 Nodes="n[5-6]"  # new\nSwitchName=spine Switches=leaf[1-3]\n',
     "blocks.conf": "".join(f"BlockName={leaf} Nodes={','.join(own)}\n" for leaf, own in LEAVES.items())
     + "BlockSizes=2\n",

@@ -86,6 +86,28 @@ Report judge_files(const std::vector<std::string>& paths, const runtime::JobOpti
   return report;
 }
 
+void add_test_options(CLI::App& app, accept::AcceptPlan& plan, std::vector<std::string>& saved,
+                      std::string& fabric, std::string& duration, std::string& size) {
+  app.option_defaults()->group("Tests");
+  CLI::Option* from =
+      app.add_option("--from", saved, "Judge saved runs or nccl-tests logs, and measure nothing")
+          ->take_all()
+          ->type_name("PATH");
+  app.add_option("--fabric", fabric,
+                 "The switches: Slurm's topology.conf or topology.yaml, or the output of ibnetdiscover or "
+                 "kubectl get nodes -o json")
+      ->type_name("FILE");
+  add_number(app, "--rounds", plan.rounds, 1, 100'000,
+             "Rounds of pairs (default: all up to 32 hosts, and 8 beyond)")
+      ->excludes(from);
+  app.add_option("--duration", duration, "Repeat it all as a burn-in: 90s, 30m, 2h")
+      ->type_name("TIME")
+      ->excludes(from);
+  app.add_option("-e,--size", size, "The message size (default: to suit the network)")
+      ->type_name("SIZE")
+      ->excludes(from);
+}
+
 }  // namespace
 
 ExitCode accept_command(const Invocation& invocation) {
@@ -106,24 +128,7 @@ ExitCode accept_command(const Invocation& invocation) {
   app.add_option("--baseline", baseline,
                  "A saved report, or a directory of logs, whose results must be reached")
       ->type_name("FILE");
-  app.option_defaults()->group("Tests");
-  CLI::Option* from =
-      app.add_option("--from", saved, "Judge saved runs or nccl-tests logs, and measure nothing")
-          ->take_all()
-          ->type_name("PATH");
-  app.add_option("--fabric", fabric,
-                 "The switches: Slurm's topology.conf or topology.yaml, or the output of ibnetdiscover or "
-                 "kubectl get nodes -o json")
-      ->type_name("FILE");
-  add_number(app, "--rounds", plan.rounds, 1, 100'000,
-             "Rounds of pairs (default: all up to 32 hosts, and 8 beyond)")
-      ->excludes(from);
-  app.add_option("--duration", duration, "Repeat it all as a burn-in: 90s, 30m, 2h")
-      ->type_name("TIME")
-      ->excludes(from);
-  app.add_option("-e,--size", size, "The message size (default: to suit the network)")
-      ->type_name("SIZE")
-      ->excludes(from);
+  add_test_options(app, plan, saved, fabric, duration, size);
 
   if (!arguments.parse([&] {
         verdict::criteria_from(criteria);

@@ -57,11 +57,11 @@ std::string render_csv(const std::vector<Report>& reports) {
     const std::string run = csv_fields(++number, report.label, name(report.status), report.tool,
                                        report.backend, report.timing, report.rank_count, hosts_of(report));
     for_each_row(report, [&](const Row& row) {
-      csv += csv_line(run +
-                      csv_fields(row.collective, row.datatype, row.op, row.bytes, row.count, row.in_place,
-                                 row.group, row.root, row.cycle, row.time_us, row.algbw_GBps, row.busbw_GBps,
-                                 row.wrong, row.skipped) +
-                      no_host);
+      csv += csv_line(fmt::format("{}{}{}", run,
+                                  csv_fields(row.collective, row.datatype, row.op, row.bytes, row.count,
+                                             row.in_place, row.group, row.root, row.cycle, row.time_us,
+                                             row.algbw_GBps, row.busbw_GBps, row.wrong, row.skipped),
+                                  no_host));
     });
     const std::string no_row = run + std::string(14, ',');
     if (report.results.empty()) csv += csv_line(no_row + no_host);

@@ -34,7 +34,7 @@ def accept(path, *arguments, networks=RAILS, hosts=8, **options):
 
 
 def finding(job, name):
-    (found,) = [each for each in alarms(job.report) if each["id"] == name]
+    (found,) = (each for each in alarms(job.report) if each["id"] == name)
     return found
 
 

@@ -40,7 +40,9 @@ export SLURM_CONF="$PWD/slurm.conf"
 unset OMPI_MCA_plm_rsh_agent PRTE_MCA_plm_ssh_agent OMPI_MCA_orte_default_hostfile
 cp "$LAB_TOPOLOGY" .
 slurmctld -L "$PWD/slurmctld.log" || exit 99
-for host in $(cut -d" " -f1 "$LAB_HOSTFILE"); do {sys.executable} {LAB} on $host slurmd -L "$PWD/slurmd-$host.log" || exit 99; done
+for host in $(cut -d" " -f1 "$LAB_HOSTFILE"); do
+  {sys.executable} {LAB} on $host slurmd -L "$PWD/slurmd-$host.log" || exit 99
+done
 until [ "$(sinfo --noheader --format %t)" = idle ]; do sleep 0.2; done
 exec "$@"
 """
@@ -184,7 +186,8 @@ def test_the_sbatch_script_for_a_run(tmp_path):
 
 
 def test_inspect_reaches_a_job_by_its_id(tmp_path):
-    look = f"kill -STOP $RANK2; {NCCLBENCH} inspect --job 1 --duration 2 --json inspected.json; scancel -s KILL 1"
+    look = f"kill -STOP $RANK2; {NCCLBENCH} inspect --job 1 --duration 2 --json inspected.json"
+    look += "; scancel -s KILL 1"
     watched = (sys.executable, running.__file__, look, 1)
     job = under_slurm(
         tmp_path,

@@ -1,4 +1,4 @@
-"""Ten minutes of libFuzzer on the readers of text, and ten on those of dumps, under AddressSanitizer and UBSan."""
+"""Ten minutes of libFuzzer each on the readers of text and of dumps, under AddressSanitizer and UBSan."""
 
 import gzip
 import json

@@ -23,8 +23,9 @@ def in_lab(directory, script, **options):
     shutil.copy(BUILD / "libcount-control-bytes.so", directory / "library")
     (directory / "library").rename(directory / f"libnccl.so.{options.pop('release', '2.30.7')}")
     rank = (
-        "rank() { number=$1; shift; rm -f pid; RANK=$number WORLD_SIZE=${SIZE:-3} MASTER_ADDR=n1 MASTER_PORT=${PORT:-29500} "
-        f'{LAB} on ${{HOST:-n1}} {sys.executable} {ROOT}/tests/inspection/idle_rank.py "$PWD"/libnccl.so.* "$@" >pid & '
+        "rank() { number=$1; shift; rm -f pid; RANK=$number WORLD_SIZE=${SIZE:-3} "
+        f"MASTER_ADDR=n1 MASTER_PORT=${{PORT:-29500}} {LAB} on ${{HOST:-n1}} "
+        f'{sys.executable} {ROOT}/tests/inspection/idle_rank.py "$PWD"/libnccl.so.* "$@" >pid & '
         "until [ -s pid ]; do sleep 0.02; done; PID=$(cat pid); }\n"
     )
     outcome = lab("bash", "-c", rank + script, cwd=directory, **options)
@@ -35,7 +36,8 @@ def in_lab(directory, script, **options):
 def inspected_mpi_job(directory, action="true", flags="-H n1,n2,n3", **options):
     """The job is this program's own sweep without its watchdog."""
     sweep = ("mpiexec", "--mca", "btl_tcp_if_include", "data", NCCLBENCH, *running.ENDLESS, "-T", 0)
-    steps = f"{action}; sleep 1; {INSPECT} {flags} >out 2>&1; echo $? >code; kill -KILL $RANK0 $RANK1 $RANK2; true"
+    steps = f"{action}; sleep 1; {INSPECT} {flags} >out 2>&1; echo $? >code; "
+    steps += "kill -KILL $RANK0 $RANK1 $RANK2; true"
     command = (sys.executable, running.__file__, steps, 0, *sweep, "--json", "sweep.json")
     lab(*command, hosts=3, networks=["mgmt", "data:rate=100mbit"], cwd=directory, **options)
     texts = (directory / "code").read_text(), (directory / "out").read_text()
@@ -79,7 +81,8 @@ def test_workers_are_left_out_and_only_listed_settings_are_read(tmp_path):
 
 
 def test_of_several_jobs_one_must_be_chosen(tmp_path):
-    script = f"rank 0; PORT=29600 rank 0; kill -STOP $PID; {INSPECT}; echo code $?; {INSPECT} --only n1:29500; echo code $?; {INSPECT} --pid $PID"
+    script = f"rank 0; PORT=29600 rank 0; kill -STOP $PID; {INSPECT}; echo code $?; "
+    script += f"{INSPECT} --only n1:29500; echo code $?; {INSPECT} --pid $PID"
     job = in_lab(tmp_path, script)
     assert "several jobs" in job.err and "--only n1:29600" in job.err, job
     assert (job.out.count("code 2"), job.out.count("code 0"), job.code, job.report["job_id"]) == (

@@ -17,6 +17,7 @@ Finding finding_for_verdicts(const analysis::ReportIndex& report_index, HostResu
     if (!own.reasons.empty()) by_reason[own.reasons.front()].push_back(own.host);
   }
   std::vector<std::pair<std::vector<std::string>, std::string>> lines;
+  lines.reserve(by_reason.size());
   for (const auto& [reason, hosts] : by_reason) lines.emplace_back(hosts, reason);
   for (const auto& [hosts, reason] : sorted_unique(std::move(lines)))
     add_evidence(finding, Grade::observed, format_hosts(hosts) + ": " + reason);
