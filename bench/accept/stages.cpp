@@ -180,9 +180,10 @@ void Stages::test_unknown_uplink(const std::vector<std::string>& hosts) {
 }
 
 void Stages::load_uplinks(const std::string& step, const PairRound& pairs, std::size_t rail_offset) {
-  if (!pairs.empty())
-    keep(AcceptStage::uplink, step,
-         tester_.test_pairs(pairs, {.all_rails_at_once = true, .rail_offset = rail_offset}));
+  if (pairs.empty()) return;
+  std::vector<GroupTest> tests =
+      tester_.test_pairs(pairs, {.all_rails_at_once = true, .rail_offset = rail_offset});
+  if (!tests.empty()) keep(AcceptStage::uplink, step, std::move(tests));
 }
 
 void Stages::keep(AcceptStage stage, const std::string& step, std::vector<GroupTest> tests) {

@@ -4,6 +4,7 @@ import shutil
 import tarfile
 
 import pytest
+from fabrics import ibnetdiscover
 from hardware import COUNTERS, FAKE_DRIVERS, add_adapter, on_made_up_hosts, put
 from jobs import ON_STAND_IN, lab_job, needs_system_mpi
 from support import PUBLIC, needs_public_files
@@ -146,6 +147,16 @@ def test_accept_pins_each_rail_and_compares_the_hardware(tmp_path):
     assert "mlx5_1 (0000:5f:00.0) has firmware 28.10" in reasons["n2"]
     assert "34 active NVLinks" in reasons["n3"] and "ECC errors rose by 1" in reasons["n3"]
     assert all(f"NCCL_IB_HCA set to =mlx5_{rail}:1" in job.err for rail in range(2))
+
+
+def test_accept_sends_across_rails_whose_leaves_share_a_spine(tmp_path):
+    two_hosts(tmp_path, adapters=2)
+    rails = {f"rail{rail}": [f"n1 mlx5_{rail}", f"n2 mlx5_{rail}"] for rail in range(2)}
+    (tmp_path / "fabric").write_text(ibnetdiscover(rails))
+    flags = ("accept", *ON_STAND_IN, "-e", "64K", "--tolerance", 99, "--fabric", "fabric")
+    job = on_made_up_hosts(tmp_path, *flags, env=FAKE_DRIVERS | OVER_ETH0 | {"STAND_IN_NETWORK": "Plugin"})
+    assert [own["verdict"] for own in job.report["verdicts"]] == ["pass", "pass"], job
+    assert [test["switches"] for test in job.report["uplinks"]] == [["rail0", "rail1"]], job
 
 
 def test_accept_sees_throttling_that_is_over_when_the_test_ends(tmp_path):
