@@ -10,7 +10,8 @@
 namespace ncclbench::inspect {
 namespace {
 
-/// NCCL's RAS sends about 100 bytes a second on its sockets, also in a job that hangs.
+/// NCCL's RAS sends about 100 bytes a second on its sockets, also in a job that hangs, and a program on MPI
+/// may have heartbeats of its own.
 constexpr double most_keep_alive_bytes_per_s = 512;
 
 /// NCCL and Gloo listen on ports that the kernel chooses, and Open MPI from 1024 up.
@@ -39,7 +40,8 @@ RankTraffic traffic_between(const TcpSockets& before, const TcpSockets& after, d
   const std::optional<int> store_port = process.number_in("MASTER_PORT");
   // Only Gloo has no other way to its peers. For the rest, a quiet socket may never have carried their data.
   const bool is_on_gloo = process.has_torch && !process.has_gpu();
-  const double least_bytes = process.nccl_library.empty() ? 0 : most_keep_alive_bytes_per_s * seconds;
+  const double least_bytes =
+      is_on_gloo && process.nccl_library.empty() ? 0 : most_keep_alive_bytes_per_s * seconds;
   RankTraffic traffic;
   for (const std::uint64_t inode : process.sockets) {
     const auto found = after.find(inode);
