@@ -173,9 +173,11 @@ ExitCode accept_command(const Invocation& invocation) {
     options.require_writable_files();
     options.run.options = criteria;
     const Report report = judge_files(saved, options, plan);
-    show(report);
-    if (!options.json_path.empty()) write_file(options.json_path, reporters::render_json(report));
-    for (const monitor::ResultFile& file : options.other_files) file.write(report);
+    const auto write = [&] {
+      if (!options.json_path.empty()) write_file(options.json_path, reporters::render_json(report));
+      for (const monitor::ResultFile& file : options.other_files) file.write(report);
+    };
+    write_and_show(write, [&] { show(report); });
     return exit_code_of(report, options.strict);
   }
 

@@ -95,16 +95,9 @@ CompareResult compare_with_history(CompareArguments& arguments) {
   comparison = compare::gate_night(history, tonight, arguments.options);
   comparison.history = label.empty() ? "default" : label;
   const std::filesystem::path page = history.dir() / "trend.html";
-  std::optional<WriteError> failed_write = history.failed_write();
-  try {
-    if (!failed_write) {
-      write_file(page, reporters::choose_format("html").of_comparison(comparison, reporters::Color::off));
-      comparison.notes.push_back("the trend is drawn in " + page.string());
-    }
-  } catch (const WriteError& error) {
-    failed_write = error;
-  }
-  return {std::move(comparison), missing.empty(), failed_write};
+  if (history.store(page, reporters::choose_format("html").of_comparison(comparison, reporters::Color::off)))
+    comparison.notes.push_back("the trend is drawn in " + page.string());
+  return {std::move(comparison), missing.empty(), history.failed_write()};
 }
 
 compare::Comparison compare_inputs(const CompareArguments& arguments) {

@@ -39,6 +39,14 @@ Argv flags_to_pass_on(const runtime::JobOptions& options) {
   return flags;
 }
 
+void write_and_print(const Report& report, const std::string& text, const runtime::JobOptions& options) {
+  write_and_show(
+      [&] {
+        if (!options.json_path.empty()) write_file(options.json_path, reporters::render_json(report));
+      },
+      [&] { print(options.text(), text); });
+}
+
 ExitCode check_before_launch(doctor::PreflightOptions preflight_options, const HostArguments& hosts,
                              const runtime::JobOptions& options) {
   options.require_writable_files();
@@ -54,11 +62,10 @@ ExitCode check_before_launch(doctor::PreflightOptions preflight_options, const H
   Report report = doctor::preflight(preflight_options);
   report.command = options.run.command;
   report.label = options.run.label;
-  const bool started = !report.backend.empty();
-  print(options.text(), (started ? reporters::render_set_up(report) : "") +
-                            reporters::render_closing(report, reporters::color_for(options.text())));
-  if (!report.launch_line.empty()) print(options.text(), "\nLaunch with:\n" + report.launch_line + "\n");
-  if (!options.json_path.empty()) write_file(options.json_path, reporters::render_json(report));
+  std::string text = report.backend.empty() ? "" : reporters::render_set_up(report);
+  text += reporters::render_closing(report, reporters::color_for(options.text()));
+  if (!report.launch_line.empty()) text += "\nLaunch with:\n" + report.launch_line + "\n";
+  write_and_print(report, text, options);
   return fails(report.findings, options.strict) ? ExitCode::failed : ExitCode::passed;
 }
 
@@ -71,11 +78,12 @@ ExitCode show_saved_machine(const std::string& file, const runtime::JobOptions& 
                       .tool_version = NCCLBENCH_VERSION,
                       .command = options.run.command,
                       .hosts = {host}};
-  if (!options.json_path.empty()) write_file(options.json_path, reporters::render_json(report));
-  print(options.text(),
-        fmt::format("{}: {}, {}\n{}", printable(host.name),
-                    count_of(static_cast<std::size_t>(host.cpu_count.value_or(0)), "CPU"),
-                    count_of(host.numa_nodes.size(), "NUMA node"), reporters::render_gpu_to_nic(host)));
+  write_and_print(
+      report,
+      fmt::format("{}: {}, {}\n{}", printable(host.name),
+                  count_of(static_cast<std::size_t>(host.cpu_count.value_or(0)), "CPU"),
+                  count_of(host.numa_nodes.size(), "NUMA node"), reporters::render_gpu_to_nic(host)),
+      options);
   return ExitCode::passed;
 }
 

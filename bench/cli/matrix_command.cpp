@@ -115,9 +115,10 @@ ExitCode conclude_matrix(const compare::Comparison& comparison, const MatrixArgu
   const std::filesystem::path page = arguments.dir / "comparison.html";
   const std::filesystem::path conf = std::filesystem::absolute(arguments.dir / "nccl.conf");
   const auto write = [&] {
-    write_file(arguments.dir / "comparison.json", render(comparison, "json"));
+    const std::string json = render(comparison, "json");
+    write_file(arguments.dir / "comparison.json", json);
     write_file(page, render(comparison, "html"));
-    if (!arguments.json_file.empty()) write_file(arguments.json_file, render(comparison, "json"));
+    if (!arguments.json_file.empty()) write_file(arguments.json_file, json);
     if (best) write_file(conf, best->nccl_conf);
   };
   write_and_show(write, [&] {

@@ -4,25 +4,34 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <atomic>
+
 #include "results/common/files.hpp"
 #include "results/reporters/formats.hpp"
 
 namespace ncclbench::cli {
 namespace {
 
-/// `beside_file` is the format that is shown where the chosen one goes to a file, if any is.
+/// Where the result goes to a file, its text is shown if that was asked for, or if the file is not written.
 template <class Render>
-void write_rendered(const Output& output, const reporters::Format* beside_file, Render render) {
+void write_rendered(const Output& output, bool shows_text_beside_file, Render render) {
   const reporters::Format& format = reporters::choose_format(output.format, output.file);
+  const bool has_file = output.file != "-";
+  const std::string content = has_file ? render(format, reporters::Color::off) : "";
+  std::atomic<bool> is_in_file = false;
   const auto write = [&] {
+    if (has_file) write_file(output.file, content);
+    is_in_file = has_file;
     if (!output.json_file.empty())
       write_file(output.json_file, render(reporters::choose_format("json"), reporters::Color::off));
-    if (output.file != "-") write_file(output.file, render(format, reporters::Color::off));
   };
-  const reporters::Format* shown = output.file == "-" ? &format : beside_file;
-  if (shown == nullptr) return write();
-  std::FILE* screen = screen_beside(output.json_file);
-  write_and_show(write, [&] { print_result(screen, render(*shown, reporters::color_for(screen))); });
+  write_and_show(write, [&] {
+    const bool is_wanted = !has_file || shows_text_beside_file;
+    if (!is_wanted && (is_in_file || is_standard_output(output.file))) return;
+    std::FILE* screen = is_wanted ? screen_beside(output.json_file) : stderr;
+    print_result(screen,
+                 render(has_file ? reporters::choose_format("text") : format, reporters::color_for(screen)));
+  });
 }
 
 }  // namespace
@@ -48,14 +57,13 @@ void Output::check(const std::vector<std::string>& inputs) const {
 }
 
 void Output::write(const std::vector<Report>& reports) const {
-  write_rendered(*this, nullptr, [&](const reporters::Format& chosen, reporters::Color color) {
+  write_rendered(*this, false, [&](const reporters::Format& chosen, reporters::Color color) {
     return chosen.of_reports(reports, color);
   });
 }
 
 void Output::write(const compare::Comparison& comparison) const {
-  const reporters::Format* text = is_stream(file) ? nullptr : &reporters::choose_format("text");
-  write_rendered(*this, text, [&](const reporters::Format& chosen, reporters::Color color) {
+  write_rendered(*this, !is_stream(file), [&](const reporters::Format& chosen, reporters::Color color) {
     return chosen.of_comparison(comparison, color);
   });
 }

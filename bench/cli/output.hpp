@@ -19,6 +19,7 @@ struct Output {
   /// Throws InputError, before any work is done, for a file that cannot be written or that is an input.
   void check(const std::vector<std::string>& inputs) const;
 
+  /// Where their file is not written, their text goes to standard error.
   void write(const std::vector<Report>& reports) const;
 
   /// Where the comparison goes to a file, its text is shown too.

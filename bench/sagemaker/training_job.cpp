@@ -132,11 +132,13 @@ class TrainingJob {
   }
 
   JobOutcome publish(const Report& report) const {
-    print(stdout, metric_lines(report));
-    try {
+    const auto write = [&] {
       for (const fs::path& file : {layout_.report(), layout_.page()})
         write_file(file,
                    reporters::choose_format("", file.string()).of_reports({report}, reporters::Color::off));
+    };
+    try {
+      write_and_show(write, [&] { print(stdout, metric_lines(report)); });
       return outcome_of(report, request_.strict);
     } catch (const InputError& unwritable) {
       return outcome_of(unwritable);

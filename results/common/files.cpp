@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>
@@ -218,6 +219,7 @@ void require_writable(const fs::path& path) {
 }
 
 void refuse_overwriting(const std::string& target, const std::vector<std::string>& inputs) {
+  if (target.empty() || std::ranges::all_of(inputs, &std::string::empty)) return;
   check_output(target, [&] {
     for (const std::string& input : inputs) {
       std::error_code ignored;

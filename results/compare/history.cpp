@@ -154,13 +154,18 @@ void History::add(const Night& night, const std::vector<Report>& reports) {
   nights_.push_back(night);
   const Json index{
       {"schema", "ncclbench.history"}, {"schema_version", history_schema_version}, {"nights", nights_}};
+  if (!store(file_of(night.number), dump(reports) + "\n") ||
+      !store(dir_ / "history.json", dump(index, 1) + "\n"))
+    notes_.insert(fmt::format("night {} is not in the history: {}", night.number, failed_write_->what()));
+}
+
+bool History::store(const fs::path& file, std::string_view content) {
   try {
-    write_file_durably(file_of(night.number), dump(reports) + "\n");
-    write_file_durably(dir_ / "history.json", dump(index, 1) + "\n");
+    if (!failed_write_) write_file_durably(file, content);
   } catch (const WriteError& error) {
     failed_write_ = error;
-    notes_.insert(fmt::format("night {} is not in the history: {}", night.number, error.what()));
   }
+  return !failed_write_;
 }
 
 }  // namespace ncclbench::compare

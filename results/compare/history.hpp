@@ -34,9 +34,12 @@ class History {
 
   int next_number() const;
 
-  /// The index is written last, so that a night is there whole or not at all. A write that fails is not
-  /// thrown, so that the night's verdict can still be shown.
+  /// The index is written last, so that a night is there whole or not at all.
   void add(const Night& night, const std::vector<Report>& reports);
+
+  /// Writes a file of the directory, unless an earlier write has failed. A failure is kept and not thrown, so
+  /// that the night's verdict can still be shown. Returns whether the file was written.
+  bool store(const std::filesystem::path& file, std::string_view content);
 
   const std::optional<WriteError>& failed_write() const { return failed_write_; }
 

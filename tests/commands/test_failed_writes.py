@@ -13,6 +13,13 @@ def test_explain_names_the_cause_before_it_fails_on_a_full_disk():
     assert "cannot write /dev/full: No space left on device" in outcome.err
 
 
+def test_a_verdict_that_does_not_reach_its_file_goes_to_standard_error(tmp_path):
+    lost = run(NCCLBENCH, "explain", FAILED_JOB, "--format", "html", "-o", "/dev/full")
+    assert (lost.code, lost.out) == (2, "") and "error rdma.fallback-to-tcp" in lost.err, lost
+    assert "cannot write /dev/full: No space left on device" in lost.err
+    assert run(NCCLBENCH, "explain", FAILED_JOB, "-o", tmp_path / "page.html").out == ""
+
+
 def test_a_folder_that_does_not_answer_is_waited_for_aloud(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out.stuck").touch()
