@@ -22,11 +22,40 @@ bool poll_communicator(const NcclLibrary& nccl, const NcclRank& rank) {
   return state == NcclLibrary::in_progress;
 }
 
-void wait_until_ready(const NcclLibrary& nccl, std::span<const NcclRank> ranks) {
-  for (const NcclRank& rank : ranks) {
-    while (poll_communicator(nccl, rank)) std::this_thread::yield();
+/// ncclCommAbort frees the communicator, and it is called on the watchdog's thread. So no call may begin
+/// after that, and the abort waits for one that is under way.
+class AbortGuard {
+ public:
+  /// Lives for as long as a call uses the communicator. Throws where that has been given up.
+  class Use {
+   public:
+    explicit Use(AbortGuard& guard) : guard_(guard) {
+      ++guard_.uses_;
+      if (!guard_.is_given_up_) return;
+      --guard_.uses_;
+      throw std::runtime_error("the communicator was aborted");
+    }
+    Use(const Use&) = delete;
+    ~Use() { --guard_.uses_; }
+
+   private:
+    AbortGuard& guard_;
+  };
+
+  /// True for the one caller that may free the communicator. A call that is blocked inside NCCL is not waited
+  /// for, since only the abort can end it.
+  bool give_up() {
+    using namespace std::chrono_literals;
+    if (is_given_up_.exchange(true)) return false;
+    for (const auto deadline = Clock::now() + 200ms; uses_ > 0 && Clock::now() < deadline;)
+      std::this_thread::sleep_for(1ms);
+    return true;
   }
-}
+
+ private:
+  std::atomic<int> uses_ = 0;
+  std::atomic<bool> is_given_up_ = false;
+};
 
 class NcclCommunicator final : public Communicator {
  public:
@@ -82,6 +111,7 @@ class NcclCommunicator final : public Communicator {
 
   void start(const CollectiveArgs& operation, std::span<const BufferPair> operands,
              std::uint64_t shift) override {
+    const AbortGuard::Use use(guard_);
     if (operation.collective == Collective::hypercube) return hypercube(operation, operands, shift);
     const auto queue = [&](std::size_t i, const NcclRank& rank) {
       queue_collective(nccl_, rank, operation, {operands[i].input + shift, operands[i].output + shift});
@@ -97,6 +127,7 @@ class NcclCommunicator final : public Communicator {
   }
 
   void group_end() override {
+    const AbortGuard::Use use(guard_);
     nccl_.check(nccl_.GroupEnd(), "ncclGroupEnd");
     --open_groups_;
     wait_unless_grouped();
@@ -121,7 +152,7 @@ class NcclCommunicator final : public Communicator {
     bool done = true;
     for (const NcclRank& rank : ranks_) {
       done &= rank.device->idle();
-      if (abandoned_) throw std::runtime_error("the communicator was aborted");
+      const AbortGuard::Use use(guard_);
       poll_communicator(nccl_, rank);
     }
     return done;
@@ -129,18 +160,19 @@ class NcclCommunicator final : public Communicator {
 
   void close() override {
     for (const std::vector<void*>& handles : handles_) {
+      const AbortGuard::Use use(guard_);
       for (std::size_t i = 0; i < ranks_.size(); ++i) deregister(ranks_[i], handles[i]);
     }
     if (nccl_.CommFinalize != nullptr) {
       grouped(
           [&](std::size_t /*i*/, const NcclRank& rank) { NCCLBENCH_NCCL(nccl_, CommFinalize, rank.comm); });
     }
-    if (abandoned_.exchange(true)) return;
+    if (!guard_.give_up()) return;
     for (const NcclRank& rank : ranks_) NCCLBENCH_NCCL(nccl_, CommDestroy, rank.comm);
   }
 
   void abort() override {
-    if (abandoned_.exchange(true)) return;
+    if (!guard_.give_up()) return;
     // All at once, since an abort waits for its GPU, and one GPU may be stuck.
     in_parallel(ranks_.size(), ranks_.size(), [&](std::size_t i) { nccl_.CommAbort(ranks_[i].comm); });
   }
@@ -150,13 +182,21 @@ class NcclCommunicator final : public Communicator {
 
   template <class Queue>
   void grouped(Queue&& queue) {
+    const AbortGuard::Use use(guard_);
     group_start();
     for (std::size_t i = 0; i < ranks_.size(); ++i) queue(i, ranks_[i]);
     group_end();
   }
 
   void wait_unless_grouped() {
-    if (open_groups_ == 0) wait_until_ready(nccl_, ranks_);
+    for (std::size_t ready = 0; open_groups_ == 0 && ready < ranks_.size();) {
+      const AbortGuard::Use use(guard_);
+      if (poll_communicator(nccl_, ranks_[ready])) {
+        std::this_thread::yield();
+      } else {
+        ++ready;
+      }
+    }
   }
 
   /// After a step at each power of two, every rank has heard from every other.
@@ -198,7 +238,7 @@ class NcclCommunicator final : public Communicator {
   const std::string algorithms_;
   const bool has_all_reduce_ = predict::nccl_algo_allows_ring_or_tree(algorithms_);
   int open_groups_ = 0;
-  std::atomic<bool> abandoned_ = false;
+  AbortGuard guard_;
   Registration registration_ = Registration::none;
   std::vector<std::vector<void*>> handles_;
   std::vector<Buffer> barrier_buffers_;
@@ -227,7 +267,9 @@ void connect_nccl_ranks(const NcclLibrary& nccl, const NcclId& id, NcclConfig co
     }
   }
   nccl.check(nccl.GroupEnd(), "ncclCommInitRank");
-  wait_until_ready(nccl, ranks);
+  for (const NcclRank& rank : ranks) {
+    while (poll_communicator(nccl, rank)) std::this_thread::yield();
+  }
 }
 
 std::unique_ptr<Communicator> make_nccl_communicator(const NcclLibrary& nccl, std::vector<NcclRank> ranks,

@@ -14,7 +14,7 @@ int caught_signal_number();
 /// "SIGTERM", or an empty string.
 std::string caught_signal();
 
-/// Aborting a library under a thread that is still inside it may crash. From here on a thread that crashes
+/// Aborting a library under a thread that is blocked inside it may crash. From here on a thread that crashes
 /// only stops, so that the verdict still gets out.
 void suspend_on_crash();
 
