@@ -140,20 +140,22 @@ HostVerdicts::HostVerdicts(const analysis::ReportIndex& report_index, const Find
   Reasons faults = has_inventory ? hardware_faults(report_index, thresholds.criteria) : Reasons();
   Reasons doubts;
   judge_hosts_alone(faults, doubts, report, thresholds);
-  std::set<std::string> explained;  // the hosts whose bad tests do not count against their partners
-  for (const Slowdown& slowdown : slowdowns) {
+  for (const Slowdown& slowdown : slowdowns)
     add_reason(slowdown.with_others ? doubts : faults, slowdown.host, describe_slowdown(report, slowdown));
-    explained.insert(slowdown.host);
-  }
   add_blames(faults, doubts, blames);
+
+  std::set<std::string> failed;
   // Once the verdicts are recorded, they hold what the findings have blamed.
   for (const HostVerdict& recorded : report.verdicts) {
-    if (recorded.verdict == HostResult::fail) explained.insert(recorded.host);
+    if (recorded.verdict == HostResult::fail) failed.insert(recorded.host);
   }
-  for (const auto& [host, reasons] : faults) explained.insert(host);
+  for (const auto& [host, reasons] : faults) failed.insert(host);
+  std::set<std::string> explained = failed;  // the hosts whose bad tests do not count against their partners
+  for (const Slowdown& slowdown : slowdowns) explained.insert(slowdown.host);
   isolation = isolate_faults(links_beside_weak_uplinks(links, uplinks, leaves), explained);
   for (const auto& [host, own] : isolation.hosts) {
     add_reason(is_confirmed(own) ? faults : doubts, host, describe_bad_pairs(report_index, host, own));
+    if (is_confirmed(own)) failed.insert(host);
   }
   add_hosts_behind_weak_uplinks(doubts, uplinks, leaves);
 
@@ -167,11 +169,12 @@ HostVerdicts::HostVerdicts(const analysis::ReportIndex& report_index, const Find
   for (const GroupTest& test : report.groups) {
     const std::string problem = thresholds.failure_reason(test);
     if (problem.empty() && !needs_pair) proven.insert(test.hosts.begin(), test.hosts.end());
-    const auto is_faulty = [&](const std::string& host) {
-      return faults.contains(host) || explained.contains(host);
+    if (problem.empty() || test.hosts.size() < 2) continue;
+    const auto has_failed = [&](const std::string& host) { return failed.contains(host); };
+    const auto is_cause = [&](const Slowdown& slowdown) {
+      return has(test.hosts, slowdown.host) && may_be_during(slowdown, test, report);
     };
-    if (problem.empty() || std::any_of(test.hosts.begin(), test.hosts.end(), is_faulty)) continue;
-    if (test.hosts.size() < 2) continue;
+    if (std::ranges::any_of(test.hosts, has_failed) || std::ranges::any_of(slowdowns, is_cause)) continue;
     for (const std::string& host : test.hosts)
       add_reason(doubts, host, fmt::format("{} together: {}", count_of(test.hosts.size(), "host"), problem));
   }

@@ -6,6 +6,7 @@
 
 #include "results/analysis/timeline.hpp"
 #include "results/common/statistics.hpp"
+#include "results/common/text.hpp"
 
 namespace ncclbench::verdict {
 namespace {
@@ -251,6 +252,14 @@ std::vector<Slowdown> find_slowdowns(const Report& report, const Thresholds& thr
   std::stable_sort(all.begin(), all.end(),
                    [](const Slowdown& a, const Slowdown& b) { return a.start_s < b.start_s; });
   return all;
+}
+
+bool may_be_during(const Slowdown& slowdown, const GroupTest& test, const Report& report) {
+  return std::ranges::none_of(report.pairs, [&](const GroupTest& pair) {
+    return test.time_s && pair.time_s && has(pair.hosts, slowdown.host) &&
+           ((pair.time_s >= slowdown.end_s && pair.time_s < test.time_s) ||
+            (pair.time_s > test.time_s && pair.time_s < slowdown.start_s));
+  });
 }
 
 std::string describe_slowdown(const Report& report, const Slowdown& slowdown) {

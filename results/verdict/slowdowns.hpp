@@ -12,6 +12,9 @@ namespace ncclbench::verdict {
 /// the report has kept from earlier cycles.
 std::vector<Slowdown> find_slowdowns(const Report& report, const Thresholds& thresholds);
 
+/// Whether a test may fall into a slowdown: no pair test of that host lies between the two.
+bool may_be_during(const Slowdown& slowdown, const GroupTest& test, const Report& report);
+
 /// "it was slow in every test from ... to ...: ...".
 std::string describe_slowdown(const Report& report, const Slowdown& slowdown);
 

@@ -134,6 +134,8 @@ def test_a_weak_uplink_is_named_by_its_leaf(path, slow_host):
         ["n4", "n5", "n6"],
     ), job
     assert finding(job, "net.slow-uplink")["switches"] == ["leaf2"]
+    repeat = finding(job, "net.slow-uplink")["fix"].partition("to repeat the test:")[2]
+    assert "n5" in repeat and not (slow_host and slow_host in repeat), job
 
 
 @pytest.mark.slow

@@ -79,7 +79,12 @@ Finding describe_weak_leaves(const analysis::ReportIndex& report_index,
                         ? fmt::format("the uplink of {} carries {:.0f}% of what it should", first.leaf,
                                       100 * first.best->total_GBps / first.due_GBps)
                         : fmt::format("the uplinks of {} carry too little", format_hosts(finding.switches));
-  if (const std::string command = command_to_repeat(report_index, first.hosts); !command.empty())
+  std::vector<std::string> hosts = first.hosts;
+  for (const HostVerdict& own : report_index.report.verdicts) {
+    if (own.verdict == HostResult::fail) std::erase(hosts, own.host);
+  }
+  if (const std::string command = hosts.size() < 2 ? "" : command_to_repeat(report_index, hosts);
+      !command.empty())
     finding.fix += "\nto repeat the test: " + command;
   return finding;
 }

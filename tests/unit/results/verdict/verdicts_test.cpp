@@ -172,6 +172,19 @@ TEST(BurnIn, HostsThatAreSlowAtTheSameTimeDoNotPassAndTheirPartnersDoNotFail) {
   }
 }
 
+TEST(BurnIn, ASlowdownDoesNotExcuseAFailureOfAllHostsAtAnotherTime) {
+  const auto share = [](int a, int b, double time_s) {
+    return (a == 3 || a == 4 || b == 3 || b == 4) && time_s >= 12 && time_s < 22 ? 0.4 : 1;
+  };
+  Report report = SimulatedCluster({.size = 8, .share = share}).run(7);
+  ASSERT_THAT(hosts_judged(report, HostResult::unclear), ElementsAre("n0003", "n0004"));
+  report.groups.back().hosts = fleet_of(8);
+  report.groups.back().failure = "it hung";
+  EXPECT_THAT(hosts_judged(report, HostResult::pass), IsEmpty());
+  report.groups.back().time_s = 15;
+  EXPECT_EQ(hosts_judged(report, HostResult::pass).size(), 6);
+}
+
 TEST(BurnIn, ASlowdownOfTheWholeFleetIsNoHostsOwn) {
   for (const int size : {4, 6, 16}) {
     for (unsigned seed = 0; seed < 20; ++seed) {
