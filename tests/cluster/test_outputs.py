@@ -28,6 +28,8 @@ FAULTS = {
     "cut link": (f"{sys.executable} {LAB} cause black-hole:host=n{{host}}", "error net.unreachable"),
 }
 
+KILLED_BY_MPIEXEC = "if mpiexec reports no such death, it was itself told to end the job"
+
 # The ranks print into a pipe of their own and save on a small disk, whose report is copied out at the end.
 SURROUNDINGS = """
 mkdir "$STUCK_FOLDER"; mount -t tmpfs -o size=2m small "$STUCK_FOLDER"
@@ -88,6 +90,19 @@ def test_a_stuck_folder_does_not_swallow_the_diagnosis_of_another_fault(tmp_path
 def test_a_signal_gets_its_summary_although_a_host_is_silent(tmp_path):
     outcome = faulty_run(tmp_path, f"{cause('cut link', 2)}; {cause('signal')}", *ON_MPI, *ENDLESS)
     assert "error run.interrupted" in outcome.out and outcome.report["status"] == "incomplete", outcome
+
+
+@pytest.mark.slow
+def test_a_first_host_that_does_not_react_to_mpiexecs_signal_is_not_only_blamed_on_its_kernel(tmp_path):
+    """mpiexec sends SIGCONT at once, and SIGTERM a second later."""
+    stopped = faulty_run(tmp_path, f"{cause('signal')}; sleep 0.5; {cause('stop')}", *ON_MPI, *ENDLESS)
+    assert "rank 0 on n1 died" in stopped.out and KILLED_BY_MPIEXEC in stopped.out, stopped
+    assert "exited on signal" not in stopped.out + stopped.err
+    for rank in (0, 1):
+        (tmp_path / str(rank)).mkdir()
+        killed = faulty_run(tmp_path / str(rank), cause("kill", rank), *ON_MPI, *ENDLESS)
+        assert "exited on signal 9" in killed.out + killed.err, killed
+        assert (KILLED_BY_MPIEXEC in killed.out) == (rank == 0), killed
 
 
 def test_with_a_report_file_a_run_outlives_its_reader(tmp_path):
@@ -189,5 +204,8 @@ def test_one_or_two_faults_at_random_times(tmp_path, seed, record_property):
     action = f" || true; sleep {chance.uniform(0, 1):.2f}; ".join(causes) + " || true"
     outcome = faulty_run(tmp_path, action, *SECONDS_OF_ROWS, delay=chance.uniform(0, 1))
     record_property("seconds", outcome.aftermath["seconds"])
-    assert any(FAULTS[fault][1] in outcome.out + outcome.err for fault in faults), (causes, outcome)
+    signs = [FAULTS[fault][1] for fault in faults]
+    if faults == ["signal", "stop"] and causes[1] == cause("stop", 0):
+        signs.append(KILLED_BY_MPIEXEC)
+    assert any(sign in outcome.out + outcome.err for sign in signs), (causes, outcome)
     assert outcome.aftermath["seconds"] < TIMEOUT + 20 and not outcome.aftermath["left"], (causes, outcome)

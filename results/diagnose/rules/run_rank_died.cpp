@@ -15,6 +15,15 @@ std::string death_cause_advice(const Finding& finding) {
                      on_hosts(finding.hosts));
 }
 
+/// When Open MPI's mpiexec is told to end a job, it kills the ranks on its own host before it signals the
+/// others. If those ranks do not react in time, the others see only that they are gone.
+bool may_be_killed_by_mpiexec(const analysis::ReportIndex& report_index,
+                              const std::vector<const Process*>& dead) {
+  const Report& report = report_index.report;
+  return report.launcher == "mpiexec" && !dead.empty() &&
+         dead == report_index.processes_on(report.processes.front().host);
+}
+
 Findings check_rank_died(const analysis::ReportIndex& report_index) {
   const std::vector<const Process*> dead = analysis::processes_with(report_index.report, Contact::gone);
   if (dead.empty() && report_index.report.ending != Ending::peer_lost) return {};
@@ -28,6 +37,10 @@ Findings check_rank_died(const analysis::ReportIndex& report_index) {
   for (const Evidence& line : analysis::rank_states(report_index)) finding.evidence.push_back(line);
   finding.summary = culprits_of(finding) + " died";
   finding.fix = death_cause_advice(finding);
+  if (may_be_killed_by_mpiexec(report_index, dead))
+    finding.fix +=
+        "\nif mpiexec reports no such death, it was itself told to end the job, and killed what did not "
+        "react";
   return {finding};
 }
 
