@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import dumps
 import fabrics
@@ -81,18 +82,27 @@ FAMILIES = {
 }
 
 
-@pytest.mark.soak
-@pytest.mark.skipif(not shutil.which("clang++"), reason="libFuzzer needs clang")
-@pytest.mark.parametrize("family", FAMILIES)
-def test_the_parsers_survive_fuzzing(tmp_path, family):
-    for step in (["--preset", "fuzz"], ["--build", "build-fuzz", "--target", "fuzz-readers", "-j2"]):
-        outcome = run("flock", __file__, "cmake", *step, cwd=ROOT, timeout=1800)
-        assert outcome.code == 0, outcome
+def fuzz(family, directory):
     seeds, longest = FAMILIES[family]
     for number, seed in enumerate(seeds()):
-        samples.save(tmp_path / "corpus" / str(number), seed)
+        samples.save(directory / "corpus" / str(number), seed)
     limits = f"-max_total_time={SECONDS}", "-timeout=20", f"-max_len={longest}"
     command = ROOT / "build-fuzz/fuzz-readers", *limits, "corpus"
-    outcome = run(*command, env={"FUZZ_PARSER": family}, cwd=tmp_path, timeout=SECONDS + 300)
-    assert outcome.code == 0, f"the input is kept in {tmp_path}\n{outcome.err[-6000:]}"
-    print(outcome.err.splitlines()[-1])
+    return run(*command, env={"FUZZ_PARSER": family}, cwd=directory, timeout=SECONDS + 300)
+
+
+@pytest.mark.soak
+@pytest.mark.alone
+@pytest.mark.skipif(not shutil.which("clang++"), reason="libFuzzer needs clang")
+def test_the_parsers_survive_fuzzing(tmp_path):
+    """Each family has a core to itself."""
+    cores = len(os.sched_getaffinity(0))
+    for step in (["--preset", "fuzz"], ["--build", "build-fuzz", "--target", "fuzz-readers", f"-j{cores}"]):
+        outcome = run("cmake", *step, cwd=ROOT, timeout=1800)
+        assert outcome.code == 0, outcome
+    with ThreadPoolExecutor(cores) as pool:
+        outcomes = dict(zip(FAMILIES, pool.map(lambda own: fuzz(own, tmp_path / own), FAMILIES), strict=True))
+    for family, outcome in outcomes.items():
+        print(family, outcome.err[-6000:] if outcome.code else outcome.err.splitlines()[-1])
+    failed = [family for family, outcome in outcomes.items() if outcome.code != 0]
+    assert not failed, f"the inputs are kept in {tmp_path}"
