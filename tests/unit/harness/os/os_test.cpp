@@ -27,9 +27,9 @@ TEST(Environment, AThreadThatIsReadingKeepsItsWholeList) {
 }
 
 TEST(Subprocess, AnExitCodeThatCannotBeReadIsNoSuccess) {
-  EXPECT_EQ(run_child({"false"}, {}).code, 1);
+  EXPECT_EQ(run_child({"false"}, {.limit = Seconds(60)}).code, 1);
   const auto previous = std::signal(SIGCHLD, SIG_IGN);
-  EXPECT_THROW(run_child({"false"}, {}), std::system_error);
+  EXPECT_THROW(run_child({"false"}, {.limit = Seconds(60)}), std::system_error);
   std::signal(SIGCHLD, previous);
 }
 
