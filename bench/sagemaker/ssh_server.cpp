@@ -5,6 +5,7 @@
 
 #include "harness/launcher/mpiexec.hpp"
 #include "harness/os/process_tree.hpp"
+#include "results/common/parallel.hpp"
 #include "results/common/text.hpp"
 
 namespace ncclbench::sagemaker {
@@ -48,7 +49,7 @@ SshServer::SshServer(std::filesystem::path dir, const std::string& host) : dir_(
 }
 
 SshIdentity SshServer::await_identity() {
-  const auto has_ended = [this] { return sshd_.wait_for(Seconds(0)) == std::future_status::ready; };
+  const auto has_ended = [this] { return is_ready(sshd_); };
   // The receiver of an identity records the address that it sees.
   const os::ChildResult answer =
       os::run_child(entry({"card", "unknown"}), {.limit = time_for_entry, .unwanted = has_ended});

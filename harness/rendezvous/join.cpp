@@ -2,6 +2,7 @@
 
 #include <future>
 #include <thread>
+#include <utility>
 
 #include "harness/bootstrap/connect.hpp"
 #include "harness/inventory/interfaces.hpp"
@@ -10,6 +11,7 @@
 #include "harness/rendezvous/failures.hpp"
 #include "harness/rendezvous/messages_json.hpp"
 #include "results/common/messages.hpp"
+#include "results/common/parallel.hpp"
 #include "results/common/text.hpp"
 
 namespace ncclbench::rendezvous {
@@ -92,13 +94,10 @@ class Joiner {
   /// may change its address.
   void refresh_addresses() {
     if (!lookup_.valid()) {
-      std::packaged_task<std::vector<std::string>()> task(
+      lookup_ = start_detached(
           [host = point_.is_local ? "127.0.0.1" : point_.host] { return os::resolve_name(host).addresses; });
-      lookup_ = task.get_future();
-      std::thread(std::move(task)).detach();
     }
-    if (lookup_.wait_for(Seconds(addresses_.empty() ? 1 : 0)) == std::future_status::ready)
-      addresses_ = lookup_.get();
+    if (is_ready(lookup_, Seconds(addresses_.empty() ? 1 : 0))) addresses_ = std::exchange(lookup_, {}).get();
   }
 
   Answer find_server() {
@@ -202,7 +201,7 @@ class Joiner {
   const bootstrap::Credentials credentials_ = rendezvous_credentials();
   const Clock::time_point start_ = Clock::now();
   Seconds next_message_{2};
-  std::future<std::vector<std::string>> lookup_;
+  std::shared_future<std::vector<std::string>> lookup_;
   std::vector<std::string> addresses_;
   bool admitted_ = false;
   Joined result_;

@@ -34,8 +34,8 @@ auto start_detached(Work work) {
   return result;
 }
 
-template <class Result>
-bool is_ready(const std::shared_future<Result>& result, Seconds wait = Seconds(0)) {
+template <class Future>
+bool is_ready(const Future& result, Seconds wait = Seconds(0)) {
   return result.wait_for(wait) == std::future_status::ready;
 }
 

@@ -57,10 +57,14 @@ Finding describe_unreachable(const analysis::ReportIndex& report_index, Finding 
                              const analysis::ProbeResults& bad, const analysis::ProbeResults& good) {
   add_culprits_of_paths(finding, bad, good);
   std::map<std::string, std::vector<std::string>> callers;
+  const auto add_caller = [&](const ProbeResult& path) {
+    callers[fmt::format("{} at {} ({})", path.to, path.address, path.failure)].push_back(path.from);
+  };
   for (const ProbeResult* path : bad) {
-    if (has(finding.hosts, path->to))
-      callers[fmt::format("{} at {} ({})", path->to, path->address, path->failure)].push_back(path->from);
+    if (has(finding.hosts, path->to)) add_caller(*path);
   }
+  if (callers.empty() && !bad.empty()) add_caller(*bad.front());  // only the culprit's own probes failed
+  if (callers.empty()) add_evidence(finding, Grade::observed, "no process there answers on any network");
   for (const auto& [target, hosts] : callers)
     add_evidence(finding, Grade::observed, fmt::format("{} cannot reach {}", format_hosts(hosts), target));
 
@@ -140,12 +144,6 @@ Findings check_unreachable(const analysis::ReportIndex& report_index) {
   if (!bad[1].empty() || !evident.empty()) {
     findings.push_back(
         describe_unreachable(report_index, {.severity = Severity::error, .hosts = evident}, bad[1], good[1]));
-    if (findings[0].evidence.empty()) {
-      add_evidence(findings[0], Grade::observed,
-                   bad[1].empty() ? "no process there answers on any network"
-                                  : fmt::format("{} cannot reach {} at {} ({})", bad[1][0]->from,
-                                                bad[1][0]->to, bad[1][0]->address, bad[1][0]->failure));
-    }
   } else if (!bad[0].empty()) {
     findings.push_back(describe_unreachable(report_index, {.severity = Severity::info}, bad[0], good[0]));
   }

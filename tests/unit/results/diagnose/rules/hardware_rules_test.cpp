@@ -1,17 +1,10 @@
 // Each test breaks one thing on n2 of a healthy cluster, whose own test is every rule's healthy twin.
 
-#include <gmock/gmock.h>
-
-#include <span>
-
-#include "bench/accept/rail_pairing.hpp"
 #include "results/analysis/usage.hpp"
 #include "results/diagnose/fixes.hpp"
-#include "results/diagnose/outcome.hpp"
 #include "results/logs/nccl_warnings.hpp"
-#include "results/predict/prediction.hpp"
 #include "results/verdict/hardware_checks.hpp"
-#include "tests/unit/results/diagnose/rules/h100_cluster.hpp"
+#include "tests/unit/results/diagnose/rules/hardware_fixture.hpp"
 
 namespace ncclbench::diagnose {
 namespace {
@@ -19,82 +12,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-class Hardware : public testing::Test {
- protected:
-  Host& n2() { return report.hosts[1]; }
-  RdmaPort& rail() { return n2().rdma_ports[3]; }
-  Process& rank() { return report.processes[11]; }  // whose rail that is
-  PciDevice& gpu() { return n2().devices[6]; }
-  PciDevice& nic() { return n2().devices[7]; }
-  std::span<Process> ranks_on_n2() { return std::span(report.processes).subspan(8, 8); }
-
-  void set_everywhere(const std::string& variable, const std::string& value) {
-    for (Process& process : report.processes) process.settings[variable] = value;
-  }
-
-  void before_the_run() {
-    report.kind = "doctor";
-    report.results.clear();
-    for (Process& process : report.processes) {
-      process.nccl.reset();
-      process.payload_bytes.reset();
-      process.connections.clear();
-    }
-    for (Host& host : report.hosts) {
-      for (RdmaPort& port : host.rdma_ports) port.use.reset();
-    }
-  }
-
-  void hang() {
-    report.ending = Ending::stall;
-    for (Process& process : report.processes)
-      process.state = {.contact = Contact::answered, .phase = Phase::measuring};
-  }
-
-  void go_over_tcp() {
-    for (Process& process : report.processes) {
-      process.nccl = {
-          .network = "Socket", .devices_used = {"bond0"}, .transports = {"P2P", "NET"}, .gpudirect = false};
-      process.connections[0].sent_bytes = 100 * GiB;
-    }
-  }
-
-  void make_rails_roce() {
-    for (Host& host : report.hosts) {
-      for (RdmaPort& port : std::span(host.rdma_ports).first(8))
-        std::tie(port.link_layer, port.gids) = std::tie("Ethernet", host.rdma_ports[10].gids);
-    }
-  }
-
-  /// Each finding that is no remark, as "error run.hang n2".
-  std::vector<std::string> alarms() {
-    for (Process& process : report.processes)
-      process.predicted = predict::predict(report.hosts[process.index / 8], process);
-    finalize_report(report);
-    std::vector<std::string> lines;
-    for (const Finding& finding : report.findings) {
-      if (finding.severity == Severity::info) continue;
-      lines.push_back(fmt::format("{} {} {}", name(finding.severity), finding.id,
-                                  finding.hosts.size() == 1 ? finding.hosts[0] : "*"));
-    }
-    return lines;
-  }
-
-  /// All the words of the first finding.
-  std::string words() const {
-    const Finding& finding = report.findings.at(0);
-    std::string text = finding.summary + "\n" + finding.fix;
-    for (const Evidence& line : finding.evidence) text += "\n" + line.text;
-    return text;
-  }
-
-  Report report = h100_cluster(4);
-};
-
-#define EXPECT_ONLY(alarm, part)             \
-  ASSERT_THAT(alarms(), ElementsAre(alarm)); \
-  EXPECT_THAT(words(), HasSubstr(part))
 
 TEST_F(Hardware, SixtyFourHealthyHostsRaiseNothingAfterARunOrBefore) {
   report = h100_cluster(64);
@@ -375,141 +292,6 @@ TEST_F(Hardware, EachRequirementCanFail) {
     for (Process& process : ranks_on_n2()) process.nccl = {.network = "Socket", .transports = {"SHM", "NET"}};
     EXPECT_EQ(alarms().at(0), "error run.requirement n2") << feature;
     EXPECT_EQ(exit_code_of(report, false), ExitCode::failed);
-  }
-}
-
-class Racks : public Hardware {
- protected:
-  /// Hosts of four GB200, whose PCIe links have one lane since the data goes another way.
-  void make_racks(int racks, bool uses_mnnvl, double GBps) {
-    constexpr int hosts_in_rack = 18;
-    report = h100_cluster(racks * hosts_in_rack);
-    report.options["require"] = "nvlink,nvls";
-    for (Host& host : report.hosts) {
-      for (PciDevice& device : host.devices) {
-        if (device.kind == DeviceKind::gpu) device.links = {{device.address, 16, 1, 16, 1}};
-      }
-    }
-    for (Process& process : report.processes) {
-      process.gpus[0].name = "NVIDIA GB200";
-      process.gpu_health[0].fabric = nvlink_fabric_of(3, 5, 1, process.index / (8 * hosts_in_rack));
-      process.nccl->mnnvl = uses_mnnvl;
-      process.nccl->nodes = uses_mnnvl ? racks : racks * hosts_in_rack;
-    }
-    set_busbw(report, GBps);
-  }
-};
-
-TEST_F(Racks, OneThatFellBackToInfiniBandSaysSo) {
-  make_racks(1, false, 185);
-  EXPECT_THAT(alarms(), ElementsAre("error run.requirement *", "warning gpu.mnnvl-unused *"));
-  EXPECT_LT(report.expected->percent, 25);
-  report.options.erase("require");
-  rank().gpu_health[0].fabric = nvlink_fabric_of(2, 0, 0, 0);
-  EXPECT_ONLY("warning gpu.mnnvl-unused n2", "in progress");
-}
-
-TEST_F(Racks, OneWhoseNvlinkIsTurnedOffIsJudgedByItsNetworkAndNotByPcie) {
-  make_racks(1, false, 340);
-  report.options.erase("require");
-  set_everywhere("NCCL_MNNVL_ENABLE", "0");
-  EXPECT_THAT(alarms(), IsEmpty());
-  EXPECT_EQ(report.expected->busbw_GBps, 368);
-}
-
-TEST_F(Racks, SlowNvlinkIsBelowWhatIsExpected) {
-  make_racks(1, true, 835);
-  EXPECT_THAT(alarms(), IsEmpty());
-  set_busbw(report, 150);
-  EXPECT_ONLY("warning perf.below-expected *", "NVLS over NVLink of GB200");
-
-  report = h100_cluster(1);
-  for (Process& process : report.processes) process.gpus[0].name = "NVIDIA B200";
-  set_busbw(report, 200);
-  EXPECT_ONLY("warning perf.below-expected *", "24% of the");
-}
-
-TEST_F(Racks, TwoMayLeaveNicsUnused) {
-  make_racks(2, true, 743);
-  rail().use = PortUse{true, 0, 0};
-  rank().nccl->devices_used.clear();
-  EXPECT_THAT(alarms(), IsEmpty());
-  EXPECT_NEAR(*report.expected->percent, 95, 5);
-}
-
-TEST_F(Racks, NcclsImexErrorHasItsOwnFix) {
-  make_racks(1, false, 0);
-  hang();
-  report.events = {{.kind = "gpu.imex",
-                    .host = "n2",
-                    .text = "MNNVL (cliqueSize 72) is available but not working",
-                    .weight = Weight::fatal}};
-  EXPECT_EQ(alarms().at(0), "error gpu.imex n2");
-  EXPECT_THAT(words(), HasSubstr("nvidia-imex-ctl"));
-}
-
-TEST_F(Hardware, ASettingThatCapsTheRateIsNamed) {
-  set_busbw(report, 100);
-  set_everywhere("NCCL_PROTO", "LL");
-  EXPECT_THAT(alarms(), IsEmpty());
-  EXPECT_THAT(words(), HasSubstr("unset NCCL_PROTO"));
-}
-
-TEST_F(Hardware, TheExpectationFollowsTheCollectiveTheSizesAndTheRails) {
-  set_busbw(report, 150);
-  EXPECT_ONLY("warning perf.below-expected *", "42% of the 357");
-  set_busbw(report, 150, "all_reduce", 128 * MiB);
-  EXPECT_THAT(alarms(), IsEmpty());
-  EXPECT_FALSE(report.expected->percent);
-  set_busbw(report, 55, "alltoall");
-  EXPECT_THAT(alarms(), IsEmpty());
-  EXPECT_NEAR(report.expected->busbw_GBps, 368.0 * 31 / (8 * 24), 1e-9);
-
-  set_busbw(report, 170);
-  for (Host& host : report.hosts) {
-    for (RdmaPort& port : host.rdma_ports) port.rate_Gbps = port.is_roce() ? 100 : 200;
-  }
-  EXPECT_THAT(alarms(), IsEmpty());
-  EXPECT_DOUBLE_EQ(report.expected->busbw_GBps, 184);
-}
-
-TEST_F(Hardware, TwoHostsAreLimitedByNvlinkAndALogOnlySuggestsIt) {
-  report = h100_cluster(2);
-  set_busbw(report, 487);
-  EXPECT_THAT(alarms(), IsEmpty());
-  EXPECT_NEAR(report.expected->busbw_GBps, 480, 1e-9);
-
-  set_busbw(report, 20);
-  for (Host& host : report.hosts) host.rdma_ports.clear();
-  for (Process& process : report.processes)
-    process = {.index = process.index, .host = process.host, .gpus = process.gpus};
-  finalize_report(report);
-  ASSERT_EQ(report.findings.size(), 1U);
-  EXPECT_EQ(report.findings[0].id, "perf.below-expected");
-  EXPECT_EQ(report.findings[0].severity, Severity::info);
-}
-
-TEST_F(Hardware, AcceptanceComparesEquipmentWithTheFleet) {
-  rail().rate_Gbps = 200;
-  n2().rdma_ports[2].state = "DOWN";
-  n2().rdma_ports[5].firmware = "28.10";
-  n2().rdma_ports[6].use->errors["symbol_error"] = 11;
-  rank().gpu_health[0].nvlinks = 17;
-  EXPECT_THAT(verdict::hardware_faults(analysis::ReportIndex(report), {}),
-              ElementsAre(testing::Pair(
-                  "n2", ElementsAre(HasSubstr("143 active NVLinks"), HasSubstr("7 active rails"),
-                                    HasSubstr("mlx5_3 (0000:35:00.0) has 200"), HasSubstr("firmware 28.10"),
-                                    HasSubstr("symbol_error rose by 11")))));
-}
-
-TEST_F(Hardware, EachGpuIsTestedOverItsOwnRail) {
-  const std::vector<accept::RailPair> matches =
-      accept::match_rails(analysis::ReportIndex(report), "n1", "n2");
-  ASSERT_EQ(matches.size(), 8U);
-  for (const accept::RailPair& match : matches) {
-    EXPECT_EQ(match.from.adapter, fmt::format("mlx5_{}", match.from.process));
-    EXPECT_EQ(std::tuple(match.to.adapter, match.to.process, match.batch),
-              std::tuple(match.from.adapter, match.from.process + 8, 0U));
   }
 }
 
