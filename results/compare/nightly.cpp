@@ -82,15 +82,15 @@ Comparison against_baselines(std::vector<RunSet> baselines, const RunSet& tonigh
   return worst;
 }
 
-/// A night can be slower without proof, or even count as good, where the launches are noisy. Its own probes
-/// and counters then tell whether it had tonight's fault already.
+/// Where the launches are noisy, a night can look slower by chance, or count as good although it is slower.
+/// Its own probes and counters then tell whether it had tonight's fault already.
 bool has_fault_of_tonight(const Night& night, const History& history, const RunSet& reference,
                           const Suspects& tonight, double threshold_percent) {
-  if (night.verdict == Verdict::slower) return true;
-  if (night.time_percent >
-      (night.good ? std::max(threshold_percent, blind_threshold_percent) : threshold_percent))
+  if (night.verdict == Verdict::slower ||
+      night.time_percent > std::max(threshold_percent, blind_threshold_percent))
     return true;
-  return !tonight.empty() && tonight.overlap(suspects_between(reference, history.load("", {night.number})));
+  if (tonight.empty()) return !night.good && night.time_percent > threshold_percent;
+  return tonight.overlap(suspects_between(reference, history.load("", {night.number})));
 }
 
 /// Adds to tonight's regression the night since which every measured one has been slower, and what changed

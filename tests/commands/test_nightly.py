@@ -145,6 +145,14 @@ def test_the_probes_name_the_host_and_a_first_night_that_the_times_hid(night, sl
     assert finding["evidence"][1]["text"].endswith("96 Mbit/s -> 67 Mbit/s")
 
 
+@pytest.mark.parametrize(("tonights_rate", "first_bad"), [(0.038, 4), (0.096, 3)])
+def test_a_night_that_looks_slow_does_not_begin_a_fault_that_its_probes_lack(night, tonights_rate, first_bad):
+    healthy = dict.fromkeys(("n1", "n2", "n3", "n4"), 0.096)
+    doubtful = [night(scale, noise=0.05, **probed(healthy))[1] for scale in (1, 1, 1.15)][-1]["nights"][-1]
+    assert (doubtful["verdict"], doubtful["good"]) == ("unclear", False)
+    assert night(2, **probed(healthy | {"n3": tonights_rate}))[1]["first_bad_night"] == first_bad
+
+
 @pytest.mark.parametrize(
     "left", [b"", b'[{"schema": "ncclbench.rep', b"\0" * 4096], ids=["empty", "cut", "zeros"]
 )
