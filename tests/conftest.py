@@ -40,6 +40,7 @@ def is_later_variant(item):
     return bool(item.get_closest_marker("variants")) and any(item.callspec.indices.values())
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     left_out = [tier for tier, flag in (("soak", "--soak"), ("slow", "--all")) if not config.getoption(flag)]
     deselected = [item for item in items if any(item.get_closest_marker(tier) for tier in left_out)]
@@ -47,3 +48,9 @@ def pytest_collection_modifyitems(config, items):
         deselected += [item for item in items if is_later_variant(item) and item not in deselected]
     config.hook.pytest_deselected(items=deselected)
     items[:] = sorted((item for item in items if item not in deselected), key=runs_alone)
+    # A file's tests go to one worker, because each worker would build its wheel or boot its guests again.
+    for item in items:
+        if runs_alone(item):
+            item.add_marker(pytest.mark.xdist_group("alone"))
+        elif not (config.getoption("--soak") and item.get_closest_marker("repeated")):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))

@@ -57,6 +57,7 @@ def sweep_under_mpiexec(ranks, directory):
     return local_job(ranks, *arguments, *ON_MPI, *SWEEP, "-T", 600, program=program, timeout=1500)
 
 
+@pytest.mark.alone  # 256 processes would leave no CPU time for another test
 @pytest.mark.parametrize(
     "launch", [doctor_without_mpi, pytest.param(sweep_under_mpiexec, marks=pytest.mark.slow)]
 )
