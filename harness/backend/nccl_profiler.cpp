@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <utility>
 
 #include "harness/os/environment.hpp"
 #include "results/common/text.hpp"

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "results/common/messages.hpp"
 #include "results/common/parallel.hpp"
 #include "results/common/text.hpp"

@@ -1,5 +1,6 @@
 #include "results/analysis/leaves.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "results/common/statistics.hpp"

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "results/common/error.hpp"
 #include "results/common/text.hpp"
 #include "results/readers/fabric_files.hpp"
 #include "results/readers/line_source.hpp"

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "results/common/ranges.hpp"
 #include "results/reporters/acceptance.hpp"
 #include "results/reporters/escape.hpp"

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "results/analysis/nvlink_domains.hpp"
+#include "results/common/ranges.hpp"
 #include "results/common/text.hpp"
 #include "results/diagnose/evidence.hpp"
 #include "results/diagnose/fixes.hpp"
