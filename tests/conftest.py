@@ -40,6 +40,11 @@ def is_later_variant(item):
     return bool(item.get_closest_marker("variants")) and any(item.callspec.indices.values())
 
 
+def is_soak_work(item):
+    """Such cases are too many for one worker."""
+    return item.config.getoption("--soak") and any(map(item.get_closest_marker, ("soak", "repeated")))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     left_out = [tier for tier, flag in (("soak", "--soak"), ("slow", "--all")) if not config.getoption(flag)]
@@ -52,5 +57,5 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if runs_alone(item):
             item.add_marker(pytest.mark.xdist_group("alone"))
-        elif not (config.getoption("--soak") and item.get_closest_marker("repeated")):
+        elif not is_soak_work(item):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
