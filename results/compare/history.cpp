@@ -97,16 +97,18 @@ fs::path history_dir(const std::string& label, const std::vector<Report>& report
 History::History(fs::path dir, Seconds lock_timeout) : dir_(std::move(dir)) {
   std::error_code error;
   fs::create_directories(dir_, error);
-  std::FILE* lock = error ? nullptr : std::fopen((dir_ / ".lock").c_str(), "ae");
-  if (lock == nullptr) {
-    throw InputError(fmt::format("cannot write {}: {}", dir_.string(),
-                                 error ? error.message() : std::generic_category().message(errno)));
+  if (std::FILE* lock = error ? nullptr : std::fopen((dir_ / ".lock").c_str(), "ae")) {
+    lock_.reset(lock, [](std::FILE* file) { std::fclose(file); });
+    if (await_lock(lock, dir_ / ".lock", lock_timeout)) discard_all_drafts(dir_);
+  } else {
+    failed_write_.emplace(dir_, error ? error.value() : errno);  // its nights can still judge tonight
   }
-  lock_.reset(lock, [](std::FILE* file) { std::fclose(file); });
-  if (await_lock(lock, dir_ / ".lock", lock_timeout)) discard_all_drafts(dir_);
 
   const fs::path index = dir_ / "history.json";
-  if (!fs::exists(index, error)) return;
+  if (!fs::exists(index, error)) {
+    if (failed_write_) throw WriteError(*failed_write_);
+    return;
+  }
   try {
     const Json json = parse_json(read_file(index).value_or(""));
     if (json.at("schema_version").get<int>() > history_schema_version)

@@ -1,5 +1,6 @@
 """A command that only reads files shows its verdict although it cannot write its own."""
 
+import pytest
 from lab import lab
 from samples import launches
 from support import BUILD, NCCLBENCH, ROOT, run
@@ -31,15 +32,23 @@ def test_a_folder_that_does_not_answer_is_waited_for_aloud(tmp_path):
     assert outcome.code == 1 and (tmp_path / "out/r.json").exists(), outcome
 
 
-def test_a_regression_is_shown_although_the_history_is_full(tmp_path):
+@pytest.mark.parametrize(
+    ("fault", "cure", "said"),
+    [
+        ("cat /dev/zero >history/filler 2>/dev/null || true", "rm history/filler", "No space left"),
+        ("mount -o remount,ro history", "mount -o remount,rw history", "Read-only file system"),
+    ],
+    ids=["full", "read-only"],
+)
+def test_a_regression_is_shown_although_the_history_cannot_be_written(tmp_path, fault, cure, said):
     launches(tmp_path / "good", 3)
     launches(tmp_path / "slow", 3, 1.5)
-    script = """mkdir history; mount -t tmpfs -o size=2m small history
+    script = f"""mkdir history; mount -t tmpfs -o size=2m small history
         for night in 1 2 3; do "$0" compare --history history good >/dev/null; done
-        cat /dev/zero >history/filler 2>/dev/null || true
+        {fault}
         "$0" compare --history history slow || echo "exit $?"
-        rm history/filler; "$0" compare --history history good"""
+        {cure}; "$0" compare --history history good"""
     outcome = lab("sh", "-ec", script, NCCLBENCH, hosts=1, cwd=tmp_path)
-    on_full_disk, afterwards = outcome.out.split("exit 2")
-    assert "perf.regression" in on_full_disk and "night 4 is not in the history" in on_full_disk, outcome
-    assert (outcome.code, "night 4" in afterwards, "No space left" in outcome.err) == (0, True, True), outcome
+    during, afterwards = outcome.out.split("exit 2")
+    assert "perf.regression" in during and "night 4 is not in the history" in during, outcome
+    assert (outcome.code, "night 4" in afterwards, said in outcome.err) == (0, True, True), outcome
