@@ -276,7 +276,8 @@ void Watchdog::report_locally(Report report) {
   if (report.processes.size() > 1) {
     const Process& process = report.processes[own];
     try_to_print_message(
-        fmt::format("process {} on {}: {}", own, process.host, analysis::describe_state(*process.state)));
+        fmt::format("process {} on {}: {}{}", own, process.host, analysis::describe_state(*process.state),
+                    os::is_out_of_descriptors() ? "; " + monitor::lack_of_descriptors().text : ""));
     // The others need a moment to print their own states, and the first process to write the report if it
     // can.
     if (self_ > 0 || report.ending == Ending::stall)

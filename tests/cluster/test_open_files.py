@@ -30,11 +30,17 @@ def test_the_soft_limit_is_raised():
 def test_a_hard_limit_that_is_reached_is_the_only_finding(hosts, slots, limit):
     job = lab_job(f"--nofile={limit}", NCCLBENCH, *ALLTOALL, program="prlimit", hosts=hosts, slots=slots)
     said = job.out + job.err
-    assert (
-        set(job.alarms) - {"cpu.contention"} == {"host.open-files"} and "ulimit -n" in job.first["fix"]
+    assert set(job.alarms) - {"cpu.contention"} == {"host.open-files"} and job.first["fix"].startswith(
+        "raise the hard limit"
     ), job
     assert set(re.findall(r"^error ([\w.-]+):", said, re.MULTILINE)) <= {"host.open-files"}, job
     assert not re.search(r" on [:)]|:  cannot", said), job
+
+
+@pytest.mark.slow
+def test_ranks_that_fail_in_mpi_init_name_the_limit_before_mpi_aborts():
+    job = lab_job("--nofile=24", NCCLBENCH, *ON_MPI, "-e", 8, "-T", 4, program="prlimit", hosts=3)
+    assert job.code != 0 and "used up its 24 open files" in job.out + job.err, job
 
 
 @pytest.mark.parametrize(("limit", "warns"), [(60, True), (1024, False)])

@@ -8,16 +8,21 @@
 namespace ncclbench::diagnose::rules {
 namespace {
 
-constexpr const char* open_files_fix =
-    "ulimit -n \"$(ulimit -Hn)\" before the ranks start. To raise that hard limit: docker "
-    "run --ulimit nofile=1048576 ..., or LimitNOFILE in slurmd's unit";
+/// ncclbench has already raised its soft limit. The program that wrote a log may not have.
+std::string open_files_fix(const Report& report) {
+  return fmt::format(
+      "{}: docker run --ulimit nofile=1048576 ..., LimitNOFILE in slurmd's unit, or ulimit -n 1048576 as "
+      "root",
+      report.is_from_logs() ? "ulimit -n \"$(ulimit -Hn)\" before the ranks start. To raise that hard limit"
+                            : "raise the hard limit");
+}
 
 /// A rank has up to 64 files of its own and of its libraries, and over TCP one for each peer.
 Findings forecast_open_files(const analysis::ReportIndex& report_index) {
   const Report& report = report_index.report;
   if (analysis::stage_of(report) != analysis::Stage::forecast) return {};
   const std::size_t needed = 64 + report.ranks.size();
-  Finding finding{.fix = open_files_fix};
+  Finding finding{.fix = open_files_fix(report)};
   std::uint64_t lowest = needed;
   for (const Process& process : report.processes) {
     if (process.open_files_limit.value_or(needed) >= needed) continue;
@@ -33,7 +38,8 @@ Findings forecast_open_files(const analysis::ReportIndex& report_index) {
 
 Findings check_open_files(const analysis::ReportIndex& report_index) {
   const Findings reached =
-      from_events(report_index, ids::host_open_files, "the limit on open files was reached", open_files_fix);
+      from_events(report_index, ids::host_open_files, "the limit on open files was reached",
+                  open_files_fix(report_index.report));
   return reached.empty() ? forecast_open_files(report_index) : reached;
 }
 
