@@ -127,8 +127,8 @@ void run_acceptance(runtime::Context& context, const AcceptPlan& plan, const Acc
                   if (!tests.empty() && tests.front().stage == AcceptStage::together)
                     context.report().set_rows(runner.last_rows());
                   if (!world.is_root()) return;
+                  context.report().save_progress();  // it never returns once the verdict is being shown
                   display.tests(analysis::time_of_day(facts, participant.now_s()), step, tests);
-                  context.report().save_progress();
                 });
 
   const auto start = Clock::now();

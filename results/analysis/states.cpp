@@ -15,7 +15,8 @@ namespace ncclbench::analysis {
 namespace {
 
 std::string place_of(const ProcessState& state) {
-  if (state.collective.empty()) return fmt::format("in {}", name(state.phase));
+  if (state.collective.empty())
+    return state.phase == Phase::measuring ? "between calls" : fmt::format("in {}", name(state.phase));
   const std::uint64_t first_unfinished = state.finished_calls.value_or(state.sequence) + 1;
   const std::string calls =
       first_unfinished < state.sequence

@@ -178,6 +178,7 @@ def test_an_endless_run_keeps_a_small_report_and_sums_up_every_cycle():
     until_dropped = 'until grep -q "were dropped" "$REPORT"; do sleep 0.1; done; sleep 1; kill $LAUNCHER'
     job = disturbed_job(until_dropped, *ON_MPI, "-e", "1K", "-f", 2, "-n", 1, "-w", 0, "-N", 0, hosts=1)
     assert job.report["status"] == "incomplete" and "in all cycles" in job.out + job.err, job
+    assert job.first["fix"].startswith("-N 0 runs until a signal")
     assert len(job.rows) < 1100 and job.rows[0]["cycle"] == 0
     assert sum("were dropped" in note for note in job.report["notes"]) == 1
     first = job.report["cycles"][0]

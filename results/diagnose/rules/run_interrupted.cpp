@@ -17,6 +17,8 @@ Findings check_interrupted(const analysis::ReportIndex& report_index) {
                   .fix = report_index.report.is_from_accept()
                              ? "allow the job more time, or shorten the test with --duration or --rounds"
                              : "allow the job more time, or shorten the sweep with -e or -n"};
+  if (value_of(report_index.report.options, "run_cycles") == "0")
+    finding.fix = "-N 0 runs until a signal ends it. For a run that finishes, give -N a number of cycles";
   if (!awake.empty() && awake.front()->state->phase <= Phase::mpi_init)
     finding.fix =
         "the job was still starting, so read the launcher's messages: it ends all ranks if one cannot start";
