@@ -184,7 +184,7 @@ Report LogReader::finish() {
   placements_.check_tasks();
   add_messages(report);
   report.events.insert(report.events.end(), noted_.begin(), noted_.end());
-  for (Event& event : timelines_.waiting_ranks()) report.events.push_back(std::move(event));
+  for (Event& event : timelines_.waiting_ranks(placements_)) report.events.push_back(std::move(event));
   add_ending(report);
   add_rank_count(report);
   nccl_.add_to_report(report, placements_);

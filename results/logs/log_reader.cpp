@@ -42,13 +42,12 @@ void take_culprit(LineOrigin& origin, Settings& details) {
 /// one whose peer closed Gloo's connection.
 void follow_waiting_rank(const Message& message, std::string_view text, Timelines& timelines) {
   const Settings& details = message.event.details;
-  const std::optional<int> rank = message.origin.rank ? message.origin.rank : message.origin.task;
   const bool is_idle =
       details.contains("enqueued") && details.at("enqueued") == value_of(details, "completed");
   const bool waits = (message.event.kind == logged::timeout && !is_idle && !details.contains("notified")) ||
                      (message.event.kind == logged::peer_lost && contains(text, "gloo"));
-  if (rank && waits)
-    timelines.add_waiting_rank(*rank, parse_number<std::uint64_t>(value_of(details, "sequence")));
+  if (waits)
+    timelines.add_waiting_rank(message.origin, parse_number<std::uint64_t>(value_of(details, "sequence")));
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "results/logs/timelines.hpp"
 
 #include "results/common/ranges.hpp"
-#include "results/logs/line_origin.hpp"
 #include "results/model/event_kinds.hpp"
 
 namespace ncclbench::logs {
@@ -9,6 +8,10 @@ namespace {
 
 std::uint64_t key_of_task(std::size_t file, int task) {
   return file << 32U | static_cast<std::uint32_t>(task);
+}
+
+void keep_earliest(std::optional<std::uint64_t>& earliest, std::optional<std::uint64_t> sequence) {
+  if (sequence && (!earliest || sequence < earliest)) earliest = sequence;
 }
 
 }  // namespace
@@ -41,10 +44,10 @@ void Timelines::add(Role role, std::optional<int> task) {
   }
 }
 
-void Timelines::add_waiting_rank(int rank, std::optional<std::uint64_t> sequence) {
-  if (rank < 0 || rank >= most_ranks) return;
-  std::optional<std::uint64_t>& earliest = waiting_[rank];
-  if (sequence && (!earliest || sequence < earliest)) earliest = sequence;
+void Timelines::add_waiting_rank(const LineOrigin& writer, std::optional<std::uint64_t> sequence) {
+  const int number = writer.rank.value_or(writer.task.value_or(-1));
+  if (number < 0 || number >= most_ranks) return;
+  keep_earliest(waiting_[writer.rank ? LineOrigin{.rank = number} : LineOrigin{.task = number}], sequence);
 }
 
 std::uint64_t Timelines::own_progress(std::size_t file, std::optional<int> task) const {
@@ -86,9 +89,14 @@ const char* Timelines::phase_at(const Moment& moment) const {
   return launch.has_banner ? logged::phases::rendezvous : logged::phases::launch;
 }
 
-std::vector<Event> Timelines::waiting_ranks() const {
+std::vector<Event> Timelines::waiting_ranks(const Placements& placements) const {
+  std::map<int, std::optional<std::uint64_t>> by_rank;
+  for (const auto& [writer, sequence] : waiting_) {
+    if (const std::optional<int> rank = placements.completed(writer).rank)
+      keep_earliest(by_rank[*rank], sequence);
+  }
   std::map<std::optional<std::uint64_t>, std::vector<int>> by_sequence;
-  for (const auto& [rank, sequence] : waiting_) by_sequence[sequence].push_back(rank);
+  for (const auto& [rank, sequence] : by_rank) by_sequence[sequence].push_back(rank);
   std::vector<Event> events;
   for (const auto& [sequence, ranks] : by_sequence) {
     Event& event = events.emplace_back(Event{

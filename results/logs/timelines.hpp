@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "results/logs/line_origin.hpp"
 #include "results/logs/signatures.hpp"
 #include "results/model/report.hpp"
 
@@ -49,7 +50,7 @@ class Timelines {
   void add(Role role, std::optional<int> task);
 
   /// The rank was inside a collective when the job failed.
-  void add_waiting_rank(int rank, std::optional<std::uint64_t> sequence);
+  void add_waiting_rank(const LineOrigin& writer, std::optional<std::uint64_t> sequence);
 
   Moment now(std::uint64_t line, std::optional<int> task) const;
   const Milestones& job() const { return job_; }
@@ -69,8 +70,8 @@ class Timelines {
   /// One of the names in `logged::phases`.
   const char* phase_at(const Moment& moment) const;
 
-  /// One event for each sequence number at which ranks wait.
-  std::vector<Event> waiting_ranks() const;
+  /// One event for each sequence number at which ranks wait. A task counts only where it is a rank.
+  std::vector<Event> waiting_ranks(const Placements& placements) const;
 
  private:
   struct Launch {
@@ -86,7 +87,7 @@ class Timelines {
   std::vector<Launch> launches_;
   bool launch_failed_ = false;
   std::unordered_map<std::uint64_t, std::uint64_t> progress_by_task_;  // by file and task
-  std::map<int, std::optional<std::uint64_t>> waiting_;                // the earliest call, by rank
+  std::map<LineOrigin, std::optional<std::uint64_t>> waiting_;         // the earliest call, by rank or task
 };
 
 }  // namespace ncclbench::logs

@@ -50,6 +50,15 @@ def test_nobody_is_blamed_where_the_timeouts_do_not_tell():
     assert verdict(one_of_two_hosts) == verdict(two_groups) == ("run.hang", [], [])
 
 
+@pytest.mark.parametrize(("program", "culprits"), [("python train.py", [2]), ("torchrun train.py", [])])
+def test_a_silent_task_is_a_rank_only_if_it_starts_no_others(program, culprits):
+    gloo_timeout = (
+        "RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:81] Timed out waiting 1800000ms for recv"
+    )
+    lines = [f"+ srun --label {program}"] + [f"{task}: {gloo_timeout}" for task in (0, 1, 3)]
+    assert verdict(lines)[:2] == ("run.hang", culprits)
+
+
 def test_a_rank_that_was_told_of_the_timeout_but_has_no_call_pending():
     told = (
         "[rank{}]:[E131 ProcessGroupNCCL.cpp:1] Received a dump signal due to a collective timeout "
