@@ -1,8 +1,6 @@
 // A large acceptance report is read, judged and rendered. The cost should grow as the hosts do.
 
 #include <fmt/format.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <filesystem>
 
@@ -84,11 +82,11 @@ Report made_up_acceptance(int hosts) {
 
 void time_analysis(benchmark::State& state) {
   const int hosts = static_cast<int>(state.range(0));
-  const auto file =
-      std::filesystem::temp_directory_path() / fmt::format("ncclbench-micro-{}.json", ::getpid());
+  const std::filesystem::path file = scratch_path("report.json");
   write_file(file,
              reporters::choose_format("json").of_reports({made_up_acceptance(hosts)}, reporters::Color::off));
 
+  reset_peak_memory();
   for ([[maybe_unused]] auto iteration : state) {
     std::vector<Report> reports = std::move(readers::read_input(file).files.at(0).reports);
     diagnose::finalize_report(reports.at(0));
@@ -98,9 +96,7 @@ void time_analysis(benchmark::State& state) {
         std::count_if(reports[0].verdicts.begin(), reports[0].verdicts.end(),
                       [](const HostVerdict& own) { return own.verdict == HostResult::fail; }));
   }
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
-  state.counters["peak_MB"] = static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
+  record_peak_memory(state);
   state.counters["file_MB"] = static_cast<double>(std::filesystem::file_size(file)) / 1e6;
   std::filesystem::remove(file);
 }

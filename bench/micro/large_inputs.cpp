@@ -1,8 +1,6 @@
 // A long log and the dumps of a large job are explained, and a long history is gated.
 
 #include <fmt/format.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
@@ -17,10 +15,6 @@
 
 namespace ncclbench::micro {
 namespace {
-
-std::filesystem::path scratch_path(std::string_view name) {
-  return std::filesystem::temp_directory_path() / fmt::format("ncclbench-micro-{}-{}", ::getpid(), name);
-}
 
 /// Steps, NCCL's lines and free text from 512 ranks, and one fault at the very end. Each line has random
 /// words in it, so that none recurs, even with its numbers left out.
@@ -45,16 +39,11 @@ void write_long_log(const std::filesystem::path& file, std::streamoff bytes) {
   log << "node7:1056:77 [0] include/alloc.h:178 NCCL WARN Cuda failure 'out of memory'\n";
 }
 
-void record_peak_memory(benchmark::State& state) {
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
-  state.counters["peak_MB"] = static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
-}
-
 void time_explain(benchmark::State& state) {
   const std::filesystem::path file = scratch_path("job.log");
   const std::int64_t bytes = state.range(0) * 1'000'000;
   write_long_log(file, bytes);
+  reset_peak_memory();
   for ([[maybe_unused]] auto iteration : state) state.SetLabel(logs::explain_logs({file}).findings.at(0).id);
   state.SetBytesProcessed(state.iterations() * bytes);
   record_peak_memory(state);
@@ -66,6 +55,7 @@ void time_explain_dumps(benchmark::State& state) {
   const std::filesystem::path dir = scratch_path("dumps");
   const std::uint64_t bytes =
       write_made_up_dumps(dir, static_cast<int>(state.range(0)), 2000, state.range(1) != 0);
+  reset_peak_memory();
   for ([[maybe_unused]] auto iteration : state) {
     const Report report = logs::explain_logs({dir});
     benchmark::DoNotOptimize(reporters::render_json(report));

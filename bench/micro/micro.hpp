@@ -22,6 +22,12 @@ void register_harness_overhead(int rank, int ranks);
 /// has stopped on the host. Returns their size.
 std::uint64_t write_made_up_dumps(const std::filesystem::path& dir, int ranks, int entries, bool as_json);
 
+std::filesystem::path scratch_path(std::string_view name);
+
+/// The kernel keeps one peak for the process, which would otherwise be that of an earlier benchmark.
+void reset_peak_memory();
+void record_peak_memory(benchmark::State& state);
+
 inline void wait_for(backend::Device& device) {
   while (!device.idle()) {
   }
