@@ -110,6 +110,17 @@ void add_leading_symptom(Findings& findings, const analysis::ReportIndex& report
   }
 }
 
+/// A rule may leave a fatal line to another rule, which may then find no error. The job failed all the same.
+void add_unclaimed_failure(Findings& findings, const Report& report) {
+  if (!report.is_from_logs() || has_severity(findings, Severity::error)) return;
+  for (const Event& event : report.events) {
+    if (const Rule* rule = event.weight == Weight::fatal ? find_rule(event.kind) : nullptr) {
+      findings.insert(findings.begin(), guessed_finding(*rule, event));
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 const std::vector<Rule>& rule_registry() {
@@ -158,6 +169,7 @@ Findings diagnose(const Report& report) {
   findings.reserve(causes.size());
   for (RuleResult& result : causes) findings.push_back(std::move(result.finding));
   add_leading_symptom(findings, report_index);
+  add_unclaimed_failure(findings, report);
   return findings;
 }
 

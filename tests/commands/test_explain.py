@@ -130,6 +130,26 @@ def test_a_directory_is_one_job(tmp_path):
     assert any(line["text"].startswith(f"{tmp_path}/n3.log.gz:1: ") for line in finding["evidence"])
 
 
+@pytest.mark.parametrize(
+    ("warning", "cause"),
+    [
+        ("Net : No interface found in the same subnet as remote address 10.0.0.1<4800>", "nic.mismatch"),
+        ("socketFinalizeAccept: wrong type 3 != 4", "version.mismatch"),
+        ("Mismatched NCCL version detected : rank 0 version 22203 rank 1 version 21803", "version.mismatch"),
+    ],
+)
+def test_two_releases_of_nccl_hide_no_error(warning, cause):
+    versions = "NCCL version 2.22.3+cuda12.4\nNCCL version 2.18.3+cuda12.4\n"
+    finding = first_of(f"{versions}n2:7:7 [0] init.cc:9 NCCL WARN {warning}\n")
+    assert (finding["id"], finding["severity"]) == (cause, "error")
+
+
+def test_a_fatal_line_that_another_line_puts_in_doubt_is_still_an_error():
+    finding = first_of("| ERR!  30C  P0  ERR! / 700W |\nE0131 main.cc:41] No CUDA GPUs are available\n")
+    assert (finding["severity"], finding["guess"]) == ("error", True)
+    assert "No CUDA GPUs" in finding["evidence"][0]["text"]
+
+
 def test_one_ranks_error_is_found_among_thousands():
     lost = "n{0}:1:2 [0] misc/socket.cc:49 NCCL WARN socketProgress: Connection closed by remote peer n{1}<1>"
     lines = [lost.format(host, host + 1) for host in range(5000)]

@@ -95,7 +95,9 @@ Findings check_network_mismatch(const analysis::ReportIndex& report_index) {
 /// A log gives no prefix lengths, so addresses count as apart where they differ in their first two bytes,
 /// or in their third and in the name of their interface.
 Findings check_logged_network_mismatch(const analysis::ReportIndex& report_index) {
-  if (analysis::logged_several_versions(report_index)) return {};  // releases differ in their handshakes too
+  // Different releases fail their handshakes too, so they explain what the log leaves in doubt.
+  if (analysis::logged_several_versions(report_index) && analysis::lacks_cause(report_index.report))
+    return {};
   Findings stated =
       from_events(report_index, ids::nic_mismatch, "the ranks have no network or transport in common",
                   "compare ip -br address and ibv_devinfo between the hosts, and name one network on all: " +

@@ -38,17 +38,7 @@ Findings check_logged_versions(const analysis::ReportIndex& report_index) {
   const auto other = std::find_if(said.begin(), said.end(), [&](const Event* event) {
     return analysis::detail_of({event}, "version") != first;
   });
-  if (other != said.end()) {
-    Finding finding{
-        .severity = analysis::lacks_cause(report_index.report) ? Severity::error : Severity::warning,
-        .summary =
-            fmt::format("the ranks load NCCL {} and {}", first, analysis::detail_of({*other}, "version")),
-        .fix = version_fix};
-    add_log_evidence(finding, *said.front());
-    add_culprit(finding, **other);
-    return {finding};
-  }
-  return from_variants(
+  Findings stated = from_variants(
       report_index, ids::version_mismatch,
       {{{"truncated", "unpack", "wrong type"},
         "a malformed message arrived, the usual sign of different releases of NCCL or MPI,",
@@ -56,6 +46,15 @@ Findings check_logged_versions(const analysis::ReportIndex& report_index) {
             "compare mpiexec --version, and the line that NCCL_DEBUG=VERSION prints, between the hosts\n") +
             version_fix},
        {{}, "parts of the job come from different releases", version_fix}});
+  const bool lacks_cause = analysis::lacks_cause(report_index.report);
+  if (other == said.end() || (!lacks_cause && has_severity(stated, Severity::error))) return stated;
+  Finding finding{.severity = lacks_cause ? Severity::error : Severity::warning,
+                  .summary = fmt::format("the ranks load NCCL {} and {}", first,
+                                         analysis::detail_of({*other}, "version")),
+                  .fix = version_fix};
+  add_log_evidence(finding, *said.front());
+  add_culprit(finding, **other);
+  return {finding};
 }
 
 }  // namespace
