@@ -7,8 +7,8 @@ from lab import lab
 from support import NCCLBENCH, ROOT
 
 
-def night(history, rate, hosts=2, faults=(), largest="1M"):
-    command = "mpiexec", NCCLBENCH, "-b", "256K", "-e", largest
+def night(history, rate, hosts=2, faults=(), largest="1M", launcher=()):
+    command = "mpiexec", *launcher, NCCLBENCH, "-b", "256K", "-e", largest
     outcome = lab(
         *(ROOT / "scripts/nightly", history, "--format", "json", "--", *command),
         hosts=hosts,
@@ -23,9 +23,13 @@ def night(history, rate, hosts=2, faults=(), largest="1M"):
 @pytest.mark.alone
 @pytest.mark.soak
 def test_twenty_unchanged_nights_raise_no_alarm_and_a_throttled_link_does(tmp_path):
+    # With its handshakes, Open MPI's launches differ by up to 50% at a size. The gate's 1% of false alarms a
+    # night could then fail one such series in six.
+    no_handshakes = ("--mca", "btl_tcp_flags", "send")
     for _ in range(20):
-        assert "perf.regression" not in [finding["id"] for finding in night(tmp_path, "400mbit")["findings"]]
-    throttled = night(tmp_path, "320mbit")
+        findings = night(tmp_path, "400mbit", launcher=no_handshakes)["findings"]
+        assert "perf.regression" not in [finding["id"] for finding in findings]
+    throttled = night(tmp_path, "320mbit", launcher=no_handshakes)
     assert (throttled["findings"][0]["id"], throttled["first_bad_night"]) == ("perf.regression", 21)
 
 
