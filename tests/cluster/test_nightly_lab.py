@@ -23,8 +23,8 @@ def night(history, rate, hosts=2, faults=(), largest="1M", launcher=()):
 @pytest.mark.alone
 @pytest.mark.soak
 def test_twenty_unchanged_nights_raise_no_alarm_and_a_throttled_link_does(tmp_path):
-    # With its handshakes, Open MPI's launches differ by up to 50% at a size. The gate's 1% of false alarms a
-    # night could then fail one such series in six.
+    # With its handshakes, Open MPI's launches differ by up to 50% at a size. About one such series in four
+    # then has a false alarm.
     no_handshakes = ("--mca", "btl_tcp_flags", "send")
     for _ in range(20):
         findings = night(tmp_path, "400mbit", launcher=no_handshakes)["findings"]
