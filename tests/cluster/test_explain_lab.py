@@ -75,7 +75,7 @@ def test_a_job_that_hangs(program, fault, cause, options):
 @pytest.mark.parametrize("fault", ["ssh-blocked", "no-way-back"])
 def test_a_silent_launch_points_to_the_preflight(program, fault):
     found, text = explained("timeout", "-k", 3, 4, "mpiexec", program, faults=[fault], **SSHD)
-    assert "doctor --hostfile" in found[0]["fix"], text
+    assert found and "doctor --hostfile" in found[0]["fix"], text
 
 
 @pytest.mark.parametrize("signal", [9, 11])

@@ -259,3 +259,20 @@ def test_ucx_that_calls_dockers_bridge_gets_ucxs_variable():
         "[1716000000.541902] [gpu1:5510:0]  sock.c:325  UCX  ERROR connect(fd=71, dest_addr=172.17.0.1:47133)"
     )
     assert "UCX_NET_DEVICES=" in first_of(f"{line} failed: Connection refused\n")["fix"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[n1:00017] plm:rsh: Warning: setpgid(21,21) failed in parent with errno=Permission denied(13)",
+        "mpiexec: Forwarding signal 18 to job",
+        "mpiexec: abort is already in progress...hit ctrl-c again to forcibly terminate",
+        "Abort is in progress...hit ctrl-c again within 5 seconds to forcibly terminate",
+        "Pseudo-terminal will not be allocated because stdin is not a terminal.",
+        "X11 forwarding request failed on channel 0",
+    ],
+)
+def test_a_launch_is_silent_where_only_mpiexec_or_ssh_has_printed(line):
+    finding = first_of(line + "\n")
+    assert (finding["id"], finding["guess"]) == ("launch.daemon", True)
+    assert "doctor --hostfile" in finding["fix"]
