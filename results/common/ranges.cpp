@@ -37,17 +37,22 @@ NumberedName cut_at_number(const std::string& host) {
 }
 
 constexpr std::size_t most_in_a_list = 1 << 20;
+constexpr std::size_t most_bytes_in_a_list = 1 << 24;  // 65,536 names of the greatest length that DNS allows
 
 /// Each beginning with each number of "001-512,600" added. A range keeps the width of its first number.
 std::vector<std::string> with_each_number(const std::vector<std::string>& beginnings,
                                           std::string_view ranges) {
   std::vector<std::string> names;
+  std::size_t bytes = 0;
   for (const std::string& beginning : beginnings) {
     for (const std::string& range : split(ranges, ",")) {
       const std::vector<int> numbers = parse_numbers(range);
       if (numbers.empty() || names.size() + numbers.size() > most_in_a_list) return {};
       const std::size_t width = std::min(range.find('-'), range.size());
-      for (const int number : numbers) names.push_back(fmt::format("{}{:0{}}", beginning, number, width));
+      for (const int number : numbers) {
+        bytes += names.emplace_back(fmt::format("{}{:0{}}", beginning, number, width)).size();
+        if (bytes > most_bytes_in_a_list) return {};
+      }
     }
   }
   return names;
@@ -72,18 +77,26 @@ std::vector<int> parse_numbers(std::string_view text) {
 
 std::vector<std::string> parse_host_list(std::string_view text) {
   std::vector<std::string> hosts;
+  std::size_t listed_bytes = 0;
   while (!text.empty()) {
     std::vector<std::string> names{""};
+    std::size_t bytes = listed_bytes;
     while (!text.empty() && text.front() != ',') {
       const bool is_range = text.front() == '[';
       const std::size_t end = is_range ? text.find(']') : std::min(text.find_first_of("[,"), text.size());
       if (end == std::string_view::npos) return {};
       if (is_range) names = with_each_number(names, text.substr(1, end - 1));
-      for (std::string& name : names) name += is_range ? "" : text.substr(0, end);
+      bytes = listed_bytes;
+      for (std::string& name : names) {
+        name += is_range ? "" : text.substr(0, end);
+        bytes += name.size();
+        if (bytes > most_bytes_in_a_list) return {};
+      }
       text.remove_prefix(is_range ? end + 1 : end);
     }
     if (names.empty() || names.front().empty() || hosts.size() + names.size() > most_in_a_list) return {};
     hosts.insert(hosts.end(), names.begin(), names.end());
+    listed_bytes = bytes;
     text.remove_prefix(std::min<std::size_t>(text.size(), 1));
   }
   return hosts;

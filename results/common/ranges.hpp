@@ -19,6 +19,7 @@ std::string format_ranks(const std::vector<int>& ranks);
 std::string format_hosts(const std::vector<std::string>& hosts);
 
 /// The inverse of `format_hosts`, in the order of the text. Empty where `parse_numbers` would be.
+/// Also empty where the names would take more than 16 MiB together.
 std::vector<std::string> parse_host_list(std::string_view text);
 
 }  // namespace ncclbench

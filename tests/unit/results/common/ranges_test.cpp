@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+
 namespace ncclbench {
 namespace {
 
@@ -17,6 +19,16 @@ TEST(ParseHostList, RefusesWhatIsBrokenOrHuge) {
   for (const char* text :
        {"", "n[1-", "n[]", "n[3-1]", "n[a]", ",n", "n[0-2000000000]", "a[0-9999]b[0-9999]"})
     EXPECT_THAT(parse_host_list(text), testing::IsEmpty()) << text;
+}
+
+TEST(ParseHostList, RefusesNamesThatAreTooLongTogether) {
+  const std::string word(200, 'a');
+  const std::string names = word + "[1-65536]";
+  EXPECT_EQ(parse_host_list(names).size(), 65536U);
+  const std::string zeros(200, '0');
+  const std::array texts{word + "[1-900000]", "n[1-900000]" + word, "n[" + zeros + "-900000]",
+                         names + "," + names};
+  for (const std::string& text : texts) EXPECT_TRUE(parse_host_list(text).empty()) << text;
 }
 
 TEST(ParseNumbers, UndoesFormatNumbers) {
