@@ -189,8 +189,8 @@ void LogReader::take_message(int place, const readers::Line& line) {
     return;
   }
   // What a launcher says of a signal from its user is no output of the job.
-  if (kind == logged::cancelled && (line.text.starts_with("^C") || contains(line.text, "hit ctrl-c again") ||
-                                    contains(line.text, "Forwarding")))
+  if (kind == logged::cancelled && (line.text.starts_with("^C") || line.text.starts_with("Abort is") ||
+                                    contains(line.text, ": abort is") || contains(line.text, "Forwarding")))
     --lines_of_job_;
   if (is_raised || kind == logged::library_error || kind == logged::timeout) timelines_.add_program_error();
   if (kind == logged::exit || kind == logged::cancelled || kind == logged::crash || kind == logged::abort)

@@ -268,6 +268,7 @@ def test_ucx_that_calls_dockers_bridge_gets_ucxs_variable():
         "mpiexec: Forwarding signal 18 to job",
         "mpiexec: abort is already in progress...hit ctrl-c again to forcibly terminate",
         "Abort is in progress...hit ctrl-c again within 5 seconds to forcibly terminate",
+        "Abort is in progress...",
         "Pseudo-terminal will not be allocated because stdin is not a terminal.",
         "X11 forwarding request failed on channel 0",
     ],
