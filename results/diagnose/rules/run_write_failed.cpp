@@ -25,8 +25,10 @@ std::string advice_for_failed_write(const Event& event) {
                    "its file system does not answer, or it is a pipe that nobody reads: findmnt -T {}; "
                    "dmesg -T | grep -iE 'nfs|lustre|not responding'\nor write to a local disk",
                    dir)
-             : fmt::format("check the space, the quota and the permissions there: df -h {0}; ls -ld {0}",
-                           dir);
+             : fmt::format(
+                   "check that the directory still exists, and its space, quota and permissions: df -h {0}; "
+                   "ls -ld {0}",
+                   dir);
 }
 
 Findings check_failed_writes(const analysis::ReportIndex& report_index) {

@@ -83,10 +83,11 @@ TEST(Uplinks, AutomaticToleranceFindsSlightFaultsInALargeFleet) {
     hosts += static_cast<int>(slow.size());
     sound += size - static_cast<int>(slow.size());
     leaves += static_cast<int>(weak.size());
-    RecordProperty("tolerance", fmt::format("{}", host_verdicts.thresholds.tolerance));
   }
-  RecordProperty("named", fmt::format("{} of {} hosts, {} of {} leaves, {} of {} sound hosts", named_hosts,
-                                      hosts, named_leaves, leaves, failed_sound, sound));
+  if (seeds != nullptr) {
+    fmt::print("{} of {} slow hosts, {} of {} slow leaves, {} of {} sound hosts\n", named_hosts, hosts,
+               named_leaves, leaves, failed_sound, sound);
+  }
   EXPECT_GE(100 * named_hosts, 99 * hosts);
   EXPECT_GE(100 * named_leaves, 99 * leaves);
   EXPECT_LT(1000 * failed_sound, sound);
