@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import subprocess
+import uuid
 
 import pytest
 from lab import lab
@@ -113,8 +114,9 @@ def test_a_launch_that_hangs_in_silence_gets_its_cause(tmp_path):
 
 @pytest.mark.repeated(10)
 def test_ctrl_c_ends_the_ranks_and_keeps_what_was_measured(tmp_path):
-    endless = '[[configuration]]\nname = "done"\n[[configuration]]\nname = "endless"\nargs = "-N 0"\n'
-    (tmp_path / "plan.toml").write_text(BRIEF + endless.replace('"endless"', f'"endless{tmp_path.name}"'))
+    label = uuid.uuid4().hex  # pgrep also sees the repeats that other workers run
+    endless = f'[[configuration]]\nname = "done"\n[[configuration]]\nname = "{label}"\nargs = "-N 0"\n'
+    (tmp_path / "plan.toml").write_text(BRIEF + endless)
     command = [NCCLBENCH, "matrix", "plan.toml", "--out", "out"]
     with subprocess.Popen(
         command, cwd=tmp_path, env=environment(), stdout=subprocess.PIPE, text=True
@@ -125,7 +127,7 @@ def test_ctrl_c_ends_the_ranks_and_keeps_what_was_measured(tmp_path):
         matrix.communicate(timeout=60)
     assert rival.code == 2 and "another matrix" in rival.err, rival
     assert matrix.returncode == 3 and list(comparison_in(tmp_path / "out")[1]) == ["done"]
-    assert not run("pgrep", "-f", f"label=endless{tmp_path.name}").out
+    assert not run("pgrep", "-f", f"label={label}").out
 
 
 def test_an_engine_that_is_not_there(tmp_path):
