@@ -138,6 +138,7 @@ def test_accept(backend):
     ],
 )
 @pytest.mark.variants
+@pytest.mark.alone  # beside other jobs of this size, MPI_Init takes longer than the timeout
 def test_a_deputy_reports_for_a_lost_first_rank(action, finding, ranks):
     job = disturbed_job(action, *ENDLESS, *ON_MPI, "-T", 4, **TWENTY_RANKS)
     assert_ended(job, finding, ranks=ranks, code=job.code)
@@ -146,6 +147,7 @@ def test_a_deputy_reports_for_a_lost_first_rank(action, finding, ranks):
 
 @pytest.mark.repeated(5)
 @pytest.mark.soak
+@pytest.mark.alone
 def test_a_host_with_no_deputy_is_cut_off():
     """Of 36 ranks, every third is a deputy. So n2, with ranks 2 and 3, has none."""
     cut = f"{sys.executable} {LAB} cause black-hole:host=n2"
